@@ -1,0 +1,7 @@
+"""The command line, and what a plugin needs to add a command to it."""
+
+from seqmine.cli.options import Json, Output, Plot, Seed, Top
+from seqmine.cli.output import emit, say, show_table
+from seqmine.cli.reading import reads_data
+
+__all__ = ["Json", "Output", "Plot", "Seed", "Top", "emit", "reads_data", "say", "show_table"]

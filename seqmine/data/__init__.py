@@ -1,0 +1,7 @@
+"""Sequences: the data model, reading, preparation and splits."""
+
+from seqmine.data.counting import Tally, tally
+from seqmine.data.labels import Alphabet, Label, text
+from seqmine.data.sequences import Origin, Sequences, Transitions
+
+__all__ = ["Alphabet", "Label", "Origin", "Sequences", "Tally", "Transitions", "tally", "text"]

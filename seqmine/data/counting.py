@@ -1,0 +1,91 @@
+"""Count integer keys, and work with segments of arrays."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Tally(NamedTuple):
+    """The distinct keys in rising order, their counts, and each input's place among them."""
+
+    keys: np.ndarray
+    counts: np.ndarray
+    inverse: np.ndarray
+
+
+def tally(keys: np.ndarray, size: int, *, inverse: bool = True) -> Tally:
+    """Count keys that lie in `range(size)`, in memory that follows `len(keys)` and not `size`.
+
+    With `inverse=False` that field is left empty, which is faster.
+
+    >>> tally(np.array([7, 2, 7]), 10**12).inverse.tolist()
+    [1, 0, 1]
+    """
+    n = len(keys)
+    places = np.empty(n if inverse else 0, np.int32)
+    if size <= 2 * n + 1024:
+        counts = np.bincount(keys, minlength=size)
+        present = counts > 0
+        distinct = np.flatnonzero(present)
+        if inverse:
+            places = (np.cumsum(present, dtype=np.int32) - 1)[keys]
+        return Tally(distinct, counts[distinct], places)
+
+    bits = n.bit_length()
+    if not inverse:
+        ordered = keys.astype(np.uint32 if size <= 2**32 else np.int64)
+        ordered.sort()
+    elif size < 2 ** (63 - bits):
+        # Sorting values is several times as fast as argsort, so the index rides in the low bits.
+        ordered = np.left_shift(keys, bits, dtype=np.int64)
+        ordered |= np.arange(n)
+        ordered.sort()
+        order = ordered & (2**bits - 1)
+        ordered >>= bits
+    else:
+        order = np.argsort(keys)
+        ordered = keys[order]
+    first = starts_of_runs(ordered)
+    if inverse:
+        places[order] = np.cumsum(first, dtype=np.int32) - 1
+    starts = np.flatnonzero(first)
+    return Tally(ordered[starts].astype(np.int64, copy=False), np.diff(starts, append=n), places)
+
+
+def pack(major: np.ndarray, minor: np.ndarray, n_minor: int) -> np.ndarray:
+    """One key per pair. `np.divmod(keys, n_minor)` gives the pairs back."""
+    keys = np.multiply(major, n_minor, dtype=np.int64)
+    keys += minor
+    return keys
+
+
+def find(known: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """The place of each key in the rising array `known`, and -1 for one that is not there."""
+    if len(known) == 0:
+        return np.full(len(keys), -1)
+    places = np.searchsorted(known[:-1], keys)
+    places[known[places] != keys] = -1
+    return places
+
+
+def starts_of_runs(values: np.ndarray) -> np.ndarray:
+    """True where a value differs from the one before it."""
+    first = np.ones(len(values), bool)
+    np.not_equal(values[1:], values[:-1], out=first[1:])
+    return first
+
+
+def offsets_of(lengths: np.ndarray) -> np.ndarray:
+    """Where each segment starts, and where the last one ends."""
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def take_segments(offsets: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The indices of the chosen segments' elements, and their new offsets."""
+    lengths = offsets[chosen + 1] - offsets[chosen]
+    new = offsets_of(lengths)
+    index = np.repeat(offsets[chosen] - new[:-1], lengths)
+    index += np.arange(new[-1])
+    return index, new

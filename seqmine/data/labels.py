@@ -1,0 +1,94 @@
+"""Labels, and the integer codes that stand for them.
+
+Two labels are the same when their text is, so that a belief stated with the number 7 applies to
+the "7" of a file.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from seqmine.errors import unknown
+
+Label = Hashable
+
+
+def text(label: Label) -> str:
+    """A label as text. An itemset reads `{a, b}`, and a missing value is empty."""
+    if isinstance(label, str):
+        return label
+    if isinstance(label, frozenset | set):
+        items = sorted(map(text, label))
+        return items[0] if len(items) == 1 else "{" + ", ".join(items) + "}"
+    if isinstance(label, bool | np.bool_):
+        return "true" if label else "false"
+    if isinstance(label, float | np.floating) and label.is_integer():
+        return str(int(label))
+    return "" if label is None else str(label)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Alphabet:
+    """Labels in the order of their codes. The last `n_added` were appended by `extended`."""
+
+    labels: Sequence[Label]
+    n_added: int = 0
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __repr__(self) -> str:
+        return f"<Alphabet of {len(self):,} labels>"
+
+    @cached_property
+    def texts(self) -> list[str]:
+        return list(map(text, self.labels))
+
+    @cached_property
+    def _codes(self) -> dict[str, int]:
+        return dict(zip(self.texts, range(len(self)), strict=True))
+
+    def encode(self, labels: Iterable[Label]) -> np.ndarray:
+        """The code of each label, and -1 for one that is not here."""
+        if labels is self.labels:
+            return np.arange(len(self), dtype=np.int32)
+        if isinstance(labels, range) and self.labels == range(len(self)):
+            numbers = np.arange(labels.start, labels.stop, labels.step, np.int32)
+            return np.where((numbers >= 0) & (numbers < len(self)), numbers, -1)
+        codes = self._codes
+        return np.fromiter((codes.get(text(label), -1) for label in labels), np.int32)
+
+    def code(self, label: Label, what: str = "state") -> int:
+        """The code of one label, or an error that suggests the nearest."""
+        if text(label) not in self._codes:
+            raise unknown(what, text(label), self.texts)
+        return self._codes[text(label)]
+
+    def column(self, name: str, codes: np.ndarray) -> pl.Series:
+        """The labels of `codes` as a text column of a table."""
+        return pl.Series(name, self.texts, pl.String).gather(codes)
+
+    def extended(self, labels: Iterable[Label]) -> Alphabet:
+        """This alphabet, followed by those of `labels` that it lacks."""
+        new = {key: label for label in labels if (key := text(label)) not in self._codes}
+        if not new:
+            return self
+        return Alphabet((*self.labels, *new.values()), self.n_added + len(new))
+
+
+def encode_column(column: pl.Series) -> tuple[np.ndarray, tuple[Label, ...]]:
+    """A code per row, and the distinct values in sorted order, with a missing value first."""
+    if column.dtype in (pl.Categorical, pl.Enum):
+        column = column.cast(pl.String)
+    if column.dtype.is_float():
+        column = column.fill_nan(None)
+    values = column.unique().sort()
+    if len(values) <= 1:
+        return np.zeros(len(column), np.int32), tuple(values)
+    codes = column.replace_strict(values, np.arange(len(values)), return_dtype=pl.Int32)
+    return codes.to_numpy(writable=True), tuple(values.to_list())

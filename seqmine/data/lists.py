@@ -1,0 +1,159 @@
+"""Build `Sequences` from Python lists and from arrays of codes."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from seqmine.data.counting import offsets_of, pack, tally
+from seqmine.data.labels import Alphabet, Label, text
+from seqmine.data.sequences import Sequences
+from seqmine.errors import InputError, listing
+
+_ITEMSETS = (set, frozenset, list)
+
+
+def from_codes(codes: np.ndarray, offsets: np.ndarray, states: Iterable[Label]) -> Sequences:
+    labels = _distinct(states, "states")
+    if codes.dtype.kind not in "iu" or codes.ndim != 1 or not len(codes):
+        raise InputError("codes must be a one-dimensional array with an integer per event.")
+    if codes.min() < 0 or codes.max() >= len(labels):
+        raise InputError(f"codes must lie between 0 and {len(labels) - 1}, one for each state.")
+    if len(offsets) < 2 or offsets[0] or offsets[-1] != len(codes) or (np.diff(offsets) < 0).any():
+        raise InputError(f"offsets must rise from 0 to the number of events, {len(codes)}.")
+    return Sequences(offsets, codes, labels, pl.Series("sequence", np.arange(len(offsets) - 1)))
+
+
+def from_lists(
+    sequences: Iterable[Iterable[Any]],
+    attributes: Mapping[str, Iterable[Any]],
+    states: Iterable[Label] | None,
+    ids: Iterable[Label] | None,
+    units: Iterable[Label] | None,
+    times: Iterable[Iterable[Any]] | None,
+) -> Sequences:
+    events, lengths = _flatten(sequences, "sequences")
+    if not events:
+        raise InputError("There are no events. Give a list of labels for each sequence.")
+    items, item_offsets, labels = _encode(events, states)
+    id_column = _id_column("ids", range(len(lengths)) if ids is None else ids, len(lengths))
+    if id_column.n_unique() < len(id_column):
+        twice = id_column.filter(id_column.is_duplicated()).unique(maintain_order=True)
+        raise InputError(f"Each sequence needs an id of its own, but {listing(twice)} repeat.")
+    data = Sequences(
+        offsets_of(lengths),
+        items,
+        labels,
+        id_column,
+        item_offsets,
+        units=None if units is None else _id_column("units", units, len(lengths)),
+    )
+    data = _with_attributes(data, attributes)
+    if times is not None:
+        data = _with_times(data, _per_event("times", times, lengths))
+    filled = data.event_attributes.select(
+        pl.all().forward_fill().over(pl.lit(pl.Series(data.sequence_index)))
+    )
+    return replace(data, event_attributes=filled)
+
+
+def _plain(values: Iterable[Any]) -> list[Any]:
+    return values.tolist() if isinstance(values, np.ndarray) else list(values)
+
+
+def _flatten(nested: Iterable[Iterable[Any]], name: str) -> tuple[list[Any], np.ndarray]:
+    try:
+        rows = [row if isinstance(row, list) else _plain(row) for row in _plain(nested)]
+    except TypeError:
+        raise InputError(f"{name} must be a list with a list for each sequence.") from None
+    return list(chain.from_iterable(rows)), np.fromiter(map(len, rows), np.int64, len(rows))
+
+
+def _distinct(states: Iterable[Label], name: str) -> tuple[Label, ...]:
+    labels = tuple(s.item() if isinstance(s, np.generic) else s for s in _plain(states))
+    if any(label is None or label != label for label in labels):
+        raise InputError(f"None or NaN is among the {name}. Drop it, or give it a label.")
+    if twice := [key for key, count in Counter(map(text, labels)).items() if count > 1]:
+        raise InputError(f"Different {name} must differ as text, but {listing(twice)} repeat.")
+    return labels
+
+
+def _encode(
+    events: list[Any], declared: Iterable[Label] | None
+) -> tuple[np.ndarray, np.ndarray | None, tuple[Label, ...]]:
+    """The items' codes, the events' offsets among them if any event has several, and the states."""
+    items, sizes = events, None
+    if any(issubclass(kind, _ITEMSETS) for kind in set(map(type, events))):
+        itemsets = (event if isinstance(event, _ITEMSETS) else [event] for event in events)
+        items, sizes = _flatten(itemsets, "sequences")
+        if not sizes.all():
+            raise InputError("An itemset is empty. Each event needs at least one item.")
+    try:
+        found = _distinct(dict.fromkeys(items), "labels")
+    except TypeError as error:
+        raise InputError(f"A label must be text, a number or a tuple ({error}).") from None
+    states = tuple(sorted(found, key=text)) if declared is None else _distinct(declared, "states")
+    code = dict(zip(found, Alphabet(states).encode(found).tolist(), strict=True))
+    if missing := [label for label in found if code[label] < 0]:
+        raise InputError(f"states lacks {listing(missing)}. Add them, or leave states out.")
+    codes = np.fromiter(map(code.__getitem__, items), np.int32, len(items))
+    if sizes is None:
+        return codes, None, states
+    keys = pack(np.repeat(np.arange(len(events)), sizes), codes, len(states))
+    owner, codes = np.divmod(tally(keys, len(events) * len(states), inverse=False)[0], len(states))
+    return codes, offsets_of(np.bincount(owner)) if len(codes) > len(events) else None, states
+
+
+def _column(name: str, values: Iterable[Any]) -> pl.Series:
+    column = pl.Series(name, _plain(values), strict=False)
+    return column.fill_nan(None) if column.dtype.is_float() else column
+
+
+def _per_sequence(name: str, values: Iterable[Any], n: int) -> pl.Series:
+    column = _column(name, values)
+    if len(column) != n:
+        raise InputError(f"{name!r} has {len(column)} values. Give one for each of {n} sequences.")
+    return column
+
+
+def _id_column(name: str, values: Iterable[Any], n: int) -> pl.Series:
+    column = _per_sequence(name, values, n)
+    if column.has_nulls() or column.dtype.is_nested():
+        raise InputError(f"Each of the {name} must be text or a number, and none may be missing.")
+    return column
+
+
+def _per_event(name: str, values: Iterable[Iterable[Any]], lengths: np.ndarray) -> pl.Series:
+    flat, given = _flatten(values, repr(name))
+    if not np.array_equal(given, lengths):
+        raise InputError(f"{name!r} must have a list per sequence, with a value for each event.")
+    return _column(name, flat)
+
+
+def _with_attributes(data: Sequences, attributes: Mapping[str, Iterable[Any]]) -> Sequences:
+    of_sequences, of_events = [], []
+    for name, given in attributes.items():
+        values = _plain(given)
+        if values and isinstance(values[0], list | tuple | np.ndarray):
+            of_events.append(_per_event(name, values, data.lengths))
+        else:
+            of_sequences.append(_per_sequence(name, values, len(data)))
+    return replace(
+        data,
+        sequence_attributes=pl.DataFrame(of_sequences),
+        event_attributes=pl.DataFrame(of_events),
+    )
+
+
+def _with_times(data: Sequences, times: pl.Series) -> Sequences:
+    if times.dtype == pl.Date:
+        times = times.cast(pl.Datetime)
+    if times.has_nulls() or not (times.dtype.is_numeric() or times.dtype == pl.Datetime):
+        raise InputError("times must be all numbers or all datetimes, and none may be missing.")
+    order = np.lexsort((times.to_physical().to_numpy(), data.sequence_index))
+    ordered = replace(data, times=times).rearranged(np.arange(len(data)), order, data.offsets)
+    return replace(ordered, inherited=None)

@@ -1,0 +1,327 @@
+"""The data model: immutable, columnar sequences."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+import polars as pl
+
+from seqmine.data.counting import starts_of_runs, take_segments
+from seqmine.data.hashing import hash_sets
+from seqmine.data.labels import Alphabet, Label, text
+from seqmine.errors import InputError, unknown
+
+
+class Transitions(NamedTuple):
+    """All pairs of consecutive events, by sequence and then by position."""
+
+    event: np.ndarray  # the index of the source event; the target is the next one
+    source: np.ndarray  # codes in `Sequences.alphabet`
+    target: np.ndarray
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where data came from, and what was done to it on the way."""
+
+    name: str = ""
+    columns: Mapping[str, str] = field(default_factory=dict)  # role → the column taken for it
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sequences:
+    """Sequences of events. Make them with `seqmine.read`, `from_frame` or `from_lists`.
+
+    Sequence `i` has the events `offsets[i]:offsets[i + 1]`. `items` holds codes into `states`:
+    one per event, or, with itemsets, `items[item_offsets[e]:item_offsets[e + 1]]` for event `e`,
+    rising and distinct. The arrays are shared between copies, so never write to them.
+
+    `id_column`, `units` and `sequence_attributes` have a row per sequence; `times`, `ends`,
+    `local_times` and `event_attributes` one per event; `item_attributes` one per entry of `items`.
+    Times are dates with times or plain numbers, never missing, and they never fall within a
+    sequence. `local_times` is the wall clock, kept where times came with offsets from UTC.
+    """
+
+    offsets: np.ndarray
+    items: np.ndarray
+    states: tuple[Label, ...]
+    id_column: pl.Series
+    item_offsets: np.ndarray | None = None
+    units: pl.Series | None = None
+    times: pl.Series | None = None
+    ends: pl.Series | None = None
+    local_times: pl.Series | None = None
+    sequence_attributes: pl.DataFrame = field(default_factory=pl.DataFrame)
+    event_attributes: pl.DataFrame = field(default_factory=pl.DataFrame)
+    item_attributes: pl.DataFrame = field(default_factory=pl.DataFrame)
+    origin: Origin = Origin()
+    # The alphabet of the data that this is a part of, so that all parts count the same states.
+    inherited: Alphabet | None = None
+
+    def __post_init__(self) -> None:
+        # One memory layout and type per array, so that each kernel compiles once.
+        for name, dtype in (("offsets", np.int64), ("items", np.int32), ("item_offsets", np.int64)):
+            if (array := getattr(self, name)) is not None:
+                object.__setattr__(self, name, np.require(array, dtype, ["C", "W"]))
+
+    @classmethod
+    def from_lists(
+        cls,
+        sequences: Iterable[Iterable[Any]],
+        *,
+        attributes: Mapping[str, Iterable[Any]] | None = None,
+        states: Iterable[Label] | None = None,
+        ids: Iterable[Label] | None = None,
+        units: Iterable[Label] | None = None,
+        times: Iterable[Iterable[Any]] | None = None,
+    ) -> Sequences:
+        """Sequences from lists of labels, in which a set is an itemset.
+
+        An attribute has a value per sequence, or a list per sequence with a value per event.
+
+        >>> Sequences.from_lists([["a", "b"], ["b"]], attributes={"plan": ["free", "pro"]})
+        <Sequences: 2 sequences, 3 events, 2 states; attributes: plan>
+        """
+        from seqmine.data.lists import from_lists
+
+        return from_lists(sequences, attributes or {}, states, ids, units, times)
+
+    @classmethod
+    def from_codes(
+        cls, codes: np.ndarray, offsets: np.ndarray, states: Iterable[Label]
+    ) -> Sequences:
+        """Sequences from an index into `states` per event, and each sequence's first event."""
+        from seqmine.data.lists import from_codes
+
+        return from_codes(np.array(codes), np.array(offsets), states)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __repr__(self) -> str:
+        sizes = f"{len(self):,} sequences, {self.n_events:,} events, {len(self.states):,} states"
+        attributes = f"; attributes: {', '.join(self.attributes)}" if self.attributes else ""
+        return f"<Sequences: {sizes}{attributes}>"
+
+    @property
+    def n_events(self) -> int:
+        return int(self.offsets[-1])
+
+    @cached_property
+    def n_transitions(self) -> int:
+        return self.n_events - int(np.count_nonzero(self.lengths))
+
+    @property
+    def has_itemsets(self) -> bool:
+        return self.item_offsets is not None
+
+    @cached_property
+    def ids(self) -> tuple[Label, ...]:
+        return tuple(self.id_column.to_list())
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+    @property
+    def sequence_index(self) -> np.ndarray:
+        """Per event, the index of its sequence."""
+        return np.repeat(np.arange(len(self), dtype=np.int32), self.lengths)
+
+    @property
+    def positions(self) -> np.ndarray:
+        """Per event, the number of events before it in its sequence."""
+        return np.arange(self.n_events) - np.repeat(self.offsets[:-1], self.lengths)
+
+    @property
+    def seconds(self) -> np.ndarray:
+        """Per event, its time as a float: seconds since 1970, or the plain number given."""
+        if self.times is None:
+            raise InputError("These sequences have no times. Name a time column when reading.")
+        if self.times.dtype.is_temporal():
+            return self.times.dt.epoch("us").to_numpy() / 1e6
+        return self.times.cast(pl.Float64).to_numpy(writable=True)
+
+    @property
+    def clock(self) -> pl.Series | None:
+        """Per event, its local date and time, or None where times are absent or plain numbers."""
+        if self.local_times is not None:
+            return self.local_times
+        return self.times if self.times is not None and self.times.dtype.is_temporal() else None
+
+    @property
+    def unit_column(self) -> pl.Series:
+        """Per sequence, the id of its unit: the customer or patient where given, else its own."""
+        return self.id_column if self.units is None else self.units
+
+    @cached_property
+    def unit_index(self) -> np.ndarray:
+        """Per sequence, the number of its unit, from 0 to `n_units - 1`."""
+        if self.units is None:
+            return np.arange(len(self), dtype=np.int32)
+        return self.units.rank("dense").cast(pl.Int32).to_numpy() - 1
+
+    @property
+    def n_units(self) -> int:
+        return int(self.unit_index.max(initial=-1)) + 1
+
+    @property
+    def alphabet(self) -> Alphabet:
+        """The states of transition models: `states`, or with itemsets each distinct itemset."""
+        return self._coded[1]
+
+    @property
+    def codes(self) -> np.ndarray:
+        """Per event, its code in `alphabet`."""
+        return self._coded[0]
+
+    @cached_property
+    def _coded(self) -> tuple[np.ndarray, Alphabet]:
+        if self.item_offsets is None:
+            codes, alphabet = self.items, Alphabet(self.states)
+        else:
+            codes, alphabet = _code_itemsets(self.items, self.item_offsets, self.states)
+        if self.inherited is None:
+            return codes, alphabet
+        if self.inherited.labels is alphabet.labels:
+            return codes, self.inherited
+        used = np.flatnonzero(np.bincount(codes, minlength=len(alphabet)))
+        shared = self.inherited.extended(alphabet.labels[code] for code in used)
+        return shared.encode(alphabet.labels)[codes], shared
+
+    @cached_property
+    def transitions(self) -> Transitions:
+        has_next = np.ones(self.n_events + 1, bool)
+        has_next[self.offsets - 1] = False
+        event = np.flatnonzero(has_next)
+        return Transitions(event, self.codes.take(event), self.codes[1:].take(event))
+
+    def require_transitions(self, purpose: str) -> None:
+        """Raise an `InputError` unless some sequence has two events."""
+        if self.n_transitions == 0:
+            raise InputError(
+                f"{purpose} needs transitions, but no sequence has more than one event. "
+                "Check that the sequence column is the one that events share, such as a case id."
+            )
+
+    @property
+    def attributes(self) -> tuple[str, ...]:
+        """The names of the attributes of sequences and of events."""
+        return (*self.sequence_attributes.columns, *self.event_attributes.columns)
+
+    def event_table(self, columns: Iterable[str], events: np.ndarray | None = None) -> pl.DataFrame:
+        """What is known at each event (or at `events`, such as `transitions.event`).
+
+        A column is an attribute, or one of `sequence`, `unit`, `position`, `state` and `time`.
+        """
+        index = np.arange(self.n_events) if events is None else events
+        return pl.DataFrame([self._column(name, index).alias(name) for name in columns])
+
+    def _column(self, name: str, events: np.ndarray) -> pl.Series:
+        if name in self.event_attributes.columns:
+            return self.event_attributes[name].gather(events)
+        per_sequence = {"sequence": self.id_column, "unit": self.unit_column}
+        per_sequence |= self.sequence_attributes.to_dict()
+        if name in per_sequence:
+            return per_sequence[name].gather(self.sequence_index[events])
+        if name == "position":
+            return pl.Series(self.positions[events])
+        if name == "state":
+            return self.alphabet.column(name, self.codes[events])
+        if name == "time" and self.times is not None:
+            return (self.times if self.local_times is None else self.local_times).gather(events)
+        for role in ("sequence", "unit", "state", "time"):
+            if name != role and self.origin.columns.get(role) == name:
+                return self._column(role, events)
+        raise unknown("attribute", name, self.attributes)
+
+    def to_lists(self) -> list[list[Any]]:
+        """A list of labels per sequence. With itemsets, every event is a frozenset."""
+        events: list[Any] = list(map(self.states.__getitem__, self.items.tolist()))
+        if self.item_offsets is not None:
+            events = [frozenset(events[a:b]) for a, b in pairwise(self.item_offsets.tolist())]
+        return [events[a:b] for a, b in pairwise(self.offsets.tolist())]
+
+    def take(self, sequences: Iterable[int]) -> Self:
+        """The sequences at these indices, in this order. The states stay as they are."""
+        chosen = np.arange(len(self))[np.asarray(sequences, np.int64)]
+        return self.rearranged(chosen, *take_segments(self.offsets, chosen))
+
+    def take_events(self, events: np.ndarray) -> Self:
+        """The events at these indices. A sequence that keeps none of its events is dropped."""
+        owners = self.sequence_index[events]
+        starts = np.flatnonzero(starts_of_runs(owners))
+        return self.rearranged(owners[starts], events, np.append(starts, len(events)))
+
+    def rearranged(self, sequences: np.ndarray, events: np.ndarray, offsets: np.ndarray) -> Self:
+        """New sequences, cut from `events` at `offsets`, with the ids of `sequences`."""
+        items, item_offsets = events, None
+        if self.item_offsets is not None:
+            items, item_offsets = take_segments(self.item_offsets, events)
+        return replace(
+            self,
+            offsets=offsets,
+            items=self.items[items],
+            item_offsets=item_offsets,
+            id_column=self.id_column.gather(sequences),
+            units=_gather(self.units, sequences),
+            times=_gather(self.times, events),
+            ends=_gather(self.ends, events),
+            local_times=_gather(self.local_times, events),
+            sequence_attributes=_rows(self.sequence_attributes, sequences),
+            event_attributes=_rows(self.event_attributes, events),
+            item_attributes=_rows(self.item_attributes, items),
+            inherited=self.alphabet,
+        )
+
+    def without_attributes(self, names: Iterable[str]) -> Self:
+        """The same sequences, less these attributes."""
+        names = list(names)
+        for name in set(names).difference(self.attributes):
+            raise unknown("attribute", name, self.attributes)
+        return replace(
+            self,
+            sequence_attributes=self.sequence_attributes.drop(names, strict=False),
+            event_attributes=self.event_attributes.drop(names, strict=False),
+        )
+
+    def split(
+        self, fraction: float = 0.5, *, by: Literal["unit", "time"] = "unit", seed: int = 0
+    ) -> tuple[Self, Self]:
+        """Two parts, the first with this fraction of the units or, by time, of the events.
+
+        Units are chosen by a hash of the seed and their id, so the order of rows changes nothing.
+        A split by time cuts the sequences that span it.
+        """
+        from seqmine.data.splits import split_events
+
+        first, second = split_events(self, fraction, by, seed)
+        return self.take_events(first), self.take_events(second)
+
+
+def _gather(column: pl.Series | None, rows: np.ndarray) -> pl.Series | None:
+    return None if column is None else column.gather(rows)
+
+
+def _rows(table: pl.DataFrame, rows: np.ndarray) -> pl.DataFrame:
+    return table[rows] if table.width else table
+
+
+def _code_itemsets(
+    items: np.ndarray, offsets: np.ndarray, states: tuple[Label, ...]
+) -> tuple[np.ndarray, Alphabet]:
+    """Number the distinct itemsets by their text. A state that occurs in none counts on its own."""
+    _, examples, codes = np.unique(
+        hash_sets(items, offsets), return_index=True, return_inverse=True
+    )
+    sets = [items[offsets[event] : offsets[event + 1]].tolist() for event in examples]
+    sets += [[item] for item in np.flatnonzero(np.bincount(items, minlength=len(states)) == 0)]
+    labels = [states[s[0]] if len(s) == 1 else frozenset(states[i] for i in s) for s in sets]
+    alphabet = Alphabet(tuple(sorted(labels, key=text)))
+    return alphabet.encode(labels)[codes], alphabet

@@ -1,0 +1,128 @@
+"""Beliefs that list their weights: uniform, a matrix, and links."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+from seqmine.data import Alphabet, Label
+from seqmine.errors import InputError, listing
+from seqmine.evidence.beliefs.base import Belief, Weights
+from seqmine.evidence.beliefs.weights import Dense, Even, Sparse, checked
+from seqmine.evidence.kinds import register
+
+
+def codes_in(alphabet: Alphabet, labels: Iterable[Label]) -> np.ndarray:
+    """The codes of a belief's labels, or an error if the belief names no state of the data."""
+    codes = alphabet.encode(labels)
+    if not (codes >= 0).any():
+        raise InputError(
+            f"The belief names none of the data's states. It has {listing(labels, 4) or 'no label'}"
+            f", and the data has {listing(alphabet.texts, 4)}. State it in the data's labels."
+        )
+    return codes
+
+
+@register("belief.uniform")
+@dataclass(frozen=True)
+class Uniform(Belief):
+    self_transitions: bool
+
+    def weights(self, alphabet: Alphabet) -> Weights:
+        return Even(len(alphabet), float(self.self_transitions))
+
+
+def uniform(*, self_transitions: bool = True) -> Belief:
+    """Every state is as likely as any other, or as any other but the source."""
+    return Uniform(self_transitions)
+
+
+@register("belief.matrix")
+@dataclass(frozen=True, eq=False, repr=False)
+class Matrix(Belief):
+    """A square array, or with `cells` (2 × n) the values of those cells only."""
+
+    size: int
+    values: np.ndarray
+    cells: np.ndarray | None
+    states: tuple[Label, ...] | None
+
+    def __repr__(self) -> str:
+        return f"<Belief: weights between {self.size:,} states>"
+
+    def weights(self, alphabet: Alphabet) -> Weights:
+        if self.states is not None:
+            codes = codes_in(alphabet, self.states)
+        elif self.size == (n := len(alphabet) - alphabet.n_added):
+            codes = np.arange(n, dtype=np.int32)
+        else:
+            raise InputError(
+                f"The matrix has the shape {self.size} × {self.size}, but the data has {n} states. "
+                "Give a row and a column for each of data.states, or name yours with states=."
+            )
+        same = np.array_equal(codes, np.arange(len(alphabet)))
+        if self.cells is None and same:
+            return Dense(self.values)
+        cells = np.array(np.nonzero(self.values)) if self.cells is None else self.cells
+        values = self.values[cells[0], cells[1]] if self.cells is None else self.values
+        source, target = cells if same else codes[cells]
+        return Sparse.summed(len(alphabet), source, target, values)
+
+
+def matrix(weights: Any, *, states: Iterable[Label] | None = None) -> Belief:
+    """Weights from each row's state to each column's, dense or SciPy-sparse.
+
+    Rows and columns are in the order of `data.states`, unless `states` names them.
+    """
+    if hasattr(weights, "tocoo"):
+        sparse = weights.tocoo()
+        shape, cells = sparse.shape, np.array(sparse.coords, np.int32)
+        values = checked(sparse.data, "The matrix's list of stored values")
+    else:
+        values = checked(weights, "The matrix")
+        shape, cells = values.shape, None
+        if states is None and hasattr(weights, "reindex") and hasattr(weights, "columns"):
+            return _labelled_frame(weights)
+    if len(shape) != 2 or shape[0] != shape[1]:
+        raise InputError(f"The matrix has the shape {shape}. It must be square: states × states.")
+    labels = None if states is None else tuple(states)
+    if labels is not None and not len(labels) == len(set(Alphabet(labels).texts)) == shape[0]:
+        raise InputError(f"states must give {shape[0]} different labels, one for each row.")
+    return Matrix(shape[0], values, cells, labels)
+
+
+def _labelled_frame(frame: Any) -> Belief:
+    """A pandas frame names its rows and columns, and these names count rather than their order."""
+    if list(frame.index) == list(range(len(frame))):
+        return matrix(frame.to_numpy())
+    labels = list(dict.fromkeys([*frame.index, *frame.columns]))
+    return matrix(frame.reindex(index=labels, columns=labels, fill_value=0), states=labels)
+
+
+def from_pairs(sources: list[Label], targets: list[Label], values: np.ndarray) -> Matrix:
+    """A sparse matrix from labelled cells. Repeats add up."""
+    alphabet = Alphabet(()).extended(dict.fromkeys(sources + targets))
+    sums = Sparse.summed(len(alphabet), alphabet.encode(sources), alphabet.encode(targets), values)
+    cells = np.array([sums.source, sums.target])
+    return Matrix(len(alphabet), sums.values, cells, tuple(alphabet.labels))
+
+
+def links(graph: Any) -> Belief:
+    """Each link out of a state is equally likely, and nothing else is expected.
+
+    `graph` is a NetworkX graph, whose undirected edges count both ways; pairs of labels; or a
+    data frame with two columns, source and target.
+    """
+    if hasattr(graph, "adjacency"):
+        graph = [(source, target) for source, targets in graph.adjacency() for target in targets]
+    elif nw.dependencies.is_into_dataframe(graph):
+        graph = nw.from_native(graph, eager_only=True).rows()
+    try:
+        pairs = list(graph)
+        sources, targets = [source for source, _ in pairs], [target for _, target in pairs]
+    except (TypeError, ValueError):
+        raise InputError("links takes a NetworkX graph, or pairs of source and target.") from None
+    counted = from_pairs(sources, targets, np.ones(len(pairs)))
+    return replace(counted, values=np.ones_like(counted.values))

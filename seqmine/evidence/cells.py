@@ -1,0 +1,91 @@
+"""Count transitions by group, source and target."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from seqmine.data import Sequences
+from seqmine.data.counting import pack, starts_of_runs, tally
+from seqmine.evidence.groups.base import Assignment, Grouping, assign
+from seqmine.evidence.kinds import register
+
+
+@register("cells")
+@dataclass(frozen=True, eq=False, repr=False)
+class Cells:
+    """The cells that occur, in order of group, source and target. A row is a group and a source."""
+
+    group: np.ndarray
+    source: np.ndarray
+    target: np.ndarray
+    count: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.count)
+
+    @cached_property
+    def row_starts(self) -> np.ndarray:
+        """The first cell of each row."""
+        return np.flatnonzero(starts_of_runs(self.source) | starts_of_runs(self.group))
+
+    @property
+    def row_totals(self) -> np.ndarray:
+        return np.add.reduceat(self.count, self.row_starts)
+
+    def per_cell(self, row_values: np.ndarray) -> np.ndarray:
+        """A value per row, repeated for each of its cells."""
+        return np.repeat(row_values, np.diff(self.row_starts, append=len(self)))
+
+    def take(self, chosen: np.ndarray) -> Cells:
+        return Cells(*(a[chosen] for a in (self.group, self.source, self.target, self.count)))
+
+    def regrouped(self, group: np.ndarray | None, n_states: int) -> tuple[Cells, np.ndarray]:
+        """The sums under new groups (None for one), and where each of these cells went."""
+        return gather(group, self.source, self.target, n_states, self.count)
+
+
+def gather(
+    group: np.ndarray | None,
+    source: np.ndarray,
+    target: np.ndarray,
+    n_states: int,
+    weights: np.ndarray | None = None,
+    *,
+    inverse: bool = True,
+) -> tuple[Cells, np.ndarray]:
+    """Sum transitions, or weighted cells, into cells. Also gives each input's cell."""
+    n_groups = 1 if group is None else int(group.max(initial=0)) + 1
+    rows = source if group is None or n_groups == 1 else pack(group, source, n_states)
+    n_rows, known_rows = n_groups * n_states, None
+    if n_rows * n_states >= 2**62:
+        known_rows, _, rows = tally(rows, n_rows)
+        n_rows = len(known_rows)
+    wanted = inverse or weights is not None
+    keys, counts, places = tally(pack(rows, target, n_states), n_rows * n_states, inverse=wanted)
+    rows = keys // n_states
+    keys -= rows * n_states
+    groups = np.zeros(len(keys), np.int32)
+    if n_groups > 1 or known_rows is not None:
+        groups[:], rows = np.divmod(rows if known_rows is None else known_rows[rows], n_states)
+    sums = counts if weights is None else np.bincount(places, weights).astype(weights.dtype)
+    return Cells(groups, rows.astype(np.int32), keys.astype(np.int32), sums), places
+
+
+def count_assigned(data: Sequences, assignment: Assignment) -> Cells:
+    """The counts under these groups. Probabilistic groups give expected counts."""
+    _, source, target = data.transitions
+    if assignment.is_certain:
+        return gather(assignment.values, source, target, len(data.alphabet), inverse=False)[0]
+    pairs, places = gather(None, source, target, len(data.alphabet))
+    expected = np.array([np.bincount(places, share) for share in assignment.values.T])
+    group, pair = np.nonzero(expected > 1e-9)
+    sums = expected[group, pair]
+    return Cells(group.astype(np.int32), pairs.source[pair], pairs.target[pair], sums)
+
+
+def count(data: Sequences, grouping: Grouping | None = None) -> Cells:
+    """The transitions of `data`, counted by group, source and target, in integer codes."""
+    return count_assigned(data, assign(grouping, data))

@@ -1,0 +1,214 @@
+"""The estimator that all miners share, so that a ranking compares findings and not smoothing.
+
+A group's row shrinks toward its parent's row, that toward the pooled first-order row, that toward
+the states' frequencies, and those toward the uniform: p = (n + α·p_above) / (N + α). Each level's
+strength α is the one with the most evidence.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from seqmine.data import Alphabet, Label, Sequences
+from seqmine.data.counting import find, pack
+from seqmine.errors import InputError
+from seqmine.evidence.beliefs.base import Belief, Weights
+from seqmine.evidence.beliefs.basic import codes_in
+from seqmine.evidence.cells import Cells, count_assigned, gather
+from seqmine.evidence.groups.base import assign
+from seqmine.evidence.groups.basic import as_grouping
+from seqmine.evidence.kinds import register
+from seqmine.evidence.overlap import sketch
+from seqmine.evidence.rising import log_rising
+
+_STRENGTHS = 10.0 ** (np.arange(-6, 22) / 3)
+_FREQUENCIES, _POOLED = -1, 0  # the depths above the groups, whose own depths start at 1
+
+
+@register("estimate.level")
+@dataclass(frozen=True, eq=False)
+class Level:
+    """The counts at one depth, and the evidence, in nats, that they add to the level above."""
+
+    depth: int
+    cells: Cells
+    strength: float
+    evidence: float
+
+
+@register("estimate")
+@dataclass(frozen=True, eq=False, repr=False)
+class Estimate(Belief):
+    """Fitted beliefs for all the groups of a grouping. Without groups, it is the pooled belief."""
+
+    states: Alphabet
+    groups: Alphabet
+    parents: np.ndarray
+    levels: tuple[Level, ...]
+    sketch: np.ndarray
+
+    def __repr__(self) -> str:
+        return f"<Belief fitted for {len(self.groups):,} groups and {len(self.states):,} states>"
+
+    @property
+    def fitted_on(self) -> tuple[np.ndarray, ...]:
+        return (self.sketch,)
+
+    @property
+    def evidence_gain(self) -> float:
+        """The nats of evidence that the groups add to the pooled rows, on the fitted data."""
+        return sum(level.evidence for level in self.levels if level.depth > _POOLED)
+
+    def weights(self, alphabet: Alphabet) -> Weights:
+        return _Pooled(self, alphabet)
+
+    def probabilities(
+        self,
+        alphabet: Alphabet,
+        labels: Sequence[Label],
+        group: np.ndarray,
+        source: np.ndarray,
+        target: np.ndarray,
+    ) -> np.ndarray:
+        """φ at cells whose groups index `labels` and whose states index `alphabet`.
+
+        An unseen group or source backs off to the level above. Counts of targets that `alphabet`
+        lacks are left out, so that each row sums to 1 over it.
+        """
+        present = codes_in(alphabet, self.states.labels) >= 0
+        own = self.states.encode(alphabet.labels)
+        source, target = own[source], own[target]
+        nothing = np.zeros(len(source), np.int32)
+        at_depth = _ancestors(self.groups.encode(labels)[group], self.parents)
+        phi = np.full(len(source), 1 / len(alphabet))
+        for level in self.levels:
+            groups = at_depth.get(level.depth) if level.depth > _POOLED else nothing
+            if groups is not None:
+                cells = (
+                    level.cells if present.all() else level.cells.take(present[level.cells.target])
+                )
+                sources = nothing if level.depth == _FREQUENCIES else source
+                hits, totals = _look_up(cells, groups, sources, target, len(self.states))
+                phi = (hits + level.strength * phi) / (totals + level.strength)
+        return phi
+
+
+@dataclass(frozen=True, eq=False)
+class _Pooled(Weights):
+    fitted: Estimate
+    alphabet: Alphabet
+
+    def at(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+        unseen = np.zeros(len(source), np.int32)
+        return self.fitted.probabilities(self.alphabet, [object()], unseen, source, target)
+
+    def totals(self, source: np.ndarray) -> np.ndarray:
+        return np.ones(len(source))
+
+
+def _look_up(
+    cells: Cells, group: np.ndarray, source: np.ndarray, target: np.ndarray, n_states: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The counts of these cells and of their rows. A code of -1 matches nothing."""
+    first, width = cells.row_starts, n_states + 1
+    row = find(pack(cells.group[first], cells.source[first], width), pack(group, source, width))
+    own_rows = cells.per_cell(np.arange(len(first)))
+    cell = find(pack(own_rows, cells.target, width), pack(row, target, width))
+    return np.append(cells.count, 0)[cell], np.append(cells.row_totals, 0)[row]
+
+
+def _depths(parents: np.ndarray) -> np.ndarray:
+    """The depth of each group, followed by a 0 for the index -1."""
+    depths = np.append(np.ones(len(parents), np.int32), np.int32(0))
+    above = parents
+    while (inside := above >= 0).any():
+        depths[:-1] += inside
+        above = np.where(inside, parents[above], -1)
+    return depths
+
+
+def _ancestors(group: np.ndarray, parents: np.ndarray) -> dict[int, np.ndarray]:
+    """By depth, each group's ancestor (or itself) there, and -1 where the group lies higher."""
+    depths, found = _depths(parents), {}
+    for depth in range(int(depths[group].max(initial=0)), 0, -1):
+        here = depths[group] == depth
+        found[depth] = np.where(here, group, -1)
+        group = np.where(here, parents[group], group)
+    return found
+
+
+class _Summed(NamedTuple):
+    depth: int
+    cells: Cells
+    above: np.ndarray  # for each cell, its place in the level above
+
+
+def _sum_upwards(cells: Cells, parents: np.ndarray, n_states: int) -> list[_Summed]:
+    """The counts at each depth, each including those below it, from the frequencies down."""
+    depth_of_cell = _depths(parents)[cells.group]
+    deepest = int(depth_of_cell.max())
+    levels, below = [], cells.take(depth_of_cell == deepest)
+    for depth in range(deepest, 0, -1):
+        own = cells.take(depth_of_cell == depth - 1)
+        summed, places = gather(
+            np.concatenate([np.maximum(parents[below.group], 0), own.group]),
+            np.concatenate([below.source, own.source]),
+            np.concatenate([below.target, own.target]),
+            n_states,
+            np.concatenate([below.count, own.count]),
+        )
+        levels.append(_Summed(depth, below, places[: len(below)]))
+        below = summed
+    frequencies, places = gather(None, below.group, below.target, n_states, below.count)
+    levels.append(_Summed(_POOLED, below, places))
+    levels.append(_Summed(_FREQUENCIES, frequencies, np.zeros(len(frequencies), np.int32)))
+    return levels[::-1]
+
+
+def best_strength(cells: Cells, prior: np.ndarray) -> tuple[float, float]:
+    """The strength with the most evidence for these prior means, and its gain over α = ∞."""
+    totals, scales = cells.row_totals, 1 / _STRENGTHS
+    evidence = log_rising(prior, cells.count, _STRENGTHS, 0, scales)
+    evidence -= log_rising(np.ones(len(totals)), totals, _STRENGTHS, 0, scales)
+    gain = float(evidence.max() - cells.count @ np.log(prior))
+    return (float(_STRENGTHS[evidence.argmax()]), gain) if gain > 1e-6 else (np.inf, 0.0)
+
+
+def fit(
+    data: Sequences, cells: Cells, labels: Sequence[Label], parents: np.ndarray | None = None
+) -> Estimate:
+    """The estimate from the counts of `data` under groups with these labels and parents."""
+    if parents is None:
+        parents = np.full(len(labels), -1, np.int32)
+    elif len(parents) < len(labels) or (parents >= np.arange(len(parents))).any():
+        raise InputError("parents needs an entry for each group: an earlier group's number, or -1.")
+    else:
+        labels = range(len(parents))
+    levels = []
+    phi, totals = np.array([1 / len(data.alphabet)]), np.array([np.inf])
+    for depth, summed, above in _sum_upwards(cells, parents, len(data.alphabet)):
+        phi, wider, totals = phi[above], totals[above], summed.per_cell(summed.row_totals)
+        # A row that holds all of its parent's transitions has nothing to add to it.
+        adds = totals < wider * (1 - 1e-9)
+        strength, evidence = best_strength(kept := summed.take(adds), phi[adds])
+        if strength < np.inf:
+            levels.append(Level(depth, kept, strength, evidence))
+            phi[adds] = (kept.count + strength * phi[adds]) / (totals[adds] + strength)
+    return Estimate(data.alphabet, Alphabet(labels), parents, tuple(levels), sketch(data))
+
+
+def estimate(data: Sequences, grouping: Any = None) -> Estimate:
+    """Fit beliefs for all groups, backing off for groups and labels that `data` lacks.
+
+    Use it as `Hypothesis(name, estimate(data, grouping), groups=grouping)`. Without a grouping it
+    gives the smoothed first-order chain.
+    """
+    data.require_transitions("Estimating a belief")
+    grouping = None if grouping is None else as_grouping(grouping)
+    assignment = assign(grouping, data)
+    parents = getattr(grouping, "parents", None)
+    return fit(data, count_assigned(data, assignment), assignment.labels, parents)

@@ -1,0 +1,119 @@
+"""Groups from an attribute, an expression or an array, and groups limited to some sources."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import polars as pl
+
+from seqmine.data import Label, Sequences, text
+from seqmine.errors import InputError
+from seqmine.evidence.groups.base import Assignment, Encoded, Grouping, assign, describe
+from seqmine.evidence.kinds import register
+
+
+@register("groups.attribute")
+@dataclass(frozen=True)
+class Attribute(Encoded):
+    name: str
+
+    def encode(self, data: Sequences) -> Assignment:
+        return Assignment.of(data.event_table([self.name], data.transitions.event).to_series())
+
+    def describe(self, group: Label) -> str:
+        return f"{self.name} is missing" if group is None else f"{self.name} = {text(group)}"
+
+
+def attribute(name: str) -> Grouping:
+    """A group for each value of an attribute, as it stands at the transition's source event."""
+    return Attribute(name)
+
+
+@dataclass(frozen=True, eq=False)
+class Expression(Encoded):
+    formula: pl.Expr
+
+    def encode(self, data: Sequences) -> Assignment:
+        names = dict.fromkeys(self.formula.meta.root_names()) or ["position"]
+        table = data.event_table(names, data.transitions.event)
+        try:
+            if not self.formula.meta.is_row_separable(schema=table.schema):
+                raise InputError(
+                    f"The expression {self.formula} looks at other rows, and so could see the "
+                    "future. Use one that works row by row, with plain numbers for thresholds."
+                )
+            return Assignment.of(table.with_columns(self.formula.alias("group"))["group"])
+        except pl.exceptions.PolarsError as error:
+            raise InputError(f"The expression {self.formula} fails: {error}") from None
+
+
+def expression(formula: pl.Expr) -> Grouping:
+    """A group for each value of a row-wise Polars expression.
+
+    It sees the source event's attributes, and `state`, `position`, `time`, `sequence` and `unit`.
+    """
+    return Expression(formula)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Given(Encoded):
+    """Groups that the user worked out for the transitions of one data set."""
+
+    assignment: Assignment
+
+    def __repr__(self) -> str:
+        return f"<Groups given for {len(self.assignment.values):,} transitions>"
+
+    def encode(self, data: Sequences) -> Assignment:
+        return self.assignment
+
+
+@register("groups.limited")
+@dataclass(frozen=True, eq=False)
+class Limited(Encoded):
+    grouping: Grouping
+    sources: tuple[Label, ...]
+
+    @property
+    def parents(self) -> np.ndarray | None:
+        return getattr(self.grouping, "parents", None)
+
+    def encode(self, data: Sequences) -> Assignment:
+        whole = assign(self.grouping, data)
+        pooled = ~np.isin(data.transitions.source, data.alphabet.encode(self.sources), kind="table")
+        values = whole.values.copy()
+        values[pooled] = 0 if whole.is_certain else np.eye(len(whole.labels))[0]
+        return Assignment(whole.labels, values, pooled)
+
+    def describe(self, group: Label) -> str:
+        return describe(self.grouping, group)
+
+
+def limited(groups: Any, sources: Iterable[Label]) -> Grouping:
+    """These groups after the given source states, and one pooled group after every other state."""
+    return Limited(as_grouping(groups), tuple(sources))
+
+
+def as_grouping(groups: Any) -> Grouping:
+    """A grouping from an attribute's name, an expression, an array, a frame or a grouping."""
+    if isinstance(groups, str):
+        return Attribute(groups)
+    if isinstance(groups, pl.Expr):
+        return Expression(groups)
+    if nw.dependencies.is_into_dataframe(groups):
+        frame = nw.from_native(groups, eager_only=True)
+        return Given(Assignment.of(frame.to_numpy(), tuple(frame.columns)))
+    if isinstance(groups, Grouping):
+        return groups
+    if isinstance(groups, Iterable):
+        try:
+            array = np.array(groups)
+        except ValueError:
+            raise InputError("The rows of group probabilities differ in length.") from None
+        return Given(Assignment.of(array))
+    raise InputError(
+        "groups must be an attribute's name, a Polars expression, an array with a row per "
+        f"transition, or an object with assign(data), not a {type(groups).__name__}."
+    )

@@ -1,0 +1,104 @@
+"""Turn beliefs and groupings into JSON values and back, through a registry of their kinds."""
+
+import dataclasses
+import math
+from collections.abc import Callable, Mapping
+from datetime import date, datetime
+from typing import Any, TypeVar
+
+import numpy as np
+
+from seqmine.data import Alphabet
+from seqmine.errors import InputError
+
+T = TypeVar("T", bound=type)
+
+_CLASSES: dict[str, type] = {}
+_KINDS: dict[type, str] = {}
+
+
+class NotPlainData(TypeError):
+    """A value, such as a user's function, that can't be written as JSON."""
+
+
+class UnknownKind(InputError):
+    """A saved value of a kind that nothing has registered."""
+
+
+def register(kind: str) -> Callable[[T], T]:
+    """Make a dataclass savable under this name, such as `"myplugin.weekend"`.
+
+    Its fields may hold None, booleans, numbers, text, dates, tuples, ranges, frozensets, dicts,
+    numeric arrays and other registered dataclasses. A list comes back as a tuple.
+    """
+
+    def decorate(cls: T) -> T:
+        if not dataclasses.is_dataclass(cls):
+            raise TypeError(f"Only a dataclass can be registered, and {cls.__name__} is none.")
+        taken = _CLASSES.get(kind, cls)
+        if (taken.__module__, taken.__qualname__) != (cls.__module__, cls.__qualname__):
+            raise ValueError(f"The kind {kind!r} belongs to {taken.__module__} already.")
+        _CLASSES[kind], _KINDS[cls] = cls, kind
+        return cls
+
+    return decorate
+
+
+register("alphabet")(Alphabet)
+
+
+def dump(value: Any) -> Any:
+    """The value in JSON's own types. Raises `NotPlainData` if it has no such form."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float) and not math.isfinite(value):
+        return {"float": str(value)}
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    if isinstance(value, list | tuple):
+        return [item if type(item) is str else dump(item) for item in value]
+    if type(value) in _KINDS:
+        fields = {f.name: dump(getattr(value, f.name)) for f in dataclasses.fields(value) if f.init}
+        return {"kind": _KINDS[type(value)], "fields": fields}
+    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
+        flat = value.ravel().tolist()
+        flat = flat if np.isfinite(value).all() else dump(flat)
+        return {"array": flat, "dtype": value.dtype.name, "shape": list(value.shape)}
+    if isinstance(value, Mapping):
+        return {"mapping": dump(list(value.items()))}
+    if isinstance(value, frozenset | set):
+        return {"set": dump(sorted(value, key=str))}
+    if isinstance(value, range):
+        return {"range": [value.start, value.stop, value.step]}
+    if isinstance(value, date):
+        return {"datetime" if isinstance(value, datetime) else "date": value.isoformat()}
+    raise NotPlainData(f"{type(value).__name__} is not plain data, nor a registered kind")
+
+
+def restore(saved: Any) -> Any:
+    """The value that `dump` was given. It builds registered classes only, and imports nothing."""
+    match saved:
+        case list():
+            return tuple(item if type(item) is str else restore(item) for item in saved)
+        case {"kind": kind, "fields": fields}:
+            if kind not in _CLASSES:
+                raise UnknownKind(f"The kind {kind!r} is unknown. Install the plugin that made it.")
+            return _CLASSES[kind](**{name: restore(item) for name, item in fields.items()})
+        case {"array": flat, "dtype": dtype, "shape": shape} if np.dtype(dtype).kind in "biuf":
+            numbers = [restore(item) if type(item) is dict else item for item in flat]
+            return np.array(numbers, dtype).reshape(shape)
+        case {"float": word}:
+            return float(word)
+        case {"mapping": pairs}:
+            return dict(restore(pairs))
+        case {"set": items}:
+            return frozenset(restore(items))
+        case {"range": bounds}:
+            return range(*bounds)
+        case {"datetime": moment}:
+            return datetime.fromisoformat(moment)
+        case {"date": day}:
+            return date.fromisoformat(day)
+        case dict():
+            raise InputError(f"A saved value has the unknown keys {sorted(saved)}.")
+    return saved

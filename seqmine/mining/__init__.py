@@ -1,0 +1,7 @@
+"""What a miner is, how miners are found, and what they share."""
+
+from seqmine.mining.proposals import propose
+from seqmine.mining.protocol import Budget, Miner, sample
+from seqmine.mining.registry import installed_miners, load_miner
+
+__all__ = ["Budget", "Miner", "installed_miners", "load_miner", "propose", "sample"]

@@ -1,0 +1,18 @@
+"""The palette, and the drawings that the families share. Matplotlib loads on first use."""
+
+from seqmine.plotting.graphs import draw_graph
+from seqmine.plotting.grids import draw_heatmap, draw_strips
+from seqmine.plotting.style import GREY, PALETTE, axes, caption, colours, legend, save
+
+__all__ = [
+    "GREY",
+    "PALETTE",
+    "axes",
+    "caption",
+    "colours",
+    "draw_graph",
+    "draw_heatmap",
+    "draw_strips",
+    "legend",
+    "save",
+]

@@ -1,0 +1,5 @@
+"""What all layers share: compiled kernels, threads, progress, safe writing and display."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,9 @@
+from .display import Tabular as Tabular
+from .files import replacing as replacing
+from .files import write_table as write_table
+from .jit import kernel as kernel
+from .reporting import progress as progress
+from .reporting import show_progress as show_progress
+from .threads import chunks as chunks
+from .threads import n_threads as n_threads
+from .threads import parallel_map as parallel_map

@@ -1,0 +1,7 @@
+"""Whole runs: comparing hypotheses, exploring with miners, and their results."""
+
+from seqmine.workbench.comparing import compare
+from seqmine.workbench.exploring import explore
+from seqmine.workbench.result import Result
+
+__all__ = ["Result", "compare", "explore"]

@@ -1,0 +1,72 @@
+"""Rank the user's own hypotheses."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import partial
+
+from seqmine.data import Sequences
+from seqmine.errors import unknown, whole_number
+from seqmine.evidence import Belief, Hypothesis, beliefs
+from seqmine.evidence.curves import Curve, checked_kappas
+from seqmine.evidence.overlap import overlaps
+from seqmine.evidence.scoring import Scoring
+from seqmine.evidence.verdicts import BASELINE, Finding, judge
+from seqmine.runtime import progress
+from seqmine.workbench.result import Result, Run, Size
+from seqmine.workbench.trial import Trial, checked_data, listed, refuse_reserved_name
+
+
+def compare(
+    data: Sequences,
+    hypotheses: Iterable[Hypothesis],
+    kappas: Iterable[float] | None = None,
+    baseline: Hypothesis | Belief | str | None = None,
+    seed: int = 0,
+) -> Result:
+    """Weigh hypotheses on all of `data`, which should have had no part in making them.
+
+    `kappas` is the grid of concentrations. `baseline` is a hypothesis, a belief, or the name of
+    one of the hypotheses; by default it is the uniform belief over all states.
+    """
+    checked_data(data).require_transitions("Comparing hypotheses")
+    base, rivals = _with_baseline(listed(hypotheses), baseline)
+    scorings = {hypothesis.name: Scoring.of(hypothesis, data) for hypothesis in [base, *rivals]}
+    grid = checked_kappas(kappas, len(data.alphabet))
+    trial = Trial(scorings[BASELINE], grid, whole_number("seed", seed))
+    curves = {}
+    with progress("Weighing hypotheses", len(scorings)) as advance:
+        for name, scoring in scorings.items():
+            curves[name] = trial.curve(scoring)
+            advance()
+    run = Run("compare", seed, test=Size.of(data))
+    by_name = {name: scoring.hypothesis for name, scoring in scorings.items()}
+    return Result(by_name, curves, run, partial(_rank, trial, scorings, curves))
+
+
+def _with_baseline(
+    hypotheses: list[Hypothesis], baseline: Hypothesis | Belief | str | None
+) -> tuple[Hypothesis, list[Hypothesis]]:
+    """The baseline under its reserved name, and the other hypotheses."""
+    by_name = {hypothesis.name: hypothesis for hypothesis in hypotheses}
+    if isinstance(baseline, str):
+        if baseline not in by_name:
+            raise unknown("hypothesis", baseline, by_name, where="baseline")
+        baseline = by_name[baseline]
+    rivals = [hypothesis for hypothesis in hypotheses if hypothesis is not baseline]
+    refuse_reserved_name(rivals)
+    if baseline is None:
+        return Hypothesis(BASELINE, beliefs.uniform(), description="the uniform belief"), rivals
+    if not isinstance(baseline, Hypothesis):
+        return Hypothesis(BASELINE, baseline, description="the given baseline"), rivals
+    return replace(baseline, name=BASELINE, description=f"“{baseline.name}”"), rivals
+
+
+def _rank(
+    trial: Trial, scorings: Mapping[str, Scoring], curves: Mapping[str, Curve]
+) -> list[Finding]:
+    measures = {}
+    for name, scoring in scorings.items():
+        sketches = [sketch for part in scoring.hypothesis.parts for sketch in part.fitted_on]
+        in_sample = any(overlaps(sketch, scoring.data) for sketch in sketches)
+        measures[name] = trial.measure(scoring, curves[name], in_sample=in_sample)
+    return judge(measures)

@@ -1,0 +1,77 @@
+"""Measure hypotheses on one set of test sequences, against one baseline."""
+
+from __future__ import annotations
+
+import zlib
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from seqmine.data import Sequences
+from seqmine.data.splits import MIN_UNITS
+from seqmine.errors import InputError, listing
+from seqmine.evidence import Hypothesis
+from seqmine.evidence.curves import Curve
+from seqmine.evidence.gains import Clusters
+from seqmine.evidence.scoring import Scoring
+from seqmine.evidence.verdicts import BASELINE, Measures
+
+
+def generator(seed: int, task: str) -> np.random.Generator:
+    """A task's own random numbers, so that adding another task changes nothing for it."""
+    return np.random.default_rng([seed, zlib.crc32(task.encode())])
+
+
+def checked_data(data: object, name: str = "data") -> Sequences:
+    if not isinstance(data, Sequences):
+        raise InputError(
+            f"{name} must be Sequences, not a {type(data).__name__}. Make them with seqmine.read, "
+            "Sequences.from_frame or Sequences.from_lists."
+        )
+    return data
+
+
+def listed(hypotheses: Hypothesis | Iterable[Hypothesis]) -> list[Hypothesis]:
+    """The user's hypotheses as a list, checked for their type and their names."""
+    found = list(hypotheses) if isinstance(hypotheses, Iterable) else [hypotheses]
+    if not all(isinstance(hypothesis, Hypothesis) for hypothesis in found):
+        raise InputError("hypotheses must be a list of seqmine.Hypothesis(name, beliefs).")
+    if twice := [name for name, n in Counter(h.name for h in found).items() if n > 1]:
+        raise InputError(f"Two hypotheses have the name {listing(twice)}. Give each its own name.")
+    return found
+
+
+def refuse_reserved_name(hypotheses: Iterable[Hypothesis]) -> None:
+    if any(hypothesis.name == BASELINE for hypothesis in hypotheses):
+        raise InputError(f"The name {BASELINE!r} belongs to the baseline's row. Choose another.")
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    baseline: Scoring
+    kappas: np.ndarray
+    seed: int
+    quick: bool = False
+    min_units: int = MIN_UNITS
+
+    @cached_property
+    def clusters(self) -> Clusters:
+        return Clusters.of(self.baseline.data, self.min_units)
+
+    @cached_property
+    def _baseline_predictions(self) -> np.ndarray:
+        return self.baseline.log_predictions()
+
+    def curve(self, scoring: Scoring) -> Curve:
+        rng = generator(self.seed, scoring.hypothesis.name)
+        return scoring.curve(self.kappas, rng, quick=self.quick)
+
+    def measure(self, scoring: Scoring, curve: Curve, *, in_sample: bool = False) -> Measures:
+        hypothesis = scoring.hypothesis
+        gain = self.clusters.gain(scoring.log_predictions() - self._baseline_predictions)
+        stated_groups = hypothesis.miner is None and hypothesis.groups is not None
+        nats = scoring.gains_over_shuffled() if stated_groups else None
+        return Measures(curve, gain, None if nats is None else self.clusters.gain(nats), in_sample)

@@ -1,0 +1,77 @@
+"""A result in plain words."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from seqmine.data.splits import MIN_UNITS
+from seqmine.errors import listing
+from seqmine.evidence import Hypothesis
+from seqmine.evidence.verdicts import BASELINE, Finding
+
+if TYPE_CHECKING:
+    from seqmine.workbench.result import Result, Run
+
+INCONCLUSIVE = (
+    "Inconclusive does not mean “no effect”: these data can't tell, and a close call can change "
+    "with the split."
+)
+
+
+def description(hypothesis: Hypothesis, finding: Finding) -> str:
+    mark = "fitted on the data that it is tested on" if finding.in_sample else ""
+    return "; ".join(filter(None, [hypothesis.description, mark]))
+
+
+def answer(result: Result) -> str:
+    """The one sentence that says what holds up."""
+    baseline = result.hypotheses[BASELINE].description
+    tested = len(result.findings) - 1
+    confirmed = [finding for finding in result.findings.values() if finding.verdict == "confirmed"]
+    if not confirmed:
+        if not tested and not any(miner.status == "ok" for miner in result.run.miners):
+            return f"Nothing was tested against {baseline}."
+        count = f"none of {tested} hypotheses is" if tested > 1 else "no hypothesis is"
+        return f"Nothing beats {baseline}: {count} confirmed."
+    best = confirmed[0]
+    opening = f"“{best.name}” holds up"
+    if len(confirmed) > 1:
+        opening = f"{len(confirmed)} of {tested} hypotheses hold up, and “{best.name}” is the best"
+    where = "held-out steps" if result.run.job == "explore" else "steps"
+    detail = result.hypotheses[best.name].description.rstrip(".")
+    return (
+        f"{opening}: it predicts {where} {best.gain.bits:.2g} bits better than {baseline} "
+        f"(ln Bayes factor {best.log_bayes_factor:,.0f}){'; ' + detail if detail else ''}."
+    )
+
+
+def notes(result: Result) -> list[str]:
+    run = result.run
+    lines = [_how(run)]
+    if run.set_aside:
+        lines.append(f"Set aside, since they only tell the units apart: {listing(run.set_aside)}.")
+    for miner in run.miners:
+        if miner.status != "ok":
+            verb = "failed" if miner.status == "failed" else "doesn't apply"
+            lines.append(f"The miner {miner.name} {verb}: {miner.message.rstrip('.')}.")
+    if any(finding.verdict == "inconclusive" for finding in result.findings.values()):
+        lines.append(INCONCLUSIVE)
+    return lines
+
+
+def _how(run: Run) -> str:
+    tested = f"{run.test.transitions:,} transitions"
+    if run.mining is None:
+        return f"Tested on {tested} of {run.test.sequences:,} sequences."
+    mined = f"{run.mining.transitions:,} transitions"
+    if run.split == "halves":
+        return (
+            f"With fewer than {MIN_UNITS} units, the earlier half of each was mined ({mined}), "
+            f"and the later half tested on ({tested})."
+        )
+    noun = "sequences" if run.test.units == run.test.sequences else "units"
+    other = "other" if run.split == "units" else "test"
+    return (
+        f"Mined {run.mining.units:,} {noun} ({mined}), and tested on {run.test.units:,} {other} "
+        f"{noun} ({tested}), with seed {run.seed}."
+    )
