@@ -2,6 +2,17 @@
 
 from seqmine.data.counting import Tally, tally
 from seqmine.data.labels import Alphabet, Label, text
+from seqmine.data.reading import read
 from seqmine.data.sequences import Origin, Sequences, Transitions
 
-__all__ = ["Alphabet", "Label", "Origin", "Sequences", "Tally", "Transitions", "tally", "text"]
+__all__ = [
+    "Alphabet",
+    "Label",
+    "Origin",
+    "Sequences",
+    "Tally",
+    "Transitions",
+    "read",
+    "tally",
+    "text",
+]
