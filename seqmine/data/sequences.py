@@ -93,6 +93,22 @@ class Sequences:
         return from_lists(sequences, attributes or {}, states, ids, units, times)
 
     @classmethod
+    def from_frame(
+        cls,
+        frame: Any,
+        *,
+        sequence: str | None = None,
+        state: str | None = None,
+        time: str | None = None,
+        unit: str | None = None,
+        **options: Any,
+    ) -> Sequences:
+        """Sequences from a pandas, Polars or Arrow table, with the options of `seqmine.read`."""
+        from seqmine.data.reading import from_frame
+
+        return from_frame(frame, sequence=sequence, state=state, time=time, unit=unit, **options)
+
+    @classmethod
     def from_codes(
         cls, codes: np.ndarray, offsets: np.ndarray, states: Iterable[Label]
     ) -> Sequences:
