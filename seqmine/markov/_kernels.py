@@ -1,0 +1,126 @@
+"""The loops of the Markov family."""
+
+import numpy as np
+
+from seqmine.runtime import kernel
+
+
+@kernel
+def longest_context(
+    stream: np.ndarray, position: int, first_child: np.ndarray, symbols: np.ndarray
+) -> int:
+    """The deepest node that matches the stream, read backwards from just before `position`."""
+    node = 0
+    while first_child[node] < first_child[node + 1]:
+        position -= 1
+        low, size = first_child[node], first_child[node + 1] - first_child[node]
+        while size > 1:
+            half = size >> 1
+            low += half * (symbols[low + half] <= stream[position])
+            size -= half
+        if symbols[low] != stream[position]:
+            break
+        node = low
+    return node
+
+
+@kernel
+def locate(
+    stream: np.ndarray,
+    positions: np.ndarray,
+    first_child: np.ndarray,
+    symbols: np.ndarray,
+    nodes: np.ndarray,
+) -> None:
+    for i in range(len(positions)):
+        nodes[i] = longest_context(stream, positions[i], first_child, symbols)
+
+
+@kernel
+def append_symbols(
+    codes: np.ndarray,
+    offsets: np.ndarray,
+    span: tuple[int, int],
+    lag: int,
+    width: int,
+    bits: int,
+    keys: np.ndarray,
+) -> None:
+    """Shift `width` symbols into each key: the one `lag` steps back, then ever earlier ones.
+
+    A sequence of length L has a key for each step in `range(span[0], L + span[1])`. The reset
+    state, which lies before and after it, is 0, and a state is its code plus 1.
+    """
+    top, n = bits * (width - 1), 0
+    for sequence in range(len(offsets) - 1):
+        start, length = offsets[sequence], offsets[sequence + 1] - offsets[sequence]
+        window = 0
+        for step in range(length + span[1]):
+            window >>= bits
+            if 0 <= step - lag < length:
+                window |= (codes[np.uint64(start + step - lag)] + 1) << top
+            if step >= span[0]:
+                keys[np.uint64(n)] = keys[np.uint64(n)] << (top + bits) | window
+                n += 1
+
+
+@kernel
+def merge_runs(keys: np.ndarray, ends: np.ndarray, shift: int, histogram: np.ndarray) -> int:
+    """Drop the low bits of sorted keys, and merge the equal ones in place. Returns how many remain.
+
+    `ends` has the running total of the keys' counts. Each merged count is added to `histogram`,
+    whose last entry takes all larger ones.
+    """
+    # Unsigned indices spare Numba its check for negative ones, and no branch depends on the data.
+    last, previous = np.uint64(0), keys[0] >> shift
+    for i in range(len(keys)):
+        key = keys[i] >> shift
+        last += np.uint64(key != previous)
+        keys[last], ends[last], previous = key, ends[i], key
+    n, before, once = np.int64(last) + 1, 0, 0
+    for i in range(n):
+        count = ends[i] - before
+        before += count
+        # Most counts are 1. Spreading them over spare entries keeps the additions independent.
+        once += count == 1
+        histogram[np.uint64(i & 1 if count == 1 else min(count, len(histogram) - 1))] += 1
+    histogram[0], histogram[1] = 0, once
+    return int(n)
+
+
+@kernel
+def draw(
+    stream: np.ndarray,
+    cursor: np.ndarray,
+    limits: tuple[int, int, int],
+    tree: tuple[np.ndarray, ...],
+    rows: tuple[np.ndarray, ...],
+    trust: np.ndarray,
+    rng: np.random.Generator,
+) -> None:
+    """Sample on until `stream` is full or no sequence is left to draw.
+
+    `cursor` holds the next position, the current sequence's length and the sequences left.
+    `limits` holds the greatest length, the reset's code and the number of possible targets.
+    """
+    longest, reset, n_targets = limits
+    first_child, symbols, fallback = tree
+    first_cell, targets, running = rows
+    position, length, left = cursor[0], cursor[1], cursor[2]
+    while left and position < len(stream):
+        symbol = reset
+        if length < longest:
+            node = longest_context(stream, position, first_child, symbols)
+            while node >= 0 and trust[node] < 1 and rng.random() >= trust[node]:
+                node = fallback[node]
+            if node < 0:
+                symbol = int(rng.random() * n_targets)
+            else:
+                low, high = first_cell[node], first_cell[node + 1]
+                pick = running[low] + int(rng.random() * (running[high] - running[low]))
+                symbol = targets[low + np.searchsorted(running[low + 1 : high], pick, "right")]
+        stream[position] = symbol
+        position += 1
+        length = 0 if symbol == reset else length + 1
+        left -= symbol == reset
+    cursor[0], cursor[1], cursor[2] = position, length, left

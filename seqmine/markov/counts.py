@@ -1,0 +1,184 @@
+"""Count what follows each context, and weigh each context against its shorter one."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import gammaln, logsumexp
+
+from seqmine.data.counting import find, offsets_of, pack, tally
+from seqmine.evidence import Cells
+from seqmine.evidence.estimator import best_strength
+from seqmine.markov.trie import Trie
+from seqmine.runtime import progress
+
+_CONCENTRATIONS = np.array([0.5, 4.0, 32.0, 256.0, 2048.0])
+
+
+class Raised(NamedTuple):
+    """Per node, the target that it raises most surely over the rest of its parent's counts."""
+
+    node: np.ndarray
+    target: np.ndarray
+    inside: np.ndarray
+    outside: np.ndarray
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Counts:
+    """The cells that occur, in order of node and target. A node includes its children's counts."""
+
+    trie: Trie
+    node: np.ndarray
+    target: np.ndarray
+    count: np.ndarray
+    width: int  # the number of symbols, with the reset
+
+    @classmethod
+    def grow(
+        cls,
+        stream: np.ndarray,
+        positions: np.ndarray,
+        depth: int,
+        *,
+        starts: bool,
+        min_count: int = 1,
+    ) -> Counts:
+        """Count the symbols at `positions` under each context of up to `depth` earlier ones.
+
+        With `starts`, a context may reach back to the reset before its sequence.
+        """
+        reset = int(stream[0])
+        width, first = reset + 1, 0
+        node, target = np.zeros(len(positions), np.int32), stream[positions]
+        parents, symbols, cells = [np.array([-1])], [np.array([-1])], []
+        with progress("Counting contexts", depth + 1) as advance:
+            while True:
+                size = len(parents[-1])
+                keys, count, _ = tally(pack(node, target, width), size * width, inverse=False)
+                cells.append((keys // width + first, keys % width, count))
+                advance()
+                if len(cells) > depth:
+                    break
+                positions = positions - 1
+                earlier = stream[positions]
+                keys, count, place = tally(pack(node, earlier, width), size * width)
+                kept = (count >= min_count) & (symbols[-1][keys // width] != reset)
+                kept &= starts | (keys % width != reset)
+                if not kept.any():
+                    break
+                parents.append(keys[kept] // width + first)
+                symbols.append(keys[kept] % width)
+                first += size
+                alive = np.flatnonzero(kept[place])
+                node = (np.cumsum(kept, dtype=np.int32) - 1)[place[alive]]
+                positions, target = positions[alive], target[alive]
+        nodes, targets, counts = zip(*cells, strict=True)
+        trie = Trie(_joined(parents), _joined(symbols))
+        return cls(trie, _joined(nodes), _joined(targets), np.concatenate(counts), width)
+
+    @cached_property
+    def first_cell(self) -> np.ndarray:
+        return offsets_of(np.bincount(self.node))
+
+    @cached_property
+    def totals(self) -> np.ndarray:
+        return np.add.reduceat(self.count, self.first_cell[:-1])
+
+    @cached_property
+    def _keys(self) -> np.ndarray:
+        return pack(self.node, self.target, self.width + 1)
+
+    def cell(self, nodes: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """The index of each of these cells, and -1 for one that never occurred."""
+        return find(self._keys, pack(nodes, targets, self.width + 1))
+
+    @cached_property
+    def _above(self) -> np.ndarray:
+        """Per cell, the parent's cell with the same target. The root counts as its own parent."""
+        return self.cell(np.maximum(self.trie.parents[self.node], 0), self.target)
+
+    @cached_property
+    def _splits(self) -> np.ndarray:
+        """Per node, whether it holds only a part of its parent. If not, it says nothing new."""
+        return self.totals < np.append(self.totals, np.inf)[self.trie.parents]
+
+    def keeping(self, kept: np.ndarray) -> Counts:
+        cells, numbers = kept[self.node], np.cumsum(kept, dtype=np.int32) - 1
+        trie, node = self.trie.keeping(kept), numbers[self.node[cells]]
+        return Counts(trie, node, self.target[cells], self.count[cells], self.width)
+
+    def shrinkage(self, n_targets: int) -> tuple[np.ndarray, np.ndarray]:
+        """The weight N / (N + α) of each node's own counts, and each depth's gain in evidence.
+
+        A row is (n + α·p_parent) / (N + α), and each depth has the α with the most evidence.
+        """
+        trust, gains = np.zeros(len(self.trie)), np.zeros(self.trie.depth + 1)
+        phi = np.full(len(self.node), 1 / n_targets)
+        for depth, level in enumerate(self.trie.levels):
+            cells = np.arange(self.first_cell[level.start], self.first_cell[level.stop])
+            phi[cells] = phi[self._above[cells]]
+            cells = cells[self._splits[self.node[cells]]]
+            node, count = self.node[cells], self.count[cells]
+            rows = Cells(node, node, self.target[cells], count)
+            strength, gains[depth] = best_strength(rows, phi[cells])
+            trust[node] = self.totals[node] / (self.totals[node] + strength)
+            phi[cells] += trust[node] * (count / self.totals[node] - phi[cells])
+        return trust, gains
+
+    def significant(self, level: float) -> np.ndarray:
+        """Per node, whether it or a longer context surely differs from its parent.
+
+        Under the parent's row, a Bayes factor exceeds t with a probability of at most 1 / t, so
+        t = tests / level keeps the chance of any false context near or below `level`.
+        """
+        trie = self.trie
+        tested = self._splits & (self.totals > 1)
+        tested[0] = False
+        cells = np.flatnonzero(tested[self.node])
+        node, count, above = self.node[cells], self.count[cells], self._above[cells]
+        phi = self.count[above] / self.totals[self.node[above]]
+        tests = np.bincount(trie.depths[tested], minlength=trie.depth + 1) * trie.depth
+        needed = np.log(np.maximum(tests, 1) / level)[trie.depths]
+        # No Bayes factor exceeds the likelihood ratio, which rules out most nodes cheaply.
+        ratio = np.bincount(node, count * np.log(count / self.totals[node] / phi), len(trie))
+        kept = tested & (ratio > needed)
+        if (cells := kept[node]).any():
+            factors = _log_bayes_factors(node[cells], count[cells], phi[cells])
+            kept[kept] = factors > needed[kept]
+        for nodes in trie.levels[:0:-1]:
+            kept[trie.parents[nodes][kept[nodes]]] = True
+        kept[0] = True
+        return kept
+
+    def raised(self, eligible: np.ndarray, most: int | None = None) -> Raised:
+        """What the `eligible` nodes raise, the surest first, or only the `most` surest."""
+        cells = np.flatnonzero((eligible & self._splits)[self.node] & (self.node > 0))
+        node, count, above = self.node[cells], self.count[cells], self._above[cells]
+        row, column, total = self.totals[node], self.count[above], self.totals[self.node[above]]
+        expected = row / total * column
+        surprise = np.where(count > expected, count * (np.log(count / expected) - 1) + expected, 0)
+        peak = np.zeros(len(self.trie))
+        np.maximum.at(peak, node, surprise)
+        best = np.flatnonzero((surprise == peak[node]) & (surprise > 1e-12))
+        best = best[np.diff(node[best], prepend=-1) > 0]
+        best = best[np.argsort(-surprise[best])[:most]]
+        outside = (column[best] - count[best]) / (total[best] - row[best])
+        return Raised(node[best], self.target[cells[best]], count[best] / row[best], outside)
+
+
+def _joined(parts: list[np.ndarray] | tuple[np.ndarray, ...]) -> np.ndarray:
+    return np.concatenate(parts, dtype=np.int32)
+
+
+def _log_bayes_factors(node: np.ndarray, count: np.ndarray, phi: np.ndarray) -> np.ndarray:
+    """Per node: a row drawn from Dirichlet(α·φ), averaged over α, against the row φ itself."""
+    first = np.flatnonzero(np.diff(node, prepend=-1))
+    totals, factors = np.add.reduceat(count, first), []
+    for alpha in _CONCENTRATIONS:
+        cells = gammaln(alpha * phi + count) - gammaln(alpha * phi) - count * np.log(phi)
+        factors.append(np.add.reduceat(cells, first) + gammaln(alpha) - gammaln(alpha + totals))
+    return logsumexp(factors, axis=0) - np.log(len(factors))

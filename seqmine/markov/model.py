@@ -1,0 +1,219 @@
+"""What chains and context trees share: smoothed rows, likelihood, prediction and sampling."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from seqmine.data import Alphabet, Label, Sequences
+from seqmine.data.counting import offsets_of, take_segments
+from seqmine.errors import InputError, whole_number
+from seqmine.markov._kernels import draw
+from seqmine.markov.counts import Counts
+from seqmine.markov.trie import END, START, Trie, positions_from, stream_of
+from seqmine.runtime import Tabular
+
+Smoothing = float | Literal["backoff"]
+
+MAX_ORDER = 1000
+_MAX_DENSE_CELLS = 20_000_000
+_BLOCK = 2**20
+
+
+def checked_order(data: Sequences, name: str, order: int, reset: bool) -> int:
+    """The order as an int, once it is clear that `data` has something for it to predict."""
+    if not isinstance(data, Sequences):
+        raise InputError(
+            f"data must be Sequences, not a {type(data).__name__}. Make them with seqmine.read, "
+            "Sequences.from_frame or Sequences.from_lists."
+        )
+    if (order := whole_number(name, order)) > MAX_ORDER:
+        raise InputError(f"{name} is {order:,}, and can be at most {MAX_ORDER:,}.")
+    if order:
+        data.require_transitions("A Markov chain")
+    if not reset and (longest := int(data.lengths.max(initial=0))) <= order:
+        raise InputError(
+            f"Without reset states, order {order} needs a sequence of {order + 1} events, and the "
+            f"longest has {longest}. Lower {name}, or keep the reset states."
+        )
+    return order
+
+
+def observed(data: Sequences, order: int, reset: bool) -> np.ndarray:
+    """The positions in the stream that a model of this order predicts."""
+    return np.arange(1, data.n_events + len(data) + 1) if reset else positions_from(data, order)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Rows:
+    """A node's row is `trust` times its own frequencies, and for the rest its fallback's row.
+
+    The fallback is the parent with `backs_off`. Otherwise, and for the root, it is uniform.
+    """
+
+    counts: Counts
+    n_targets: int
+    trust: np.ndarray
+    backs_off: bool
+
+    @classmethod
+    def smoothed(cls, counts: Counts, n_targets: int, smoothing: Smoothing) -> Rows:
+        if smoothing == "backoff":
+            return cls(counts, n_targets, counts.shrinkage(n_targets)[0], True)
+        trust = counts.totals / (counts.totals + float(smoothing) * n_targets)
+        return cls(counts, n_targets, trust, False)
+
+    def _mixed(self, nodes: np.ndarray, targets: np.ndarray, rest: np.ndarray) -> np.ndarray:
+        cell, trust = self.counts.cell(nodes, targets), self.trust[nodes]
+        own = np.where(cell < 0, 0, self.counts.count[cell]) / self.counts.totals[nodes]
+        return trust * own + (1 - trust) * rest
+
+    def by_depth(self, nodes: np.ndarray, targets: np.ndarray) -> Iterator[np.ndarray]:
+        """The probabilities under backing off, with contexts cut to 0, 1, 2, … states."""
+        trie, steps = self.counts.trie, []
+        for depth in range(trie.depth, -1, -1):
+            here = np.flatnonzero(trie.depths[nodes] == depth)
+            steps.append((here, nodes[here]))
+            nodes = nodes.copy()
+            nodes[here] = trie.parents[nodes[here]]
+        p = np.full(len(targets), 1 / self.n_targets)
+        for here, ancestors in reversed(steps):
+            p[here] = self._mixed(ancestors, targets[here], p[here])
+            yield p
+
+    def at(self, nodes: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        if self.backs_off:
+            return deque(self.by_depth(nodes, targets), maxlen=1)[0]
+        return self._mixed(nodes, targets, np.array(1 / self.n_targets))
+
+    def possible(self, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The cells of these nodes that have a probability: index into `nodes`, target and that."""
+        counts = self.counts
+        if (self.trust[nodes] == 1).all():
+            cells, offsets = take_segments(counts.first_cell, nodes)
+            index = np.repeat(np.arange(len(nodes)), np.diff(offsets))
+            return index, counts.target[cells], counts.count[cells] / counts.totals[nodes[index]]
+        if (size := len(nodes) * self.n_targets) > _MAX_DENSE_CELLS:
+            raise InputError(
+                f"Smoothing makes all {size:,} transitions possible, and this needs them all at "
+                f"once. The limit is {_MAX_DENSE_CELLS:,}: fit with smoothing=0, or a lower order."
+            )
+        index, targets = np.divmod(np.arange(size), self.n_targets)
+        return index, targets, self.at(nodes[index], targets)
+
+
+def count_contexts(
+    data: Sequences, order: int, reset: bool, smoothing: Smoothing, min_count: int = 1
+) -> Counts:
+    """Check what `fit` and `context_tree` have in common, and count."""
+    if smoothing != "backoff" and not (isinstance(smoothing, Real) and 0 <= smoothing < np.inf):
+        raise InputError(f'smoothing must be a number from 0 up, or "backoff", not {smoothing!r}.')
+    if reset and (data.alphabet.encode([START, END]) >= 0).any():
+        raise InputError(f"{START} and {END} name the reset state. Give reset=False to use yours.")
+    stream, positions = stream_of(data, data.alphabet), observed(data, 0, reset)
+    return Counts.grow(stream, positions, order, starts=reset, min_count=min_count)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ContextModel(Tabular):
+    """Predicts each step from the longest context that it knows, of at most `order` states."""
+
+    alphabet: Alphabet
+    order: int
+    reset: bool
+    rows: Rows
+
+    @property
+    def states(self) -> tuple[Label, ...]:
+        return tuple(self.alphabet.labels)
+
+    @property
+    def trie(self) -> Trie:
+        return self.rows.counts.trie
+
+    @cached_property
+    def targets(self) -> Alphabet:
+        """What can follow a context: the states and, with reset states, the end."""
+        return self.alphabet.extended([END] if self.reset else [])
+
+    def contexts(self, nodes: np.ndarray) -> pl.Series:
+        """The contexts of these nodes as a column of lists, earliest state first."""
+        names = Alphabet((*self.alphabet.texts, START))
+        used, place = np.unique(nodes, return_inverse=True)
+        symbols = self.trie.histories(used)
+        depths = self.trie.depths[used]
+        flat = names.column("context", symbols[symbols >= 0]).to_frame()
+        lists = flat.group_by(pl.Series("node", np.repeat(used, depths)), maintain_order=True).all()
+        empty = pl.Series("context", [[]] * int(np.sum(depths == 0)), pl.List(pl.String))
+        return pl.concat([empty, lists["context"]]).gather(place)
+
+    def log_likelihoods(self, data: Sequences) -> np.ndarray:
+        """Per sequence, ln p. It is −∞ with an unknown state or, unsmoothed, an unseen step.
+
+        Without reset states, it is conditional on the sequence's first `order` events.
+        """
+        checked_order(data, "order", 0, reset=True)
+        stream, positions = stream_of(data, self.alphabet), observed(data, self.order, self.reset)
+        nodes, targets = self.trie.locate(stream, positions), stream[positions]
+        with np.errstate(divide="ignore"):
+            nats = np.log(self.rows.at(nodes, targets) * (targets >= 0))
+        steps = data.lengths + 1 if self.reset else np.maximum(data.lengths - self.order, 0)
+        return np.bincount(np.repeat(np.arange(len(data)), steps), nats, len(data))
+
+    def log_likelihood(self, data: Sequences) -> float:
+        """The sum of `log_likelihoods`."""
+        return float(self.log_likelihoods(data).sum())
+
+    def _node(self, history: Label | Iterable[Label]) -> np.ndarray:
+        """The context of the latest states. An empty history is the start of a sequence."""
+        one = isinstance(history, str | set | frozenset) or not isinstance(history, Iterable)
+        labels = [history] if one else list(history)  # type: ignore[arg-type]
+        opening = not labels or (self.reset and labels[0] == START)
+        codes = [self.alphabet.code(label) for label in labels[opening:]]
+        stream = np.array([len(self.alphabet) if opening else -1, *codes], np.int32)
+        return self.trie.locate(stream, np.array([len(stream)]))
+
+    def _distribution(self, probabilities: np.ndarray) -> pl.DataFrame:
+        """A table of the targets that have a probability, the likeliest first."""
+        codes = np.argsort(-probabilities, kind="stable")[: np.count_nonzero(probabilities)]
+        shares = pl.Series("probability", probabilities[codes])
+        return pl.DataFrame([self.targets.column("state", codes), shares])
+
+    def predict(self, history: Label | Iterable[Label] = ()) -> pl.DataFrame:
+        """The next `state` and its `probability`, after one state or a list of the latest ones.
+
+        Open the list with `START` to say that it is the whole sequence so far.
+        """
+        _, targets, p = self.rows.possible(self._node(history))
+        return self._distribution(np.bincount(targets, p))
+
+    def sample(self, n: int = 1, length: int | None = None, *, seed: int = 0) -> Sequences:
+        """Draw `n` sequences. Each stops at its reset state, or after `length` events."""
+        if length is None and not self.reset:
+            raise InputError("Without reset states a sequence never ends. Give length=.")
+        longest = 2**62 if length is None else whole_number("length", length, 1)
+        cursor = np.array([1, 0, whole_number("n", n, 1)], np.int64)
+        rng = np.random.default_rng(whole_number("seed", seed))
+        rows, trie, reset = self.rows, self.trie, len(self.alphabet)
+        fallback = trie.parents if rows.backs_off else np.full_like(trie.parents, -1)
+        tree = (trie.first_child, trie.symbols, fallback)
+        cells = (rows.counts.first_cell, rows.counts.target, offsets_of(rows.counts.count))
+        stream = np.full(1024, reset, np.int32)
+        while cursor[2]:
+            if cursor[0] == len(stream):
+                stream = np.concatenate([stream, np.empty_like(stream)])
+            block = stream[: cursor[0] + _BLOCK]
+            draw(block, cursor, (longest, reset, rows.n_targets), tree, cells, rows.trust, rng)
+        stream = stream[: cursor[0]]
+        codes, offsets = stream[stream != reset], np.flatnonzero(stream == reset) - np.arange(n + 1)
+        if any(isinstance(label, frozenset) for label in self.states):
+            events = [self.alphabet.labels[code] for code in codes]
+            return Sequences.from_lists(events[offsets[i] : offsets[i + 1]] for i in range(n))
+        return Sequences.from_codes(codes, offsets, self.states)

@@ -1,0 +1,91 @@
+"""Pictures of chains, of order selection and of context trees."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from seqmine.evidence.contrasts import percent
+from seqmine.markov.highlights import Highlight
+from seqmine.plotting import GREY, PALETTE, axes, caption, legend
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_Path = tuple[str, ...]  # a context, latest state first
+
+
+def draw_selection(scores: pl.DataFrame, n_observations: int, ax: Axes | None) -> Axes:
+    """All criteria on one scale, bits per observation, on which lower is better."""
+    ax = axes(ax)
+    bits = 1 / (n_observations * np.log(2))
+    curves = {
+        "AIC": scores["aic"] * bits / 2,
+        "BIC": scores["bic"] * bits / 2,
+        "evidence": -scores["log_evidence"] * bits,
+        "cross-validation": scores["cv_bits"],
+    }
+    shown = {name: curve.to_numpy() for name, curve in curves.items() if not curve.has_nulls()}
+    lines = []
+    for curve, colour in zip(shown.values(), PALETTE, strict=False):
+        lines += ax.plot(curve, "o-", color=colour, markersize=4)
+        ax.plot(curve.argmin(), curve.min(), "o", color=colour, markersize=12, fillstyle="none")
+    fit = -scores["log_likelihood"].to_numpy() * bits
+    lines += ax.plot(fit, "--", color=GREY)
+    # Penalties grow as S^k, and would flatten everything that matters if they set the scale.
+    low, high = fit.min(), max(curve[:2].min() for curve in shown.values())
+    high = max(high, shown["evidence"].max())
+    margin = 0.1 * (high - low) or 0.1
+    ax.set(ylim=(low - margin, high + 2 * margin), xlabel="order")
+    ax.set(ylabel="bits per observation (lower is better)")
+    ax.locator_params(axis="x", integer=True)
+    legend(ax, lines, [*shown, "fit, with no penalty"])
+    return ax
+
+
+def draw_tree(shown: Sequence[Highlight], n_contexts: int, ax: Axes | None) -> Axes:
+    """Contexts that read from left to right and merge, each beside the step that it raises."""
+    paths = sorted((highlight.context[::-1], i) for i, highlight in enumerate(shown))
+    depth = max((len(path) for path, _ in paths), default=1)
+    ax = axes(ax, (5.2 + 1.35 * min(depth, 8), 1.2 + 0.36 * max(len(paths), 2)))
+    ax.set_axis_off()
+    if not paths:
+        ax.text(0.5, 0.5, "No context differs from its shorter one.", ha="center")
+        return ax
+    # A context sits in the row of its own note, or else of the first longer context that has one.
+    rows: dict[_Path, int] = {}
+    for row, (path, _) in enumerate(paths):
+        for length in range(1, len(path) + 1):
+            rows.setdefault(path[:length], row)
+    noted = {path for path, _ in paths}
+    for path, row in rows.items():
+        _draw_context(ax, path, row, rows.get(path[:-1]), path in noted, 17 * 8 // max(depth, 8))
+    for row, (_, index) in enumerate(paths):
+        found = shown[index]
+        shares = f"{percent(found.inside)} against {percent(found.outside)}, n = {found.count:,}"
+        ax.text(-0.42, row, f"→ {caption(found.target, 24)}", va="center", size=9, weight="bold")
+        ax.text(-0.42 + 1.6 * max(depth / 8, 1), row, shares, va="center", size=9)
+        if row % 2 == 0:
+            ax.axhspan(row - 0.5, row + 0.5, color="#F4F4F4", linewidth=0, zorder=0)
+    ax.set(xlim=(-depth - 0.55, 3.2 * max(depth / 8, 1)), ylim=(len(paths) - 0.4, -0.6))
+    title = "What each context raises, against the rest of its shorter context"
+    part = f" ({len(paths)} of {n_contexts:,})" if n_contexts > len(paths) else ""
+    ax.set_title(title + part, size=10, loc="left")
+    return ax
+
+
+def _draw_context(
+    ax: Axes, path: _Path, row: int, parent_row: int | None, noted: bool, width: int
+) -> None:
+    x = -len(path)
+    if parent_row is not None:
+        ax.plot([x, x + 1, x + 1], [row, row, parent_row], color="#888888", linewidth=1, zorder=1)
+    box = {
+        "boxstyle": "round,pad=0.25",
+        "facecolor": "#DCEBF5" if noted else "white",
+        "edgecolor": PALETTE[0] if noted else GREY,
+    }
+    ax.text(x, row, caption(path[-1], max(width, 3)), ha="center", va="center", size=8.5, bbox=box)

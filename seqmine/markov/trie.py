@@ -1,0 +1,111 @@
+"""Contexts as a tree, in integer codes.
+
+A node stands for the latest few states, and its children each add one earlier state. Sequences
+lie in one *stream*, with the reset state before, between and after them. Its code follows the
+states' codes. A context that reaches it can't grow, so one reset stands for any number of them.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from seqmine.data import Alphabet, Sequences
+from seqmine.data.counting import offsets_of
+from seqmine.evidence import register
+from seqmine.markov import _kernels
+from seqmine.runtime import parallel_map
+
+START, END, ARROW = "⟨start⟩", "⟨end⟩", " → "
+_CHUNK = 2**18
+
+
+def stream_of(data: Sequences, states: Alphabet) -> np.ndarray:
+    """The events in the codes of `states`, with -1 for a label that it lacks, between resets."""
+    codes = states.encode(data.alphabet.labels)[data.codes]
+    return np.insert(codes, data.offsets, len(states))
+
+
+def positions_from(data: Sequences, step: int) -> np.ndarray:
+    """Where in the stream the events lie that have at least `step` events before them."""
+    events = np.flatnonzero(data.positions >= step)
+    return events + data.sequence_index[events] + 1
+
+
+@register("markov.trie")
+@dataclass(frozen=True, eq=False, repr=False)
+class Trie:
+    """Nodes in order of depth, parent and symbol. Node 0 is the empty context."""
+
+    parents: np.ndarray
+    symbols: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.parents)
+
+    @cached_property
+    def first_child(self) -> np.ndarray:
+        return offsets_of(np.bincount(self.parents[1:], minlength=len(self))) + 1
+
+    @cached_property
+    def levels(self) -> list[slice]:
+        """The nodes at each depth."""
+        levels = [slice(0, 1)]
+        while (start := levels[-1].stop) < len(self):
+            levels.append(slice(start, int(self.first_child[start])))
+        return levels
+
+    @property
+    def depth(self) -> int:
+        return len(self.levels) - 1
+
+    @cached_property
+    def depths(self) -> np.ndarray:
+        sizes = [level.stop - level.start for level in self.levels]
+        return np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+
+    @property
+    def leaves(self) -> np.ndarray:
+        return np.flatnonzero(np.diff(self.first_child) == 0)
+
+    def locate(self, stream: np.ndarray, positions: np.ndarray) -> np.ndarray:
+        """The longest known context of the symbol at each of these positions."""
+        nodes, first_child = np.empty(len(positions), np.int32), self.first_child
+
+        def part(start: int) -> None:
+            some = slice(start, start + _CHUNK)
+            _kernels.locate(stream, positions[some], first_child, self.symbols, nodes[some])
+
+        list(parallel_map(part, range(0, len(positions), _CHUNK)))
+        return nodes
+
+    def histories(self, nodes: np.ndarray) -> np.ndarray:
+        """A row per node with its symbols, earliest first, filled up with -1."""
+        rows = np.empty((len(nodes), self.depth), np.int32)
+        for column in rows.T:
+            column[:], nodes = self.symbols[nodes], np.maximum(self.parents[nodes], 0)
+        return rows
+
+    def following(self, nodes: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """The longest known context once each target has followed its node."""
+        width = self.depth + 2
+        windows = np.full((len(nodes), width), -1, np.int32)
+        windows[:, 1:-1] = self.histories(nodes)
+        ends = np.arange(len(nodes)) * width + self.depths[nodes] + 1
+        windows.ravel()[ends] = targets
+        return self.locate(windows.ravel(), ends + 1)
+
+    def words(self, node: int, states: Alphabet) -> list[str]:
+        """A node's states as text, earliest first."""
+        words = []
+        while node > 0:
+            symbol, node = self.symbols[node], self.parents[node]
+            words.append(states.texts[symbol] if symbol < len(states) else START)
+        return words
+
+    def keeping(self, kept: np.ndarray) -> Trie:
+        """The nodes where `kept` is true, which it must be for their parents too."""
+        numbers = np.append(np.cumsum(kept, dtype=np.int32) - 1, np.int32(-1))
+        return Trie(numbers[self.parents[kept]], self.symbols[kept])
