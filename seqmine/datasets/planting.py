@@ -114,7 +114,7 @@ class Paths:
 
 
 class Regimes:
-    """Each walker is in a hidden regime, whose `tastes` pick the target with probability `share`."""
+    """A walker's hidden regime has `tastes`, which pick the target with probability `share`."""
 
     def __init__(self, first: np.ndarray, tastes: np.ndarray, stay: float, share: float) -> None:
         self.regime, self.tastes, self.share = first.copy(), tastes, share

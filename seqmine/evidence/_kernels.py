@@ -6,7 +6,7 @@ import numpy as np
 
 from seqmine.runtime import kernel
 
-_LONGEST_PRODUCT = 20
+LONGEST_PRODUCT = 20
 _STEPS_BETWEEN_CHECKS = 8
 
 
@@ -39,7 +39,7 @@ def sum_log_products(
     factors = 0
     for cell in range(len(weights)):
         weight, count = weights[cell], counts[cell]
-        if count > _LONGEST_PRODUCT or count != math.floor(count):
+        if count > LONGEST_PRODUCT or count != math.floor(count):
             for k in range(len(slopes)):
                 x = slopes[k] * weight + offset
                 if step == 0:

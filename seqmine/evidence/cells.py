@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -31,7 +32,7 @@ class Cells:
         """The first cell of each row."""
         return np.flatnonzero(starts_of_runs(self.source) | starts_of_runs(self.group))
 
-    @property
+    @cached_property
     def row_totals(self) -> np.ndarray:
         return np.add.reduceat(self.count, self.row_starts)
 
@@ -74,12 +75,22 @@ def gather(
     return Cells(groups, rows.astype(np.int32), keys.astype(np.int32), sums), places
 
 
+_pairs: WeakKeyDictionary[Sequences, tuple[Cells, np.ndarray]] = WeakKeyDictionary()
+
+
+def count_pairs(data: Sequences, *, inverse: bool = True) -> tuple[Cells, np.ndarray]:
+    """The counts without groups, and each transition's cell. All hypotheses share them."""
+    if data not in _pairs or (inverse and not len(_pairs[data][1])):
+        _pairs[data] = gather(None, *data.transitions[1:], len(data.alphabet), inverse=inverse)
+    return _pairs[data]
+
+
 def count_assigned(data: Sequences, assignment: Assignment) -> Cells:
     """The counts under these groups. Probabilistic groups give expected counts."""
     _, source, target = data.transitions
     if assignment.is_certain:
         return gather(assignment.values, source, target, len(data.alphabet), inverse=False)[0]
-    pairs, places = gather(None, source, target, len(data.alphabet))
+    pairs, places = count_pairs(data)
     expected = np.array([np.bincount(places, share) for share in assignment.values.T])
     group, pair = np.nonzero(expected > 1e-9)
     sums = expected[group, pair]

@@ -94,7 +94,7 @@ class Hypothesis:
         return range(n_columns)
 
     def assignments(self, data: Sequences) -> pl.DataFrame:
-        """A row per transition, with its `group` (null if pooled) and that group's `probability`.
+        """A row per transition, with its `group` (null if it has none) and its `probability`.
 
         With probabilistic groups, there is a row for each group that a transition may be in.
         """
@@ -104,9 +104,12 @@ class Hypothesis:
             index, group = np.nonzero(found.values)
             share = found.values[index, group]
         used, group = np.unique(group, return_inverse=True)
-        name = self.groups.describe if hasattr(self.groups, "describe") else text
-        name = name if isinstance(found.labels, range) else text
-        names = pl.Series("group", [name(found.labels[g]) for g in used.tolist()], pl.String)[group]
+        numbered = isinstance(found.labels, range)
+        name = getattr(self.groups, "describe", text) if numbered else text
+        labels = (found.labels[g] for g in used.tolist())
+        names = pl.Series("group", [None if g is None else name(g) for g in labels], pl.String)[
+            group
+        ]
         if found.pooled is not None:
             names = names.scatter(np.flatnonzero(found.pooled[index]), None)
         event, source, target = (part[index] for part in data.transitions)

@@ -21,7 +21,7 @@ class Effort(NamedTuple):
     steps: float  # more are spent while transitions × filters × particles stays below this
 
 
-THOROUGH = Effort(at_least=64, steps=1.5e8)
+THOROUGH = Effort(at_least=64, steps=2.5e7)
 QUICK = Effort(at_least=16, steps=1e6)
 
 

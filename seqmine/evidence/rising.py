@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from seqmine.evidence._kernels import sum_log_products
+from seqmine.data import tally
+from seqmine.evidence._kernels import LONGEST_PRODUCT, sum_log_products
 from seqmine.runtime import parallel_map
 
-_CHUNK = 2**17
+_CHUNK = 2**16
 
 
 def log_rising(
@@ -28,14 +29,25 @@ def log_rising(
     slopes = np.array(slopes, np.float64)
     scales = np.ones_like(slopes) if scales is None else np.array(scales, np.float64)
 
-    def part(start: int) -> np.ndarray:
-        some, times = (np.array(a[start : start + _CHUNK], np.float64) for a in (weights, counts))
-        extremes = (np.outer([some.min(), some.max()], slopes) + offset + [[0], [20]]) * scales
-        safe_factors = max(1, int(290 / max(1.0, np.abs(np.log10(extremes)).max())))
+    total = np.zeros(len(slopes))
+    if len(weights) == 0:
+        return total
+    least, most = float(weights.min()), float(weights.max())
+    extremes = (np.outer([least, most], slopes) + offset + [[0], [LONGEST_PRODUCT]]) * scales
+    safe_factors = max(1, int(290 / max(1.0, np.abs(np.log10(extremes)).max())))
+
+    def summed(some: np.ndarray, times: np.ndarray) -> np.ndarray:
+        some, times = (np.require(array, np.float64, ["C", "W"]) for array in (some, times))
         sums = np.zeros(len(slopes))
         sum_log_products(
             some, times, slopes, float(offset), float(step), scales, safe_factors, sums
         )
         return sums
 
-    return sum(parallel_map(part, range(0, len(weights), _CHUNK)), np.zeros(len(slopes)))
+    if least == most and counts.dtype.kind == "i" and len(counts) > _CHUNK:
+        # Under a uniform belief, cells with the same count have the same term.
+        distinct, repeats, _ = tally(counts, int(counts.max()) + 1, inverse=False)
+        terms = [summed(weights[:1], count) for count in distinct[:, None]]
+        return repeats @ np.array(terms)
+    parts = [slice(start, start + _CHUNK) for start in range(0, len(weights), _CHUNK)]
+    return sum(parallel_map(lambda part: summed(weights[part], counts[part]), parts), total)

@@ -10,7 +10,7 @@ import numpy as np
 
 from seqmine.data import Sequences
 from seqmine.data.counting import offsets_of, take_segments
-from seqmine.evidence.cells import Cells, gather
+from seqmine.evidence.cells import Cells, count_pairs, gather
 from seqmine.evidence.curves import Curve, default_kappas
 from seqmine.evidence.groups.base import Assignment
 from seqmine.evidence.hypothesis import Hypothesis
@@ -68,14 +68,14 @@ class Scoring(ABC):
     def _log_mean(self, phi: np.ndarray, kappa: float) -> np.ndarray:
         return np.log((kappa * self._filled(phi) + 1) / (kappa + self.n_states))
 
-    def _pairs(self) -> tuple[Cells, np.ndarray]:
-        return gather(None, *self.data.transitions[1:], self.n_states)
-
 
 class _Fixed(Scoring):
     def _count(self, *, inverse: bool) -> tuple[Cells, np.ndarray]:
-        group = None if self.hypothesis.groups is None else self.assignment.values
-        return gather(group, *self.data.transitions[1:], self.n_states, inverse=inverse)
+        if self.hypothesis.groups is None:
+            return count_pairs(self.data, inverse=inverse)
+        return gather(
+            self.assignment.values, *self.data.transitions[1:], self.n_states, inverse=inverse
+        )
 
     @cached_property
     def _cells(self) -> tuple[Cells, np.ndarray]:
@@ -110,7 +110,7 @@ class _Fixed(Scoring):
         if np.diff(rows_of_source).max() == 1:
             return None
         share = sizes / np.bincount(source, sizes)[source]
-        pairs, pair = self._pairs()
+        pairs, pair = count_pairs(self.data)
 
         def average(part: tuple[int, int]) -> np.ndarray:
             some = pairs.take(np.arange(*part))
@@ -126,7 +126,7 @@ class _Probabilistic(Scoring):
     @cached_property
     def _cells(self) -> tuple[Cells, np.ndarray, np.ndarray]:
         """The distinct pairs of states, each transition's pair, and φ as pairs × groups."""
-        (pairs, pair), n_groups = self._pairs(), len(self.assignment.labels)
+        (pairs, pair), n_groups = count_pairs(self.data), len(self.assignment.labels)
         group = np.repeat(np.arange(n_groups), len(pairs))
         phi = self._phi(group, np.tile(pairs.source, n_groups), np.tile(pairs.target, n_groups))
         return pairs, pair, np.ascontiguousarray(phi.reshape(n_groups, -1).T)
