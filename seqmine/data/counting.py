@@ -49,7 +49,10 @@ def tally(keys: np.ndarray, size: int, *, inverse: bool = True) -> Tally:
     if inverse:
         places[order] = np.cumsum(first, dtype=np.int32) - 1
     starts = np.flatnonzero(first)
-    return Tally(ordered[starts].astype(np.int64, copy=False), np.diff(starts, append=n), places)
+    counts = np.empty(len(starts), np.int64)
+    np.subtract(starts[1:], starts[:-1], out=counts[:-1])
+    counts[-1:] = n - starts[-1:]
+    return Tally(ordered.take(starts).astype(np.int64, copy=False), counts, places)
 
 
 def pack(major: np.ndarray, minor: np.ndarray, n_minor: int) -> np.ndarray:

@@ -22,6 +22,8 @@ def text(label: Label) -> str:
     """A label as text. An itemset reads `{a, b}`, and a missing value is empty."""
     if isinstance(label, str):
         return label
+    if type(label) is int:
+        return str(label)
     if isinstance(label, frozenset | set):
         items = sorted(map(text, label))
         return items[0] if len(items) == 1 else "{" + ", ".join(items) + "}"

@@ -23,7 +23,9 @@ def from_codes(codes: np.ndarray, offsets: np.ndarray, states: Iterable[Label]) 
         raise InputError("codes must be a one-dimensional array with an integer per event.")
     if codes.min() < 0 or codes.max() >= len(labels):
         raise InputError(f"codes must lie between 0 and {len(labels) - 1}, one for each state.")
-    if len(offsets) < 2 or offsets[0] or offsets[-1] != len(codes) or (np.diff(offsets) < 0).any():
+    if offsets.dtype.kind not in "iu" or offsets.ndim != 1 or not len(offsets):
+        raise InputError("offsets must be a one-dimensional array of integers.")
+    if offsets[0] or offsets[-1] != len(codes) or (offsets[1:] < offsets[:-1]).any():
         raise InputError(f"offsets must rise from 0 to the number of events, {len(codes)}.")
     return Sequences(offsets, codes, labels, pl.Series("sequence", np.arange(len(offsets) - 1)))
 
@@ -62,7 +64,10 @@ def from_lists(
 
 
 def _plain(values: Iterable[Any]) -> list[Any]:
-    return values.tolist() if isinstance(values, np.ndarray) else list(values)
+    if not isinstance(values, np.ndarray):
+        return list(values)
+    # NumPy turns dates in nanoseconds into integers, and those in microseconds into datetimes.
+    return (values.astype("datetime64[us]") if values.dtype.kind == "M" else values).tolist()
 
 
 def _flatten(nested: Iterable[Iterable[Any]], name: str) -> tuple[list[Any], np.ndarray]:
@@ -74,7 +79,10 @@ def _flatten(nested: Iterable[Iterable[Any]], name: str) -> tuple[list[Any], np.
 
 
 def _distinct(states: Iterable[Label], name: str) -> tuple[Label, ...]:
-    labels = tuple(s.item() if isinstance(s, np.generic) else s for s in _plain(states))
+    labels = tuple(_plain(states))
+    if set(map(type, labels)) in ({str}, {int}) and len(set(labels)) == len(labels):
+        return labels
+    labels = tuple(label.item() if isinstance(label, np.generic) else label for label in labels)
     if any(label is None or label != label for label in labels):
         raise InputError(f"None or NaN is among the {name}. Drop it, or give it a label.")
     if twice := [key for key, count in Counter(map(text, labels)).items() if count > 1]:

@@ -14,6 +14,7 @@ import polars as pl
 from seqmine.data.counting import starts_of_runs, take_segments
 from seqmine.data.hashing import hash_sets
 from seqmine.data.labels import Alphabet, Label, text
+from seqmine.data.methods import Methods
 from seqmine.errors import InputError, unknown
 
 
@@ -35,7 +36,7 @@ class Origin:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Sequences:
+class Sequences(Methods):
     """Sequences of events. Make them with `seqmine.read`, `from_frame` or `from_lists`.
 
     Sequence `i` has the events `offsets[i]:offsets[i + 1]`. `items` holds codes into `states`:
@@ -156,13 +157,18 @@ class Sequences:
         return np.arange(self.n_events) - np.repeat(self.offsets[:-1], self.lengths)
 
     @property
+    def item_events(self) -> np.ndarray:
+        """Per entry of `items`, the index of its event."""
+        events = np.arange(self.n_events)
+        return events if self.item_offsets is None else events.repeat(np.diff(self.item_offsets))
+
+    @property
     def seconds(self) -> np.ndarray:
         """Per event, its time as a float: seconds since 1970, or the plain number given."""
-        if self.times is None:
-            raise InputError("These sequences have no times. Name a time column when reading.")
-        if self.times.dtype.is_temporal():
-            return self.times.dt.epoch("us").to_numpy() / 1e6
-        return self.times.cast(pl.Float64).to_numpy(writable=True)
+        times = self.require_times("This")
+        if times.dtype.is_temporal():
+            return times.dt.epoch("us").to_numpy() / 1e6
+        return times.cast(pl.Float64).to_numpy(writable=True)
 
     @property
     def clock(self) -> pl.Series | None:
@@ -226,6 +232,15 @@ class Sequences:
                 "Check that the sequence column is the one that events share, such as a case id."
             )
 
+    def require_times(self, purpose: str) -> pl.Series:
+        """The times, or an `InputError` if there are none."""
+        if self.times is None:
+            raise InputError(
+                f"{purpose} needs times, but these sequences have no times. "
+                "Name a time column when reading."
+            )
+        return self.times
+
     @property
     def attributes(self) -> tuple[str, ...]:
         """The names of the attributes of sequences and of events."""
@@ -265,8 +280,14 @@ class Sequences:
         return [events[a:b] for a, b in pairwise(self.offsets.tolist())]
 
     def take(self, sequences: Iterable[int]) -> Self:
-        """The sequences at these indices, in this order. The states stay as they are."""
-        chosen = np.arange(len(self))[np.asarray(sequences, np.int64)]
+        """The sequences at these indices, in this order, or under a mask. The states stay."""
+        index = sequences if isinstance(sequences, np.ndarray) else np.array(list(sequences))
+        try:
+            chosen = np.arange(len(self))[index if index.size else []]
+        except IndexError:
+            raise InputError(
+                f"Give whole numbers below {len(self):,}, or True or False for each sequence."
+            ) from None
         return self.rearranged(chosen, *take_segments(self.offsets, chosen))
 
     def take_events(self, events: np.ndarray) -> Self:
@@ -290,9 +311,9 @@ class Sequences:
             times=_gather(self.times, events),
             ends=_gather(self.ends, events),
             local_times=_gather(self.local_times, events),
-            sequence_attributes=_rows(self.sequence_attributes, sequences),
-            event_attributes=_rows(self.event_attributes, events),
-            item_attributes=_rows(self.item_attributes, items),
+            sequence_attributes=rows(self.sequence_attributes, sequences),
+            event_attributes=rows(self.event_attributes, events),
+            item_attributes=rows(self.item_attributes, items),
             inherited=self.alphabet,
         )
 
@@ -325,8 +346,9 @@ def _gather(column: pl.Series | None, rows: np.ndarray) -> pl.Series | None:
     return None if column is None else column.gather(rows)
 
 
-def _rows(table: pl.DataFrame, rows: np.ndarray) -> pl.DataFrame:
-    return table[rows] if table.width else table
+def rows(table: pl.DataFrame, chosen: np.ndarray) -> pl.DataFrame:
+    """The chosen rows of a table of attributes, which has no rows if it has no columns."""
+    return table[chosen] if table.width else table
 
 
 def _code_itemsets(

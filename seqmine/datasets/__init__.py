@@ -1,5 +1,8 @@
 """Datasets by name, and generators of data whose truth is known."""
 
-from seqmine.datasets.catalogue import load, names, table
+from seqmine.datasets import generators
+from seqmine.datasets.catalogue import fetch, load, names, side_table, table
+from seqmine.datasets.planting import Planted
+from seqmine.datasets.shop import shop
 
-__all__ = ["load", "names", "table"]
+__all__ = ["Planted", "fetch", "generators", "load", "names", "shop", "side_table", "table"]

@@ -1,0 +1,31 @@
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+import seqmine as sm
+from seqmine.cli import Json, emit, reads_data, say
+
+_FILE = "The .csv, .tsv, .parquet, .spmf or .xes file to write. Add .gz to compress it."
+
+
+@reads_data
+def command(
+    data: sm.Sequences, file: Annotated[Path, Argument(help=_FILE)], json: Json = False
+) -> None:
+    """Write the data, once it is read and prepared, in another format."""
+    import polars as pl
+
+    from seqmine.data.writing import losses
+
+    data.write(file)
+    summary = f"Wrote {len(data):,} sequences with {data.n_events:,} events to {file}."
+    if lost := losses(data, file):
+        summary += f" Its format has no place for their {', '.join(lost)}."
+    if json:
+        table = pl.DataFrame({"file": str(file), "sequences": len(data), "events": data.n_events})
+        emit(table, json=True, summary=summary, notes=data.origin.notes)
+    else:
+        say(summary)

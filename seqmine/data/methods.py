@@ -1,0 +1,140 @@
+"""The methods that prepare, describe and write `Sequences`. Their modules load on first use."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from datetime import date, timedelta
+from typing import TYPE_CHECKING, Any, Literal
+
+import polars as pl
+
+from seqmine.data.labels import Label
+
+if TYPE_CHECKING:
+    from seqmine.data.describing import Description
+    from seqmine.data.preparing import Condition
+    from seqmine.data.sequences import Sequences
+    from seqmine.runtime.files import PathLike
+
+# mypy: disable-error-code="misc"
+# `self` is declared as the one class that inherits these methods.
+
+
+class Methods:
+    """Each step returns new sequences, and adds a sentence to `origin.notes`."""
+
+    def sessions(self: Sequences, gap: str | float | timedelta) -> Sequences:
+        """Cut the sequences wherever nothing happens for longer than `gap`, such as "30m".
+
+        The sessions of `a` get the ids `a#1`, `a#2`, …, and share its unit.
+        """
+        from seqmine.data.preparing import sessions
+
+        return sessions(self, gap)
+
+    def merge_ties(self: Sequences) -> Sequences:
+        """Make one itemset of a sequence's events that have the same time."""
+        from seqmine.data.preparing import merge_ties
+
+        return merge_ties(self)
+
+    def resolve_back(
+        self: Sequences, label: Label = "<", *, mode: Literal["resolve", "drop"] = "resolve"
+    ) -> Sequences:
+        """Replace each back click by the state it returns to, or drop it with the visit it undoes.
+
+        >>> from seqmine import Sequences
+        >>> data = Sequences.from_lists(["ab<c"])
+        >>> data.resolve_back().to_lists(), data.resolve_back(mode="drop").to_lists()
+        ([['a', 'b', 'a', 'c']], [['a', 'c']])
+        """
+        from seqmine.data.preparing import resolve_back
+
+        return resolve_back(self, label, mode)
+
+    def collapse_repeats(self: Sequences) -> Sequences:
+        """Keep the first of each run of equal events, with its time and attributes."""
+        from seqmine.data.preparing import collapse_repeats
+
+        return collapse_repeats(self)
+
+    def pool_rare(self: Sequences, min_count: int, label: Label = "(rare)") -> Sequences:
+        """Give one label to all states that occur fewer than `min_count` times."""
+        from seqmine.data.preparing import pool_rare
+
+        return pool_rare(self, min_count, label)
+
+    def rename(self: Sequences, mapping: Mapping[Any, Label]) -> Sequences:
+        """Give states new labels. States that get the same label become one."""
+        from seqmine.data.preparing import rename
+
+        return rename(self, mapping)
+
+    def roll_up(
+        self: Sequences,
+        parents: Mapping[Any, Label] | None = None,
+        *,
+        separator: str | None = None,
+        level: int = 1,
+    ) -> Sequences:
+        """Replace each state by its ancestor at `level` of a hierarchy, whose top is level 1.
+
+        The hierarchy maps each label to its parent, or lies in the labels, between separators.
+
+        >>> from seqmine import Sequences
+        >>> Sequences.from_lists([["/shop/cart", "/help"]]).roll_up(separator="/").to_lists()
+        [['/shop', '/help']]
+        """
+        from seqmine.data.preparing import roll_up
+
+        return roll_up(self, parents, separator, level)
+
+    def filter(
+        self: Sequences,
+        where: Condition | Iterable[Condition] | None = None,
+        *,
+        since: str | float | date | None = None,
+        until: str | float | date | None = None,
+        min_events: int | None = None,
+        max_events: int | None = None,
+    ) -> Sequences:
+        """Keep the events at which `where` holds, from `since` to just before `until`.
+
+        Then keep the sequences with a number of events in this range. A condition is text such as
+        "plan=pro" or "age>=30", a dictionary of allowed values, or a Polars expression.
+        """
+        from seqmine.data.preparing import filter_sequences
+
+        return filter_sequences(self, where, since, until, min_events, max_events)
+
+    def drop_states(self: Sequences, labels: Label | Iterable[Label]) -> Sequences:
+        """Leave out every occurrence of these states."""
+        from seqmine.data.preparing import drop_states
+
+        return drop_states(self, labels)
+
+    def add_boundaries(
+        self: Sequences, start: Label | None = "(start)", end: Label | None = "(end)"
+    ) -> Sequences:
+        """Begin and close each sequence with a state of its own. None leaves one of them out."""
+        from seqmine.data.preparing import add_boundaries
+
+        return add_boundaries(self, start, end)
+
+    def describe(self: Sequences) -> Description:
+        """Sizes, lengths, ties, the most frequent states and transitions, and the attributes."""
+        from seqmine.data.describing import describe
+
+        return describe(self)
+
+    def to_frame(self: Sequences) -> pl.DataFrame:
+        """A row per item, which `from_frame` reads back without options."""
+        from seqmine.data.writing import to_frame
+
+        return to_frame(self)
+
+    def write(self: Sequences, path: PathLike) -> None:
+        """Write a .csv, .tsv, .parquet, .spmf or .xes file. A further .gz compresses it."""
+        from seqmine.data.writing import write
+
+        write(self, path)

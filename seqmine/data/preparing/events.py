@@ -1,0 +1,169 @@
+"""Steps that cut sequences, and merge, replace or add events."""
+
+import re
+from dataclasses import replace
+from datetime import timedelta
+
+import numpy as np
+import polars as pl
+
+from seqmine.data.counting import offsets_of, starts_of_runs
+from seqmine.data.labels import Alphabet, Label, text
+from seqmine.data.preparing.rebuilding import (
+    is_sorted,
+    noted,
+    regrouped,
+    relabelled,
+    without_lost_states,
+)
+from seqmine.data.sequences import Sequences
+from seqmine.errors import InputError, unknown
+
+_SECONDS = {
+    name: seconds
+    for seconds, names in {
+        0.001: "ms",
+        1: "s sec second seconds",
+        60: "m min minute minutes",
+        3600: "h hour hours",
+        86400: "d day days",
+        604800: "w week weeks",
+    }.items()
+    for name in names.split()
+}
+_DURATION = re.compile(rf"(\d+(?:\.\d+)?)\s*({'|'.join(_SECONDS)})(?![a-z])\s*")
+
+
+def sessions(data: Sequences, gap: str | float | timedelta) -> Sequences:
+    times = data.require_times("Cutting sessions")
+    limit = _gap(gap, times.dtype.is_temporal())
+    busy_until = times if data.ends is None else _running_max(data.ends.fill_null(times), data)
+    pause = times - busy_until.shift(1)
+    starts = np.flatnonzero((pause > limit).fill_null(True).to_numpy() | (data.positions == 0))
+    owners = data.sequence_index[starts]
+    cut = data.rearranged(owners, np.arange(data.n_events), np.append(starts, data.n_events))
+    numbers = pl.Series(np.arange(len(owners)) - np.searchsorted(owners, owners) + 1)
+    ids = cut.id_column.cast(pl.String) + "#" + numbers.cast(pl.String)
+    return noted(
+        replace(cut, id_column=ids, units=cut.unit_column, inherited=data.inherited),
+        f"Cut {len(data):,} sequences into {len(cut):,} sessions at pauses longer than {gap}.",
+    )
+
+
+def _gap(gap: str | float | timedelta, dated: bool) -> timedelta | float:
+    """The gap in the type of the times' differences."""
+    if not dated:
+        try:
+            if (number := float(gap)) >= 0:  # type: ignore[arg-type]
+                return number
+        except (TypeError, ValueError):
+            pass
+        raise InputError(f"The times are plain numbers, so give a gap of 0 or more, not {gap!r}.")
+    if isinstance(gap, timedelta) and gap >= timedelta(0):
+        return gap
+    if isinstance(gap, str) and gap and not _DURATION.sub("", gap):
+        seconds = sum(float(number) * _SECONDS[unit] for number, unit in _DURATION.findall(gap))
+        return timedelta(seconds=seconds)
+    raise InputError(f"Give the gap with its unit, such as 30m, 1h30m or 2d, not {gap!r}.")
+
+
+def _running_max(column: pl.Series, data: Sequences) -> pl.Series:
+    frame = pl.DataFrame({"value": column, "sequence": data.sequence_index})
+    return frame.select(pl.col("value").cum_max().over("sequence")).to_series()
+
+
+def merge_ties(data: Sequences) -> Sequences:
+    times = data.require_times("Merging ties")
+    first = starts_of_runs(times.to_physical().to_numpy()) | (data.positions == 0)
+    # Attributes hold until they are given again, so a run's last event knows all of the run's.
+    merged = _one_per_run(data, first, np.flatnonzero(np.roll(first, -1)))
+    owners = (np.cumsum(first) - 1)[data.item_events]
+    merged = regrouped(replace(merged, item_attributes=data.item_attributes), data.items, owners)
+    note = f"Merged {data.n_events - merged.n_events:,} events into the itemset of the same time."
+    if repeats := len(data.items) - len(merged.items):
+        note += f" {repeats:,} items repeated one of their itemset, and are left out."
+    return noted(merged, note)
+
+
+def collapse_repeats(data: Sequences) -> Sequences:
+    first = starts_of_runs(data.codes) | (data.positions == 0)
+    collapsed = _one_per_run(data, first, np.flatnonzero(first))
+    return noted(
+        replace(collapsed, inherited=data.inherited),
+        f"Collapsed {data.n_events - collapsed.n_events:,} events that repeat the one before.",
+    )
+
+
+def _one_per_run(data: Sequences, first: np.ndarray, chosen: np.ndarray) -> Sequences:
+    """The chosen event of each run, which lasts until the run's latest end."""
+    result = data.rearranged(np.arange(len(data)), chosen, offsets_of(first)[data.offsets])
+    if data.ends is None:
+        return result
+    runs = pl.DataFrame({"end": data.ends, "run": np.cumsum(first)})
+    return replace(result, ends=runs.group_by("run", maintain_order=True).max()["end"])
+
+
+def resolve_back(data: Sequences, label: Label, mode: str) -> Sequences:
+    from seqmine.data.preparing._kernels import follow_back
+
+    if mode not in ("resolve", "drop"):
+        raise unknown("mode for the back button", mode, ("resolve", "drop"))
+    if data.has_itemsets:
+        raise InputError("The back button needs single events. Resolve it before merging ties.")
+    back = data.items == Alphabet(data.states).encode([label])[0]
+    if not back.any():
+        return noted(data, f"No event is the back button {text(label)!r}.")
+    shown, stays = np.empty(data.n_events, np.int64), np.zeros(data.n_events, bool)
+    follow_back(back, data.offsets, shown, np.empty(data.lengths.max(), np.int64), stays)
+    n_back, n_idle = int(back.sum()), int((shown < 0).sum())
+    if mode == "drop":
+        result = data.take_events(np.flatnonzero(stays))
+        note = f"Dropped {n_back:,} back clicks and the {n_back - n_idle:,} visits that they undo."
+    else:
+        result = replace(data, items=data.items[shown]).take_events(np.flatnonzero(shown >= 0))
+        note = f"Replaced {n_back - n_idle:,} back clicks by the state that they return to."
+        note += f" Dropped {n_idle:,} with nothing to return to." if n_idle else ""
+    if not result.n_events:
+        raise InputError(f"Every event is the back button {text(label)!r}. Check its label.")
+    return noted(without_lost_states(result, data), note)
+
+
+def add_boundaries(data: Sequences, start: Label | None, end: Label | None) -> Sequences:
+    added = [label for label in (start, end) if label is not None]
+    if not added:
+        return data
+    if len(Alphabet(data.states).extended(added)) < len(data.states) + len(added):
+        raise InputError("The start and the end each need a label that no other state has.")
+    filled = data.lengths > 0
+    offsets = offsets_of(data.lengths + filled * len(added))
+    opening = offsets[:-1][filled] if start is not None else offsets[:0]
+    closing = offsets[1:][filled] - 1 if end is not None else offsets[:0]
+    is_new = np.zeros(offsets[-1], bool)
+    is_new[opening] = is_new[closing] = True
+    # A new event begins as a copy of its neighbour, which gives it a time.
+    neighbours = np.cumsum(~is_new) - 1
+    neighbours[opening] += 1
+    padded = data.rearranged(np.arange(len(data)), neighbours, offsets)
+
+    items, owners = padded.items.copy(), padded.item_events
+    items[is_new[owners]] = len(data.states) + len(added) - 1
+    items[np.isin(owners, opening)] = len(data.states)
+    if padded.ends is not None and padded.times is not None:
+        padded = replace(padded, ends=padded.times.zip_with(pl.Series(is_new), padded.ends))
+    padded = replace(
+        padded,
+        states=(*data.states, *added),
+        # The first event's attributes would give away the target of the first transition.
+        event_attributes=_blanked(padded.event_attributes, opening),
+        item_attributes=_blanked(padded.item_attributes, np.flatnonzero(is_new[owners])),
+    )
+    padded = regrouped(padded, items, owners) if data.has_itemsets else replace(padded, items=items)
+    labels = " and ".join(repr(text(label)) for label in added)
+    padded = relabelled(padded, padded.states, sort=is_sorted(data))
+    return noted(padded, f"Added {labels} to each sequence.")
+
+
+def _blanked(table: pl.DataFrame, rows: np.ndarray) -> pl.DataFrame:
+    if not table.width:
+        return table
+    return table.select(pl.all().gather(pl.int_range(table.height, eager=True).scatter(rows, None)))

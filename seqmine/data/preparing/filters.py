@@ -1,0 +1,162 @@
+"""Steps that leave out sequences, events or states."""
+
+import operator
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from datetime import date, datetime
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from seqmine.data.labels import Alphabet, Label, encode_column, text
+from seqmine.data.preparing.rebuilding import noted, regrouped, relabelled, without_lost_states
+from seqmine.data.sequences import Sequences, rows
+from seqmine.errors import InputError, listing, unknown, whole_number
+
+Condition = str | pl.Expr | Mapping[str, Any]
+
+_ORDERS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
+_CONDITION = re.compile(r"\s*(.+?)\s*(<=|>=|!=|==?|<|>)\s*(.*?)\s*", re.DOTALL)
+
+
+def filter_sequences(
+    data: Sequences,
+    where: Condition | Iterable[Condition] | None,
+    since: Any,
+    until: Any,
+    min_events: int | None,
+    max_events: int | None,
+) -> Sequences:
+    if isinstance(where, str | pl.Expr | Mapping):
+        where = [where]
+    for condition in where or ():
+        data = _keep(data, _holds(data, condition), f"where {condition}")
+    if since is not None:
+        data = _keep(data, _compare_times(data, ">=", since), f"since {since}")
+    if until is not None:
+        data = _keep(data, _compare_times(data, "<", until), f"before {until}")
+    if min_events is not None:
+        enough = data.lengths >= whole_number("min_events", min_events)
+        data = _keep(data, np.repeat(enough, data.lengths), f"with {min_events} or more events")
+    if max_events is not None:
+        few = data.lengths <= whole_number("max_events", max_events)
+        data = _keep(data, np.repeat(few, data.lengths), f"with at most {max_events} events")
+    return data
+
+
+def _keep(data: Sequences, kept: np.ndarray, reason: str) -> Sequences:
+    if not kept.any():
+        raise InputError(f"Nothing is left {reason}. Loosen the filter.")
+    result = without_lost_states(data.take_events(np.flatnonzero(kept)), data)
+    note = (
+        f"Kept {len(result):,} of {len(data):,} sequences and "
+        f"{result.n_events:,} of {data.n_events:,} events {reason}."
+    )
+    unbroken = np.count_nonzero(kept[:-1] & kept[1:] & (data.positions[1:] > 0))
+    if joins := result.n_transitions - unbroken:
+        note += f" {joins:,} transitions now skip events that were left out."
+    return noted(result, note)
+
+
+def _holds(data: Sequences, condition: Condition) -> np.ndarray:
+    """Per event, whether the condition holds there. On a missing value, none does."""
+    if isinstance(condition, pl.Expr):
+        return _evaluate(data, condition)
+    if isinstance(condition, Mapping):
+        tests = [_among(_column(data, name), _several(given)) for name, given in condition.items()]
+        return np.logical_and.reduce([np.ones(data.n_events, bool), *tests])
+    if not isinstance(condition, str) or not (parts := _CONDITION.fullmatch(condition)):
+        raise InputError(f"Write a condition such as plan=pro or age>=30, not {condition!r}.")
+    name, sign, value = parts.groups()
+    column = _column(data, name)
+    if sign in _ORDERS:
+        return _compare(column, sign, value)
+    found = _among(column, [value])
+    if not found.any():
+        raise unknown(f"value of {name}", value, map(text, column.drop_nulls().unique().sort()))
+    return ~found & column.is_not_null().to_numpy() if sign == "!=" else found
+
+
+def _column(data: Sequences, name: str) -> pl.Series:
+    if name not in data.item_attributes.columns:
+        return data.event_table([name]).to_series()
+    raise InputError(f"{name!r} belongs to single items. Filter the table before reading it.")
+
+
+def _several(given: Any) -> list[Label]:
+    one = isinstance(given, str) or not isinstance(given, Iterable)
+    return [given] if one else list(given)
+
+
+def _among(column: pl.Series, values: list[Label]) -> np.ndarray:
+    codes, labels = encode_column(column)
+    return (Alphabet(values).encode(labels) >= 0)[codes]
+
+
+def _evaluate(data: Sequences, expression: pl.Expr) -> np.ndarray:
+    table = data.event_table(dict.fromkeys(["position", *expression.meta.root_names()]))
+    try:
+        found = table.with_columns(position=expression)["position"]
+    except pl.exceptions.PolarsError as error:
+        raise InputError(f"The condition {expression} can't be evaluated: {error}") from None
+    if found.dtype != pl.Boolean:
+        raise InputError(f"The condition {expression} must be true or false, not {found.dtype}.")
+    return found.fill_null(False).to_numpy()
+
+
+def _compare_times(data: Sequences, sign: str, bound: Any) -> np.ndarray:
+    """A bound with an offset from UTC is an instant, and one without is read on the local clock."""
+    times = data.require_times("A filter by time")
+    if times.dtype.is_temporal() and _moment(bound).tzinfo is None and data.clock is not None:
+        times = data.clock
+    return _compare(times.alias("time"), sign, bound)
+
+
+def _compare(column: pl.Series, sign: str, bound: Any) -> np.ndarray:
+    if column.dtype == pl.Date:
+        column = column.cast(pl.Datetime)
+    if column.dtype == pl.Datetime:
+        bound = _moment(bound)
+        if bound.tzinfo is None:
+            column = column.dt.replace_time_zone(None)
+        else:
+            column, bound = column.dt.epoch("us"), round(bound.timestamp() * 1e6)
+    elif not column.dtype.is_numeric():
+        raise InputError(f"{sign} needs numbers or times, but {column.name!r} holds neither.")
+    else:
+        try:
+            bound = int(bound) if re.fullmatch(r"-?\d{1,18}", str(bound)) else float(bound)
+        except (TypeError, ValueError):
+            raise InputError(f"{column.name!r} holds numbers, but {bound!r} is none.") from None
+    return _ORDERS[sign](column, bound).fill_null(False).to_numpy()
+
+
+def _moment(value: str | date) -> datetime:
+    try:
+        return datetime.fromisoformat(str(value))
+    except ValueError:
+        raise InputError(
+            f"Write a time as 2024-03-31 or 2024-03-31T14:00, not {value!r}."
+        ) from None
+
+
+def drop_states(data: Sequences, labels: Label | Iterable[Label]) -> Sequences:
+    labels, alphabet = _several(labels), Alphabet(data.states)
+    dropped = np.zeros(len(alphabet), bool)
+    dropped[[alphabet.code(label) for label in labels]] = True
+    kept = ~dropped[data.items]
+    if not kept.any():
+        raise InputError(f"Nothing is left without {listing(labels)}.")
+    owners = data.item_events[kept]
+    first = np.diff(owners, prepend=-1) > 0
+    result = data.take_events(owners[first])
+    if data.has_itemsets:
+        result = replace(result, item_attributes=rows(data.item_attributes, np.flatnonzero(kept)))
+        result = regrouped(result, data.items[kept], np.cumsum(first) - 1)
+    remaining = [None if gone else state for state, gone in zip(data.states, dropped, strict=True)]
+    note = f"Dropped {(~kept).sum():,} occurrences of {listing(labels)}."
+    if emptied := len(data) - len(result):
+        note += f" {emptied:,} sequences had nothing else."
+    return noted(relabelled(result, remaining), note)

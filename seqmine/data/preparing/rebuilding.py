@@ -1,0 +1,60 @@
+"""What the steps share: putting changed items and states back into `Sequences`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from seqmine.data.counting import offsets_of, pack, starts_of_runs
+from seqmine.data.labels import Alphabet, Label, text
+from seqmine.data.sequences import Sequences, rows
+
+
+def noted(data: Sequences, note: str) -> Sequences:
+    return replace(data, origin=replace(data.origin, notes=(*data.origin.notes, note)))
+
+
+def state_counts(data: Sequences) -> np.ndarray:
+    return np.bincount(data.items, minlength=len(data.states))
+
+
+def regrouped(data: Sequences, items: np.ndarray, owners: np.ndarray) -> Sequences:
+    """`data` with these items in the events `owners`. An event keeps the first of equal items."""
+    keys = pack(owners, items, len(data.states))
+    order = np.argsort(keys, kind="stable")
+    kept = order[starts_of_runs(keys[order])]
+    several = len(kept) > data.n_events
+    return replace(
+        data,
+        items=items[kept],
+        item_offsets=offsets_of(np.bincount(owners[kept])) if several else None,
+        item_attributes=rows(data.item_attributes, kept),
+        inherited=None,
+    )
+
+
+def relabelled(data: Sequences, labels: Sequence[Label], *, sort: bool = False) -> Sequences:
+    """`data` with a new label per state. Equal labels merge, and None removes an unused state.
+
+    States that were sorted as text stay so, and declared ones keep their order.
+    """
+    distinct = {text(label): label for label in labels if label is not None}
+    keys = sorted(distinct) if sort or is_sorted(data) else distinct
+    states = tuple(distinct[key] for key in keys)
+    items = Alphabet(states).encode(labels)[data.items]
+    if data.has_itemsets:
+        return regrouped(replace(data, states=states), items, data.item_events)
+    return replace(data, items=items, states=states, inherited=None)
+
+
+def is_sorted(data: Sequences) -> bool:
+    texts = list(map(text, data.states))
+    return texts == sorted(texts)
+
+
+def without_lost_states(data: Sequences, before: Sequences) -> Sequences:
+    """`data` less the states that occurred `before` and no longer do, as if read on its own."""
+    lost = (state_counts(data) == 0) & (state_counts(before) > 0)
+    return relabelled(
+        data, [None if gone else s for s, gone in zip(data.states, lost, strict=True)]
+    )

@@ -1,0 +1,75 @@
+"""Steps that give states other labels."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from seqmine.data.labels import Label, text
+from seqmine.data.preparing.rebuilding import noted, relabelled, state_counts
+from seqmine.data.sequences import Sequences
+from seqmine.errors import InputError, listing, whole_number
+
+
+def pool_rare(data: Sequences, min_count: int, label: Label) -> Sequences:
+    counts = state_counts(data)
+    rare = counts < whole_number("min_count", min_count, least=1)
+    if not text(label) or text(label) in map(text, data.states):
+        raise InputError(f"The pool needs a label that no state has, not {label!r}.")
+    labels = [label if pooled else state for state, pooled in zip(data.states, rare, strict=True)]
+    return noted(
+        relabelled(data, labels),
+        f"Pooled {rare.sum():,} states that occur fewer than {min_count:,} times "
+        f"({counts[rare].sum():,} occurrences) as {text(label)!r}.",
+    )
+
+
+def rename(data: Sequences, mapping: Mapping[Any, Label]) -> Sequences:
+    names = _by_text(mapping, data)
+    renamed = relabelled(data, [names.get(text(state), state) for state in data.states])
+    absent = sorted(names.keys() - set(map(text, data.states)))
+    note = f"Renamed {len(names) - len(absent):,} states, which leaves {len(renamed.states):,}."
+    return noted(renamed, note + (f" Not in the data: {listing(absent, 3)}." if absent else ""))
+
+
+def roll_up(
+    data: Sequences, parents: Mapping[Any, Label] | None, separator: str | None, level: int
+) -> Sequences:
+    level = whole_number("level", level, least=1)
+    labels: list[Label]
+    if parents is not None and separator is None:
+        known = _by_text(parents, data)
+        labels = [_ancestors(state, known)[-level:][0] for state in data.states]
+    elif parents is None and separator:
+        labels = [_prefix(text(state), separator, level) for state in data.states]
+    else:
+        raise InputError("Give either each state's parent, or the separator within the labels.")
+    rolled = relabelled(data, labels)
+    note = f"Rolled {len(data.states):,} states up to {len(rolled.states):,} at level {level}."
+    return noted(rolled, note)
+
+
+def _by_text(mapping: Mapping[Any, Label], data: Sequences) -> dict[str, Label]:
+    if not isinstance(mapping, Mapping):
+        raise InputError(f"Give a dictionary from label to label, not {type(mapping).__name__}.")
+    names = {text(old): new for old, new in mapping.items()}
+    if blank := [old for old, new in names.items() if not text(new) or new != new]:
+        raise InputError(f"No label is given for {listing(blank)}. Give one, or leave them out.")
+    if names.keys().isdisjoint(map(text, data.states)):
+        raise InputError(
+            f"None of {listing(names, 3)} is a state. The states are {listing(data.states, 6)}."
+        )
+    return names
+
+
+def _ancestors(state: Label, parents: Mapping[str, Label]) -> list[Label]:
+    """The state, its parent, and so on to the top. A label that is its own parent is a top."""
+    line = {text(state): state}
+    while text(parent := parents.get(text(state), state)) != text(state):
+        if text(parent) in line:
+            raise InputError(f"The hierarchy has a cycle: {listing([*line, parent])}.")
+        line[text(parent)] = state = parent
+    return list(line.values())
+
+
+def _prefix(label: str, separator: str, level: int) -> str:
+    """The first parts of a label. A separator at its start, as in /shop/cart, opens no level."""
+    return separator.join(label.split(separator)[: level + label.startswith(separator)])

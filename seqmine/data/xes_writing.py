@@ -1,0 +1,79 @@
+"""Write a table of events as an XES log (IEEE 1849)."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import polars as pl
+import polars.selectors as cs
+
+from seqmine.errors import InputError
+
+_HEAD = """<?xml version="1.0" encoding="UTF-8"?>
+<log xes.version="1849-2016" xmlns="http://www.xes-standard.org/">
+<extension name="Concept" prefix="concept" uri="http://www.xes-standard.org/concept.xesext"/>
+<extension name="Time" prefix="time" uri="http://www.xes-standard.org/time.xesext"/>
+"""
+_KEYS = {"sequence": "concept:name", "state": "concept:name", "time": "time:timestamp"}
+# A parser turns a plain tab or line break in an attribute into a space.
+_ESCAPES = {"&": "&amp;", "<": "&lt;", '"': "&quot;", "\t": "&#9;", "\n": "&#10;", "\r": "&#13;"}
+_FORBIDDEN = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}]"
+_BLOCK = 2**15
+
+
+def write_xes(frame: pl.DataFrame, of_traces: list[str], path: Path) -> None:
+    """Write the columns `of_traces` once per trace, and the others with each event."""
+    frame = frame.with_columns(
+        cs.by_name("sequence", "unit", require_all=False).cast(pl.String),
+        (cs.categorical() | cs.enum()).cast(pl.String),
+        cs.date().cast(pl.Datetime),
+    )
+    _refuse_control_codes(frame)
+    opens = (frame["sequence"] != frame["sequence"].shift(1)).fill_null(True)
+    trace = _elements(frame[name] for name in frame.columns if name in of_traces)
+    event = _elements(frame[name] for name in frame.columns if name not in of_traces)
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.write(_HEAD)
+        closes = opens.shift(-1, fill_value=True)
+        for start in range(0, frame.height, _BLOCK):
+            part = slice(start, start + _BLOCK)
+            pieces = pl.concat_str(
+                pl.when(opens[part]).then(pl.format("<trace>{}\n", trace)),
+                pl.format("  <event>{}</event>\n", event),
+                pl.when(closes[part]).then(pl.lit("</trace>\n")),
+                ignore_nulls=True,
+            )
+            file.write(frame[part].select(pieces.str.join("")).item())
+        file.write("</log>\n")
+
+
+def _refuse_control_codes(frame: pl.DataFrame) -> None:
+    for column in (pl.Series("the header", frame.columns), *frame.select(cs.string())):
+        if len(found := column.filter(column.str.contains(_FORBIDDEN))):
+            raise InputError(
+                f"XML can't hold the control code in {found[0]!r} ({column.name}). "
+                "Write CSV or Parquet instead."
+            )
+
+
+def _elements(columns: Iterable[pl.Series]) -> pl.Expr:
+    """An element per value that is not missing."""
+    elements = []
+    for column in columns:
+        kind, value = _typed(column)
+        key = _KEYS.get(column.name, column.name).translate(str.maketrans(_ESCAPES))
+        elements.append(pl.concat_str(pl.lit(f'<{kind} key="{key}" value="'), value, pl.lit('"/>')))
+    return pl.concat_str(elements, ignore_nulls=True)
+
+
+def _typed(column: pl.Series) -> tuple[str, pl.Expr]:
+    """The name of the element for a column, and the text of its values."""
+    value, dtype = pl.col(column.name), column.dtype
+    if isinstance(dtype, pl.Datetime):
+        return "date", value.dt.to_string("%Y-%m-%dT%H:%M:%S%.f" + "%:z" * bool(dtype.time_zone))
+    if dtype.is_numeric():
+        return "int" if dtype.is_integer() else "float", value.cast(pl.String)
+    if dtype == pl.Boolean:
+        return "boolean", value.cast(pl.String)
+    if column.name in ("time", "end"):  # Already ISO text, with an offset per row.
+        return "date", value
+    return "string", value.cast(pl.String).str.replace_many(_ESCAPES)
