@@ -1,1 +1,19 @@
-"""Markov chains."""
+"""Markov chains of any order, the choice of that order, and context trees."""
+
+from seqmine.markov.chain import Chain, fit
+from seqmine.markov.miner import MarkovMiner
+from seqmine.markov.selection import OrderSelection, select_order
+from seqmine.markov.tree import ContextTree, context_tree
+from seqmine.markov.trie import END, START
+
+__all__ = [
+    "END",
+    "START",
+    "Chain",
+    "ContextTree",
+    "MarkovMiner",
+    "OrderSelection",
+    "context_tree",
+    "fit",
+    "select_order",
+]

@@ -130,7 +130,7 @@ class Counts:
         return trust, gains
 
     def significant(self, level: float) -> np.ndarray:
-        """Per node, whether it or a longer context surely differs from its parent.
+        """Per node, whether it surely differs from its parent.
 
         Under the parent's row, a Bayes factor exceeds t with a probability of at most 1 / t, so
         t = tests / level keeps the chance of any false context near or below `level`.
@@ -149,9 +149,6 @@ class Counts:
         if (cells := kept[node]).any():
             factors = _log_bayes_factors(node[cells], count[cells], phi[cells])
             kept[kept] = factors > needed[kept]
-        for nodes in trie.levels[:0:-1]:
-            kept[trie.parents[nodes][kept[nodes]]] = True
-        kept[0] = True
         return kept
 
     def raised(self, eligible: np.ndarray, most: int | None = None) -> Raised:

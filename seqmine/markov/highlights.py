@@ -32,7 +32,7 @@ class Highlight:
 
 
 def highlights(
-    counts: Counts, states: Alphabet, eligible: np.ndarray, most: int
+    counts: Counts, states: Alphabet, eligible: np.ndarray, most: int = 14
 ) -> tuple[Highlight, ...]:
     """The `most` surest differences among the `eligible` nodes."""
     return tuple(

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, ClassVar, cast
 
 import numpy as np
 
-from seqmine.data import Alphabet, Sequences
-from seqmine.errors import NotApplicable, whole_number
+from seqmine.data import Alphabet, Sequences, text
+from seqmine.errors import NotApplicable
 from seqmine.evidence import Assignment, Estimate, Hypothesis, estimate, register
 from seqmine.evidence.contrasts import Contrast
 from seqmine.evidence.groups.base import Encoded
@@ -18,15 +18,16 @@ from seqmine.evidence.verdicts import LEVEL, MIN_LOG_BAYES_FACTOR
 from seqmine.markov import plots
 from seqmine.markov.counts import Counts
 from seqmine.markov.highlights import Highlight, highlights
+from seqmine.markov.model import checked_order
 from seqmine.markov.selection import select_order
-from seqmine.markov.trie import ARROW, Trie, positions_from, stream_of
+from seqmine.markov.trie import ARROW, START, Trie, positions_from, stream_of
 from seqmine.mining import Budget, propose, sample
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MAX_EVENTS = 2_000_000
-_HIGHLIGHTS = 14
+_FEW_EVENTS = 500_000
 
 
 @register("markov.contexts")
@@ -54,6 +55,8 @@ class Contexts(Encoded):
 
     def describe(self, group: int) -> str:
         words = self.trie.words(group, self.states)
+        if words[:1] == [START]:
+            return f"the whole path is {ARROW.join(words[1:])}"
         return f"the path ends in {ARROW.join(words) if words else 'a rare state'}"
 
     def plot(self, *, ax: Axes | None = None) -> Axes:
@@ -66,17 +69,15 @@ class MarkovMiner:
     """Memory: chains of higher order, and a pruned tree of the contexts that matter.
 
     It proposes each order up to one above the last that adds evidence, and at most `max_order`.
-    With `starts`, the start of a sequence counts as a state that a context can hold.
+    With `starts`, a history that is shorter than the order is a context of its own.
     """
 
     name: ClassVar[str] = "markov"
     max_order: int = 5
-    starts: bool = False
-    min_count: int = 2
+    starts: bool = True
 
     def __post_init__(self) -> None:
-        whole_number("max_order", self.max_order, 2)
-        whole_number("min_count", self.min_count, 1)
+        checked_order("max_order", self.max_order, least=2)
 
     def mine(
         self, data: Sequences, *, rng: np.random.Generator, budget: Budget
@@ -84,13 +85,15 @@ class MarkovMiner:
         data = sample(data, max(_MAX_EVENTS * budget.effort, 1000), rng)
         if data.lengths.max(initial=0) < 3:
             raise NotApplicable("memory needs a sequence of at least three events")
+        # Contexts seen once still help to predict, but in large data they are most of the cost.
+        least = 1 if data.n_events <= _FEW_EVENTS * budget.effort else 2
         stream, targets = stream_of(data, data.alphabet), positions_from(data, 1)
-        counts = Counts.grow(
-            stream, targets, self.max_order, starts=self.starts, min_count=self.min_count
-        )
+        counts = Counts.grow(stream, targets, self.max_order, starts=self.starts, min_count=least)
+        counts = counts.keeping(np.append(counts.totals > 1, True)[counts.trie.parents])
         if counts.trie.depth < 2:
             raise NotApplicable("no two states occur in a row often enough to learn what follows")
-        found = [*_orders(data, counts), *_tree(data, counts)]
+        search = _Search(data, counts, counts.significant(LEVEL) & (counts.trie.depths > 1))
+        found = [*search.orders(), *search.tree()]
         return sorted(found, key=lambda h: -_evidence(h))[: budget.max_hypotheses]
 
 
@@ -99,47 +102,58 @@ def _evidence(hypothesis: Hypothesis) -> float:
     return hypothesis.beliefs.evidence_gain
 
 
-def _orders(data: Sequences, counts: Counts) -> Iterator[Hypothesis]:
-    trie = counts.trie
-    selection = select_order(data, trie.depth)
-    selected = {name: selection.best(name.lower()) for name in ("AIC", "BIC")}
-    adding = np.flatnonzero(counts.shrinkage(len(data.alphabet))[1] >= MIN_LOG_BAYES_FACTOR)
-    highest = min(max(2, adding.max(initial=0) + 1, *selected.values()), trie.depth)
-    for order in range(2, highest + 1):
-        shown = highlights(counts, data.alphabet, trie.depths == order, _HIGHLIGHTS)
-        grouping = Contexts(data.alphabet, trie.keeping(trie.depths <= order), shown)
-        whole, *twins = _hypotheses(data, f"order {order}", grouping, with_twin=order == 2)
-        if criteria := [name for name, chosen in selected.items() if chosen == order]:
-            mark = f"selected by {' and '.join(criteria)}"
-            whole = replace(whole, description=f"{whole.description}; {mark}")
-        yield whole
-        yield from (t for t in twins if _evidence(t) > _evidence(whole) + MIN_LOG_BAYES_FACTOR)
+@dataclass(frozen=True, eq=False)
+class _Search:
+    data: Sequences
+    counts: Counts
+    sure: np.ndarray  # per node: it has memory, and differs from its parent beyond chance
+
+    def orders(self) -> Iterator[Hypothesis]:
+        data, trie = self.data, self.counts.trie
+        selection = select_order(data, trie.depth)
+        selected = {name: selection.best(name.lower()) for name in ("AIC", "BIC")}
+        gains = self.counts.shrinkage(len(data.alphabet))[1]
+        adding = np.flatnonzero(gains >= MIN_LOG_BAYES_FACTOR).max(initial=0)
+        for order in range(2, min(max(2, adding + 1, *selected.values()), trie.depth) + 1):
+            name, grouping = f"order {order}", self._grouping(trie.depths <= order)
+            description = self._sentence(order) or _first_sentence(grouping.highlights)
+            if criteria := [name for name, chosen in selected.items() if chosen == order]:
+                description += f"; selected by {' and '.join(criteria)}"
+            if order > 2:  # The context tree is the sparing form of the higher orders.
+                yield Hypothesis(name, estimate(data, grouping), grouping, description=description)
+                continue
+            whole, *twins = propose(data, name, grouping, sentence=partial(_worded, grouping))
+            yield replace(whole, description=description)
+            yield from (t for t in twins if _evidence(t) > _evidence(whole) + MIN_LOG_BAYES_FACTOR)
+
+    def tree(self) -> Iterator[Hypothesis]:
+        """The pruned tree, unless that is a first-order chain."""
+        if self.sure.any():
+            trie = self.counts.trie
+            grouping = self._grouping(trie.with_ancestors(self.sure) | (trie.depths == 1))
+            beliefs, words = estimate(self.data, grouping), _first_sentence(grouping.highlights)
+            yield Hypothesis("context tree", beliefs, grouping, description=words)
+
+    def _grouping(self, kept: np.ndarray) -> Contexts:
+        trie, states = self.counts.trie, self.data.alphabet
+        eligible = kept & self.sure if (kept & self.sure).any() else kept & (trie.depths > 1)
+        return Contexts(states, trie.keeping(kept), highlights(self.counts, states, eligible))
+
+    def _sentence(self, order: int) -> str | None:
+        """The surest of the longest contexts that are sure, so that orders differ in wording."""
+        depths = self.counts.trie.depths
+        if not (longest := depths[self.sure & (depths <= order)].max(initial=0)):
+            return None
+        eligible = self.sure & (depths == longest)
+        return _first_sentence(highlights(self.counts, self.data.alphabet, eligible))
 
 
-def _tree(data: Sequences, counts: Counts) -> list[Hypothesis]:
-    """The pruned tree, unless it is a first-order chain. It is its own source-limited twin."""
-    counts = counts.keeping(counts.significant(LEVEL) | (counts.trie.depths <= 1))
-    if counts.trie.depth < 2:
-        return []
-    shown = highlights(counts, data.alphabet, counts.trie.depths > 1, _HIGHLIGHTS)
-    grouping = Contexts(data.alphabet, counts.trie, shown)
-    return _hypotheses(data, "context tree", grouping, with_twin=False)
+def _first_sentence(shown: tuple[Highlight, ...]) -> str:
+    return shown[0].sentence() if shown else "no context differs from its shorter one"
 
 
-def _hypotheses(
-    data: Sequences, name: str, grouping: Contexts, *, with_twin: bool
-) -> list[Hypothesis]:
-    shown = grouping.highlights
-    description = shown[0].sentence() if shown else "no context differs from its shorter one"
-    if not with_twin:
-        return [Hypothesis(name, estimate(data, grouping), grouping, description=description)]
-
-    def sentence(found: Contrast) -> str:
-        context = tuple(grouping.trie.words(found.group, grouping.states))  # type: ignore[arg-type]
-        if len(context) < 2:  # The leftover of a source has no path of its own to name.
-            return description
-        target = grouping.states.texts[grouping.states.code(found.target)]
-        return Highlight(context, 0, target, found.inside, found.outside).sentence()
-
-    whole, *twins = propose(data, name, grouping, sentence=sentence)
-    return [replace(whole, description=description), *twins]
+def _worded(grouping: Contexts, found: Contrast) -> str:
+    context = tuple(grouping.trie.words(cast(int, found.group), grouping.states))
+    if len(context) < 2:  # What is left of a source has no path of its own to name.
+        return _first_sentence(grouping.highlights)
+    return Highlight(context, 0, text(found.target), found.inside, found.outside).sentence()

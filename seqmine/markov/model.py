@@ -27,23 +27,33 @@ _MAX_DENSE_CELLS = 20_000_000
 _BLOCK = 2**20
 
 
-def checked_order(data: Sequences, name: str, order: int, reset: bool) -> int:
-    """The order as an int, once it is clear that `data` has something for it to predict."""
+def checked_order(name: str, order: int, least: int = 0) -> int:
+    if (order := whole_number(name, order, least)) > MAX_ORDER:
+        raise InputError(f"{name} is {order:,}, and can be at most {MAX_ORDER:,}.")
+    return order
+
+
+def check_data(data: Sequences, order: int, reset: bool) -> None:
+    """Raise an `InputError` unless `data` has something for a chain of this order to predict."""
     if not isinstance(data, Sequences):
         raise InputError(
-            f"data must be Sequences, not a {type(data).__name__}. Make them with seqmine.read, "
-            "Sequences.from_frame or Sequences.from_lists."
+            f"data must be Sequences, as from seqmine.read, not {type(data).__name__}."
         )
-    if (order := whole_number(name, order)) > MAX_ORDER:
-        raise InputError(f"{name} is {order:,}, and can be at most {MAX_ORDER:,}.")
     if order:
         data.require_transitions("A Markov chain")
     if not reset and (longest := int(data.lengths.max(initial=0))) <= order:
         raise InputError(
             f"Without reset states, order {order} needs a sequence of {order + 1} events, and the "
-            f"longest has {longest}. Lower {name}, or keep the reset states."
+            f"longest has {longest}. Lower the order, or keep the reset states."
         )
-    return order
+
+
+def as_labels(given: Label | Iterable[Label]) -> list[Label]:
+    """One state, which may be an itemset, or several, as a list."""
+    if isinstance(given, set):
+        return [frozenset(given)]
+    several = isinstance(given, Iterable) and not isinstance(given, str | frozenset)
+    return list(given) if several else [given]  # type: ignore[arg-type, list-item]
 
 
 def observed(data: Sequences, order: int, reset: bool) -> np.ndarray:
@@ -113,6 +123,7 @@ def count_contexts(
     data: Sequences, order: int, reset: bool, smoothing: Smoothing, min_count: int = 1
 ) -> Counts:
     """Check what `fit` and `context_tree` have in common, and count."""
+    check_data(data, order, reset)
     if smoothing != "backoff" and not (isinstance(smoothing, Real) and 0 <= smoothing < np.inf):
         raise InputError(f'smoothing must be a number from 0 up, or "backoff", not {smoothing!r}.')
     if reset and (data.alphabet.encode([START, END]) >= 0).any():
@@ -159,7 +170,7 @@ class ContextModel(Tabular):
 
         Without reset states, it is conditional on the sequence's first `order` events.
         """
-        checked_order(data, "order", 0, reset=True)
+        check_data(data, 0, reset=True)
         stream, positions = stream_of(data, self.alphabet), observed(data, self.order, self.reset)
         nodes, targets = self.trie.locate(stream, positions), stream[positions]
         with np.errstate(divide="ignore"):
@@ -173,8 +184,7 @@ class ContextModel(Tabular):
 
     def _node(self, history: Label | Iterable[Label]) -> np.ndarray:
         """The context of the latest states. An empty history is the start of a sequence."""
-        one = isinstance(history, str | set | frozenset) or not isinstance(history, Iterable)
-        labels = [history] if one else list(history)  # type: ignore[arg-type]
+        labels = as_labels(history)
         opening = not labels or (self.reset and labels[0] == START)
         codes = [self.alphabet.code(label) for label in labels[opening:]]
         stream = np.array([len(self.alphabet) if opening else -1, *codes], np.int32)

@@ -10,12 +10,58 @@ import polars as pl
 
 from seqmine.evidence.contrasts import percent
 from seqmine.markov.highlights import Highlight
-from seqmine.plotting import GREY, PALETTE, axes, caption, legend
+from seqmine.markov.model import ContextModel
+from seqmine.markov.trie import ARROW, END, START
+from seqmine.plotting import GREY, PALETTE, axes, caption, draw_graph, draw_heatmap, legend
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _Path = tuple[str, ...]  # a context, latest state first
+
+
+def draw_rows(model: ContextModel, nodes: np.ndarray, top: int, ax: Axes | None) -> Axes:
+    """A heat map of the commonest of these contexts, and of the commonest targets after them."""
+    counts = model.rows.counts
+    shown = nodes[np.argsort(-counts.totals[nodes], kind="stable")[:top]]
+    cells = np.isin(counts.node, shown)
+    reached = np.bincount(counts.target[cells], counts.count[cells])
+    targets = np.argsort(-reached, kind="stable")[: min(top, np.count_nonzero(reached))]
+    # The alphabet's order on both axes puts a first-order chain's self-transitions on a diagonal.
+    shown, targets = np.sort(shown), np.sort(targets)
+    p = model.rows.at(np.repeat(shown, len(targets)), np.tile(targets, len(shown)))
+    paths = [model.trie.words(node, model.alphabet) for node in shown]
+    names = [model.targets.texts[target] for target in targets]
+    ax = draw_heatmap(p.reshape(len(shown), -1), shown, names, scale="probability", ax=ax)
+    width = max(48 // max(model.order, 2), 6)
+    rows = [ARROW.join(caption(word, width) for word in path[-8:]) or "any" for path in paths]
+    ax.set_yticks(range(len(shown)), rows)
+    part = f" ({len(shown)} commonest of {len(nodes):,})" if len(shown) < len(nodes) else ""
+    ax.set(xlabel="next state", ylabel=f"context{part}")
+    return ax
+
+
+def draw_transitions(table: pl.DataFrame, order: int, ax: Axes | None) -> Axes:
+    """These transitions as arrows between contexts, with their probabilities."""
+    nodes: dict[str, int] = {}
+    edges = []
+    for context, target, _, p in table.iter_rows():
+        after = END if target == END else ARROW.join([*context, target][-max(order, 1) :])
+        names = ARROW.join(context) or "any", after
+        source, target = (nodes.setdefault(name, len(nodes)) for name in names)
+        edges.append((source, target, p))
+    # Around the circle in the order of a walk from the start, so that most arrows are short.
+    walk: list[int] = []
+    waiting = [*reversed(nodes.values()), nodes.get(START, 0)]
+    while waiting:
+        if (node := waiting.pop()) not in walk:
+            walk.append(node)
+            waiting += [b for a, b, _ in reversed(edges) if a == node]
+    labels = list(nodes)
+    placed = [(walk.index(a), walk.index(b), p) for a, b, p in edges]
+    size = max(1, len(walk) / 14)
+    ax = axes(ax, (8 * size, 6.5 * size))
+    return draw_graph([labels[node] for node in walk], placed, ax=ax)
 
 
 def draw_selection(scores: pl.DataFrame, n_observations: int, ax: Axes | None) -> Axes:

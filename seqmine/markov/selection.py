@@ -17,7 +17,7 @@ from seqmine.evidence.verdicts import LEVEL
 from seqmine.markov import plots
 from seqmine.markov.counts import Counts
 from seqmine.markov.grams import Spectrum, spectra
-from seqmine.markov.model import Rows, checked_order, observed
+from seqmine.markov.model import Rows, check_data, checked_order, observed
 from seqmine.markov.trie import stream_of
 from seqmine.runtime import Tabular, progress
 
@@ -98,7 +98,8 @@ def select_order(
     >>> select_order(data, max_order=3).best("bic")
     2
     """
-    max_order = checked_order(data, "max_order", max_order, reset)
+    max_order = checked_order("max_order", max_order)
+    check_data(data, max_order, reset)
     if parameters not in ("textbook", "observed"):
         raise unknown("way to count parameters", parameters, ("textbook", "observed"))
     size, orders = len(data.alphabet) + reset, range(max_order + 1)

@@ -105,6 +105,14 @@ class Trie:
             words.append(states.texts[symbol] if symbol < len(states) else START)
         return words
 
+    def with_ancestors(self, chosen: np.ndarray) -> np.ndarray:
+        """True for the root, the chosen nodes, and the nodes on the way to them."""
+        kept = chosen.copy()
+        for level in self.levels[:0:-1]:
+            kept[self.parents[level][kept[level]]] = True
+        kept[0] = True
+        return kept
+
     def keeping(self, kept: np.ndarray) -> Trie:
         """The nodes where `kept` is true, which it must be for their parents too."""
         numbers = np.append(np.cumsum(kept, dtype=np.int32) - 1, np.int32(-1))

@@ -1,0 +1,238 @@
+"""Markov chains of any order."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from seqmine.data import Label, Sequences, text
+from seqmine.errors import InputError, listing, unknown, whole_number
+from seqmine.evidence import Belief, register
+from seqmine.evidence.beliefs.basic import Matrix
+from seqmine.evidence.overlap import sketch
+from seqmine.markov import plots
+from seqmine.markov.model import (
+    ContextModel,
+    Rows,
+    Smoothing,
+    as_labels,
+    checked_order,
+    count_contexts,
+)
+from seqmine.markov.trie import ARROW, START
+
+if TYPE_CHECKING:
+    import networkx as nx
+    from matplotlib.axes import Axes
+    from scipy import sparse
+
+    from seqmine.markov.dynamics import Moves
+
+_MAX_OUTCOMES = 20_000_000
+
+
+@register("markov.belief")
+@dataclass(frozen=True, eq=False, repr=False)
+class ChainBelief(Matrix):
+    """A fitted chain's rows, marked with the data that they came from."""
+
+    sketch: np.ndarray
+
+    @property
+    def fitted_on(self) -> tuple[np.ndarray, ...]:
+        return (self.sketch,)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Chain(ContextModel):
+    """A Markov chain of a fixed order. Make it with `fit`."""
+
+    sketch: np.ndarray
+
+    def summary(self) -> str:
+        return (
+            f"A chain of order {self.order} over {len(self.alphabet):,} states, "
+            f"with {np.count_nonzero(self._full):,} observed contexts."
+        )
+
+    @cached_property
+    def _full(self) -> np.ndarray:
+        """Per node, whether it is a context of the chain's order, or reaches back to the start."""
+        return (self.trie.depths == self.order) | (self.trie.symbols == len(self.alphabet))
+
+    @cached_property
+    def _moves(self) -> Moves:
+        from seqmine.markov.dynamics import Moves
+
+        return Moves.of(self.rows)
+
+    def _commonest(self, n: int | None) -> np.ndarray:
+        counts = self.rows.counts
+        cells = np.flatnonzero(self._full[counts.node])
+        return cells[np.argsort(-counts.count[cells], kind="stable")[:n]]
+
+    def _transitions(self, cells: np.ndarray) -> pl.DataFrame:
+        counts = self.rows.counts
+        node, target = counts.node[cells], counts.target[cells]
+        return pl.DataFrame(
+            [
+                self.contexts(node),
+                self.targets.column("target", target),
+                pl.Series("count", counts.count[cells]),
+                pl.Series("probability", self.rows.at(node, target)),
+            ]
+        )
+
+    def table(self) -> pl.DataFrame:
+        """The observed transitions, commonest first: `context`, `target`, `count`, `probability`."""
+        return self._transitions(self._commonest(None))
+
+    def top_transitions(self, n: int = 10) -> pl.DataFrame:
+        """The first `n` rows of `table`."""
+        return self._transitions(self._commonest(whole_number("n", n, 1)))
+
+    def predict(self, history: Label | Iterable[Label] = (), steps: int = 1) -> pl.DataFrame:
+        """The `state` that comes `steps` on and its `probability`, after the latest states.
+
+        Open the history with `START` to say that it is the whole sequence so far. `END` means
+        that the sequence has ended by then.
+        """
+        if whole_number("steps", steps, 1) == 1:
+            return super().predict(history)
+        ahead = self._moves.ahead(self._node(history)[0], steps, len(self.alphabet))
+        return self._distribution(ahead)
+
+    def stationary(self) -> pl.DataFrame:
+        """Each `state`'s long-run share of the events, as `probability`. An end restarts it."""
+        closed = self._moves.closed_classes()
+        if len(closed) > 1:
+            examples = (ARROW.join(self.trie.words(nodes[0], self.alphabet)) for nodes in closed)
+            raise InputError(
+                f"The chain has {len(closed):,} parts that it never leaves (at {listing(examples, 4)}"
+                "), so its long run depends on the start. Fit it with reset states or smoothing, "
+                "or ask for absorption()."
+            )
+        shares = self._moves.stationary(closed[0], self.rows.counts.totals)[: len(self.alphabet)]
+        return self._distribution(shares / shares.sum())
+
+    def absorption(self, absorbing: Label | Iterable[Label] = ()) -> pl.DataFrame:
+        """From each `context`, the `probability` that each `state` is the first to be reached.
+
+        The states are `absorbing`, and `END` with reset states. Without reset states they default
+        to those that no other state ever followed. `expected_steps` counts the steps until any of
+        them, and is infinite if the chain may never get there.
+        """
+        stops = self._absorbing(as_labels(absorbing))
+        if len(stops) * len(self.trie) > _MAX_OUTCOMES:
+            raise InputError(
+                f"{len(stops):,} absorbing states for {len(self.trie):,} contexts are more than "
+                f"{_MAX_OUTCOMES:,} probabilities. Name fewer states."
+            )
+        chances, steps = self._moves.absorption(stops)
+        nodes = np.flatnonzero(self._full)
+        passed = np.isin(self.trie.histories(nodes), stops[stops < len(self.alphabet)]).any(axis=1)
+        nodes = nodes[~passed]
+        nodes = nodes[np.argsort(-self.rows.counts.totals[nodes], kind="stable")]
+        return pl.DataFrame(
+            [
+                self.contexts(np.repeat(nodes, len(stops))),
+                self.targets.column("state", np.tile(stops, len(nodes))),
+                pl.Series("probability", chances[nodes].ravel()),
+                pl.Series("expected_steps", np.repeat(steps[nodes], len(stops))),
+            ]
+        )
+
+    def _absorbing(self, labels: list[Label]) -> np.ndarray:
+        codes = [self.targets.code(label) for label in labels] + [len(self.alphabet)] * self.reset
+        if codes:
+            return np.array(list(dict.fromkeys(codes)))
+        counts, trie = self.rows.counts, self.trie
+        source = trie.symbols[counts.node]
+        left = source[(trie.depths[counts.node] == 1) & (source != counts.target)]
+        if not self.order or not len(stuck := np.setdiff1d(counts.target, left)):
+            raise InputError("The chain leaves every state. Name the absorbing states yourself.")
+        return stuck
+
+    def _first_order(self, purpose: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The sources, targets and probabilities of all possible transitions."""
+        if self.order != 1:
+            raise InputError(
+                f"{purpose} needs a chain of order 1, and this has order {self.order}."
+            )
+        nodes = np.flatnonzero(self._full)
+        index, target, p = self.rows.possible(nodes)
+        return self.trie.symbols[nodes][index], target, p
+
+    def matrix(self) -> sparse.csr_array:
+        """A first-order chain's probabilities, in the order of `states` and then the reset state.
+
+        A state that nothing followed has an empty row.
+        """
+        from scipy import sparse
+
+        source, target, p = self._first_order("A matrix")
+        return sparse.csr_array((p, (source, target)), (len(self.targets),) * 2)
+
+    def belief(self) -> Belief:
+        """A first-order chain as a belief about transitions, which leaves out starts and ends."""
+        source, target, p = self._first_order("A belief")
+        inner = np.maximum(source, target) < len(self.alphabet)
+        cells = np.array([source[inner], target[inner]], np.int32)
+        return ChainBelief(len(self.alphabet), p[inner], cells, self.states, self.sketch)
+
+    def to_networkx(self) -> nx.DiGraph:
+        """The observed transitions, with `probability` (also as `weight`), `count` and `state`.
+
+        A node is a state, or above order 1 a tuple of the latest states. `START` and `END` are
+        nodes of their own.
+        """
+        import networkx as nx
+
+        if self.order == 0:
+            raise InputError("A chain of order 0 has no contexts to join. Fit order 1 or higher.")
+        counts, cells, reset = self.rows.counts, self._commonest(None), len(self.alphabet)
+        nodes, targets = counts.node[cells], counts.target[cells]
+        labels, graph = (*self.states, START), nx.DiGraph()
+
+        def name(history: list[int]) -> Label:
+            path = tuple(labels[code] for code in history[-self.order :])
+            return path[0] if self.order == 1 or history == [reset] else path
+
+        columns = self.trie.histories(nodes), targets, counts.count[cells]
+        rows = zip(*(c.tolist() for c in (*columns, self.rows.at(nodes, targets))), strict=True)
+        for padded, target, count, p in rows:
+            history, state = [code for code in padded if code >= 0], self.targets.labels[target]
+            after = state if target == reset else name([*history, target])
+            graph.add_edge(name(history), after, weight=p, probability=p, count=count, state=state)
+        return graph
+
+    def plot(self, kind: str = "heatmap", *, top: int = 25, ax: Axes | None = None) -> Axes:
+        """A "heatmap" of the `top` commonest contexts, or a "graph" of as many transitions."""
+        top = whole_number("top", top, 1)
+        if kind == "graph":
+            return plots.draw_transitions(self.top_transitions(top), self.order, ax)
+        if kind != "heatmap":
+            raise unknown("kind of plot", text(kind), ("heatmap", "graph"))
+        return plots.draw_rows(self, np.flatnonzero(self._full), top, ax)
+
+
+def fit(data: Sequences, order: int = 1, *, reset: bool = True, smoothing: Smoothing = 0) -> Chain:
+    """Fit a chain in which each state depends on the `order` states before it.
+
+    With `reset`, the chain also learns how sequences start and end. `smoothing` is a count to add
+    to every cell, or "backoff", which shrinks each context toward its shorter one and predicts
+    new data best. The default is the maximum-likelihood chain.
+
+    >>> chain = fit(Sequences.from_lists(["abc", "abd", "abc", "abc"]), order=2)
+    >>> chain.predict(["a", "b"]).rows()
+    [('c', 0.75), ('d', 0.25)]
+    """
+    order = checked_order("order", order)
+    counts = count_contexts(data, order, reset, smoothing)
+    rows = Rows.smoothed(counts, len(data.alphabet) + reset, smoothing)
+    return Chain(data.alphabet, order, reset, rows, sketch(data))

@@ -1,0 +1,121 @@
+"""A chain in the long run. A chain of any order is a first-order chain over its contexts."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import breadth_first_order, connected_components
+from scipy.sparse.linalg import gmres, splu
+
+from seqmine.markov.model import Rows
+from seqmine.runtime import progress
+
+_DIRECT_SIZE = 1500
+
+
+@dataclass(frozen=True, eq=False)
+class Moves:
+    """Each way to go on: from `node`, emit `target` with the probability `p`, and be at `after`."""
+
+    node: np.ndarray
+    target: np.ndarray
+    p: np.ndarray
+    after: np.ndarray
+    n_nodes: int
+    n_targets: int
+
+    @classmethod
+    def of(cls, rows: Rows) -> Moves:
+        trie = rows.counts.trie
+        node, target, p = rows.possible(np.arange(len(trie)))
+        return cls(node, target, p, trie.following(node, target), len(trie), rows.n_targets)
+
+    def between_nodes(self, kept: np.ndarray | slice = slice(None)) -> sparse.csr_array:
+        cells = self.node[kept], self.after[kept]
+        return sparse.csr_array((self.p[kept], cells), (self.n_nodes, self.n_nodes))
+
+    def emitted(self, shares: np.ndarray) -> np.ndarray:
+        """The distribution of the next target, from a distribution over nodes."""
+        return np.bincount(self.target, shares[self.node] * self.p, self.n_targets)
+
+    def ahead(self, node: int, steps: int, end: int) -> np.ndarray:
+        """The distribution of the target `steps` on. A sequence that emits `end` stays ended."""
+        step, shares = self.between_nodes(self.target != end).T, np.zeros(self.n_nodes)
+        ending = np.bincount(self.node, self.p * (self.target == end), self.n_nodes)
+        shares[node], ended = 1, 0.0
+        for _ in range(steps - 1):
+            ended += ending @ shares
+            shares, before = step @ shares, shares
+            if np.array_equal(shares, before):
+                break
+        found = self.emitted(shares)
+        found[end : end + 1] += ended
+        return found
+
+    def closed_classes(self) -> list[np.ndarray]:
+        """The sets of nodes that all reach each other, and that the chain never leaves."""
+        n, label = connected_components(self.between_nodes(), connection="strong")
+        closed = np.ones(n, bool)
+        closed[label[self.node][label[self.node] != label[self.after]]] = False
+        nodes = np.flatnonzero(closed[label])
+        nodes = nodes[np.argsort(label[nodes], kind="stable")]
+        return np.split(nodes, np.flatnonzero(np.diff(label[nodes])) + 1)
+
+    def stationary(self, closed: np.ndarray, visits: np.ndarray) -> np.ndarray:
+        """The long-run shares of the targets in a closed class, given a guess at its visits."""
+        step = self.between_nodes()
+        # Between two returns to one node, the others' expected visits v solve v = r + v·Q.
+        pinned = closed[visits[closed].argmax()]
+        others, shares = closed[closed != pinned], np.zeros(self.n_nodes)
+        first = step[[pinned]][:, others].toarray().T
+        shares[pinned] = 1
+        guess = visits[others] / visits[pinned]
+        shares[others] = _solve(step[others][:, others].T, first, guess)[:, 0]
+        return self.emitted(shares / shares.sum())
+
+    def absorption(self, absorbing: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Per node: the probability that each of these targets comes first, and the expected steps.
+
+        The steps are infinite where the chain may never reach any of them.
+        """
+        column = np.full(self.n_targets, -1)
+        column[absorbing] = np.arange(len(absorbing))
+        stops = column[self.target] >= 0
+        step = self.between_nodes(~stops)
+        sides = np.zeros((self.n_nodes, len(absorbing) + 1))
+        sides[self.node[stops], column[self.target[stops]]] = self.p[stops]
+        able = _reaching(step, sides.any(axis=1))
+        sides[:, -1] = 1
+        sides[able] = _solve(step[able][:, able], sides[able])
+        return sides[:, :-1].clip(0, 1), np.where(_reaching(step, ~able), np.inf, sides[:, -1])
+
+
+def _reaching(step: sparse.csr_array, goals: np.ndarray) -> np.ndarray:
+    """Per node, whether it is a goal or has a path to one."""
+    n = len(goals)
+    backwards = sparse.vstack([step.T, sparse.csr_array(goals[None], dtype=float)], format="csr")
+    backwards.resize(n + 1, n + 1)
+    found = np.zeros(n + 1, bool)
+    found[breadth_first_order(backwards, n, return_predecessors=False)] = True
+    return found[:n]
+
+
+def _solve(
+    step: sparse.csr_array, sides: np.ndarray, guess: np.ndarray | None = None
+) -> np.ndarray:
+    """Solve x = sides + step·x.
+
+    Factors of a large, well-connected chain fill in, but there iteration is fast. Where it stalls,
+    the chain is like a long path, whose factors stay sparse.
+    """
+    if len(sides) == 0:
+        return sides
+    system = sparse.eye_array(len(sides), format="csr") - step
+    with progress("Solving for the long run"):
+        if len(sides) > _DIRECT_SIZE:
+            runs = [gmres(system, b, guess, rtol=1e-11, restart=40, maxiter=25) for b in sides.T]
+            if not any(failed for _, failed in runs):
+                return np.column_stack([x for x, _ in runs])
+        return splu(system.tocsc()).solve(sides)

@@ -1,0 +1,87 @@
+"""A chain of variable order, which remembers only where that matters."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from numbers import Real
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from seqmine.data import Sequences
+from seqmine.errors import InputError, whole_number
+from seqmine.markov import plots
+from seqmine.markov.highlights import highlights
+from seqmine.markov.model import ContextModel, Rows, Smoothing, checked_order, count_contexts
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ContextTree(ContextModel):
+    """The contexts that differ from their shorter ones. Make it with `context_tree`."""
+
+    @property
+    def depth(self) -> int:
+        """The length of the longest context that was kept."""
+        return self.trie.depth
+
+    def summary(self) -> str:
+        if self.depth < 2:
+            return "No context of two states or more differs from its shorter one."
+        longer = np.count_nonzero(self.trie.depths > 1)
+        return (
+            f"Beyond single states, the tree has {longer:,} contexts, of up to {self.depth} states."
+        )
+
+    def table(self) -> pl.DataFrame:
+        """A row per `context` of two states or more, the surest first, with its `count`.
+
+        `target` is the step that it raises most surely: to `probability`, from `otherwise` in the
+        rest of its shorter context. A context that only leads to longer ones may have no row.
+        """
+        found = self.rows.counts.raised(self.trie.depths > 1)
+        return pl.DataFrame(
+            [
+                self.contexts(found.node),
+                pl.Series("count", self.rows.counts.totals[found.node]),
+                self.targets.column("target", found.target),
+                pl.Series("probability", found.inside),
+                pl.Series("otherwise", found.outside),
+            ]
+        )
+
+    def plot(self, *, top: int = 14, ax: Axes | None = None) -> Axes:
+        """The first `top` contexts of `table`, as a tree."""
+        longer, top = self.trie.depths > 1, whole_number("top", top, 1)
+        shown = highlights(self.rows.counts, self.alphabet, longer, top)
+        return plots.draw_tree(shown, int(longer.sum()), ax)
+
+
+def context_tree(
+    data: Sequences,
+    max_order: int = 5,
+    *,
+    level: float = 0.05,
+    reset: bool = True,
+    smoothing: Smoothing = "backoff",
+) -> ContextTree:
+    """Keep each single state, and the longer contexts that surely differ from their shorter ones.
+
+    `level` is about the chance that a first-order chain gets any longer context. `reset` and
+    `smoothing` are as in `fit`.
+
+    >>> data = Sequences.from_lists(["axb", "cxd"] * 20)
+    >>> context_tree(data).table()["context"].sort().to_list()
+    [['a', 'x'], ['c', 'x']]
+    """
+    if not (isinstance(level, Real) and 0 < level <= 1):
+        raise InputError(f"level must lie above 0 and be at most 1, not {level!r}.")
+    max_order = checked_order("max_order", max_order, least=1)
+    counts = count_contexts(data, max_order, reset, smoothing, min_count=2)
+    trie = counts.trie
+    counts = counts.keeping(trie.with_ancestors(counts.significant(level) | (trie.depths == 1)))
+    rows = Rows.smoothed(counts, len(data.alphabet) + reset, smoothing)
+    return ContextTree(data.alphabet, max_order, reset, rows)
