@@ -1,0 +1,72 @@
+from __future__ import annotations
+
+from typing import Annotated
+
+from typer import Option
+
+import seqmine as sm
+from seqmine.cli import Json, Output, Plot, Seed, emit, reads_data
+
+_DIFFERENCES = 5
+
+
+@reads_data
+def command(
+    data: sm.Sequences,
+    depth: Annotated[int, Option(min=1, help="The most conditions in a description.")] = 2,
+    top: Annotated[int, Option("--top", "--top-k", min=1, help="How many subgroups.")] = 10,
+    quality: Annotated[str, Option(help="evidence, distance, aic, aicc or bic.")] = "evidence",
+    search: Annotated[str, Option(help="beam or exhaustive.")] = "beam",
+    width: Annotated[int, Option(min=1, help="The width of the beam.")] = 20,
+    min_size: Annotated[
+        float | None, Option(help="The fewest transitions, or their least share. By default 0.01.")
+    ] = None,
+    by: Annotated[
+        list[str] | None, Option(help="Describe by this attribute only. Repeat it for more.")
+    ] = None,
+    without: Annotated[
+        list[str] | None, Option(help="Don't describe by this attribute. Repeat it for more.")
+    ] = None,
+    missing: Annotated[bool, Option("--is-missing", help="Allow 'is missing'.")] = False,
+    cuts: Annotated[int, Option(min=1, help="The most cut points for a number.")] = 15,
+    permutations: Annotated[int, Option(min=0, help="For the p-values; 0 skips them.")] = 99,
+    graph: Annotated[bool, Option("--graph", help="Make --plot a graph, not a heat map.")] = False,
+    seed: Seed = 0,
+    plot: Plot = None,
+    output: Output = None,
+    json: Json = False,
+) -> None:
+    """Find subgroups whose transitions differ from the rest's."""
+    import polars as pl
+
+    found = sm.subgroups.discover(
+        data,
+        depth,
+        top,
+        seed,
+        quality=quality,
+        search=search,
+        width=width,
+        min_size=min_size,
+        attributes=by,
+        ignore=without or (),
+        missing=missing,
+        cuts=cuts,
+        permutations=permutations,
+    )
+    notes = found.notes()
+    if plot is not None and found:
+        sm.plotting.save(found.plot("graph" if graph else "heatmap"), plot)
+    elif plot is not None:
+        notes.append(f"There is nothing to draw, so {plot} is not written.")
+    sentences = pl.Series("difference", [subgroup.sentence() for subgroup in found], pl.String)
+    differences = [subgroup.table()[:_DIFFERENCES].to_dicts() for subgroup in found]
+    emit(
+        found.table(),
+        json=json,
+        summary=found.headline(),
+        notes=notes,
+        extra={"set_aside": found.set_aside, "differences": differences},
+        shown=found.table().with_columns(sentences),
+        output=output,
+    )

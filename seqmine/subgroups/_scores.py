@@ -1,0 +1,247 @@
+"""Loops of the quality measures.
+
+Each takes `counts` (subgroups × cells), and compares subgroup k with `totals[scope[k]]`. Source r
+has the cells `rows[r]:rows[r + 1]`. What chance gives depends only on a source's number of
+transitions n, so in scope 0 it is kept at `memo[slots[r] + n]`, where 0 means not yet known.
+
+By chance, a cell of `size` transitions in a row of `total` has a hypergeometric count.
+"""
+
+import math
+
+import numpy as np
+
+from seqmine.runtime import kernel
+
+_NEGLIGIBLE = 1e-7  # a probability, relative to that of the most likely count
+
+
+@kernel(inline="always")
+def _ratio(x: int, n: int, size: int, total: int) -> float:
+    """P(x + 1) / P(x) for the hypergeometric distribution."""
+    return (size - x) * float(n - x) / ((x + 1) * float(total - size - n + x + 1))
+
+
+@kernel
+def _fit(xlogx: np.ndarray, n: int, size: int) -> float:
+    """The highest log likelihood of n successes in `size` trials."""
+    return xlogx[np.uint64(n)] + xlogx[np.uint64(size - n)] - xlogx[np.uint64(size)]
+
+
+@kernel
+def _expected_deviance(xlogx: np.ndarray, n: int, size: int, total: int, row_fit: float) -> float:
+    """A cell's mean share of G: by Williams' correction if it is well filled, or else summed."""
+    spread, own = n * float(total - n) / total**2, size * float(total - size) / total**2
+    if total * spread * own > 4:
+        return (
+            (total - size)
+            / (total - 1)
+            * (1 + (1 - spread) * (1 - own) / (6 * total * spread * own))
+        )
+    x, weight = int((n + 1.0) * (size + 1) / (total + 2)), 1.0
+    while weight > _NEGLIGIBLE and x > max(0, n + size - total):
+        x -= 1
+        weight /= _ratio(x, n, size, total)
+    mass, mean, floor = 0.0, 0.0, min(weight, _NEGLIGIBLE)
+    while weight >= floor:
+        mass += weight
+        mean += weight * _fit(xlogx, x, size)
+        weight *= _ratio(x, n, size, total)
+        x += 1
+    return 2 * (mean / mass - size / total * row_fit)
+
+
+@kernel
+def _log_bayes_factor(deviance: float, freedom: float) -> float:
+    """max over g of ln p(G | G ~ (1 + g)·χ²) − ln p(G | G ~ χ²), continued below its mean."""
+    if deviance <= freedom or freedom < 1e-9:
+        return min(deviance - freedom, 0.0) / 2
+    return (deviance - freedom - freedom * math.log(deviance / freedom)) / 2
+
+
+@kernel
+def evidence(
+    counts: np.ndarray,
+    totals: np.ndarray,
+    scope: np.ndarray,
+    rows: np.ndarray,
+    slots: np.ndarray,
+    memo: np.ndarray,
+    lone: np.ndarray,
+    xlogx: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """The larger log Bayes factor of "all rows differ" and "some rows or cells differ".
+
+    A `lone` cell stands for all the targets that follow its source only once.
+    """
+    cost_of_row = math.log(len(rows) - 1)
+    for k in range(len(counts)):
+        inside, whole = counts[k], totals[scope[k]]
+        all_deviance, all_freedom, some = 0.0, 0.0, 0.0
+        for r in range(len(rows) - 1):
+            first, stop = np.uint64(rows[r]), np.uint64(rows[r + 1])
+            n, total = 0, 0
+            for c in range(first, stop):
+                n += inside[c]
+                total += whole[c]
+            if n == 0 or n == total:
+                continue
+            row_fit = _fit(xlogx, n, total)
+            cell_fits, single, n_targets = 0.0, row_fit, 0
+            for c in range(first, stop):
+                x, size = np.int64(inside[c]), np.int64(whole[c])
+                if lone[c]:
+                    n_targets += size
+                else:
+                    fit = _fit(xlogx, x, size)
+                    cell_fits += fit
+                    single = max(single, fit + _fit(xlogx, n - x, total - size))
+                    n_targets += size > 0
+            fewer = min(n, total - n)
+            freedom = memo[slots[r] + fewer] if scope[k] == 0 else 0.0
+            if freedom == 0:
+                size, share = 0, 0.0
+                for c in range(first, stop):
+                    if lone[c]:
+                        freedom -= 2 * row_fit * whole[c] / total
+                    elif whole[c]:
+                        if whole[c] != size:
+                            size = np.int64(whole[c])
+                            share = _expected_deviance(xlogx, fewer, size, total, row_fit)
+                        freedom += share
+                if scope[k] == 0:
+                    memo[slots[r] + fewer] = freedom
+            deviance = 2 * (cell_fits - row_fit)
+            all_deviance += deviance
+            all_freedom += freedom
+            if max(single - row_fit, (deviance - freedom) / 2) > cost_of_row:
+                of_cell = _log_bayes_factor(2 * (single - row_fit), 1.0) - math.log(n_targets)
+                some += max(0.0, max(_log_bayes_factor(deviance, freedom), of_cell) - cost_of_row)
+        out[k] = _log_bayes_factor(all_deviance, all_freedom)
+        if some > max(out[k], 0.0):
+            out[k] = some
+
+
+@kernel
+def _gap_moments(n: int, size: int, total: int, centre: float) -> tuple[float, float, float]:
+    """The mean and variance of |count − centre|, and its covariance with the standardised count."""
+    mean = n * (size / total)
+    variance = mean * (1 - size / total) * (total - n) / (total - 1)
+    square = variance + (mean - centre) ** 2
+    if variance > 25:
+        z = (mean - centre) / math.sqrt(2 * variance)
+        gap = math.sqrt(2 * variance / math.pi) * math.exp(-z * z) + (mean - centre) * math.erf(z)
+        return gap, square - gap * gap, math.sqrt(variance) * math.erf(z)
+    x, weight = int((n + 1.0) * (size + 1) / (total + 2)), 1.0
+    while weight > _NEGLIGIBLE and x > max(0, n + size - total):
+        x -= 1
+        weight /= _ratio(x, n, size, total)
+    mass, gap, gap_squared, product, floor = 0.0, 0.0, 0.0, 0.0, min(weight, _NEGLIGIBLE)
+    while weight >= floor:
+        mass += weight
+        gap += weight * abs(x - centre)
+        gap_squared += weight * (x - centre) ** 2
+        product += weight * abs(x - centre) * (x - mean)
+        weight *= _ratio(x, n, size, total)
+        x += 1
+    return gap / mass, gap_squared / mass - (gap / mass) ** 2, product / mass / math.sqrt(variance)
+
+
+@kernel
+def _row_moments(n: int, total: int, sizes: np.ndarray, stated: np.ndarray) -> tuple[float, float]:
+    """The mean and variance of a row's distance in random samples of n of its transitions.
+
+    Two counts have the correlation −r·r', with r² = p / (1 − p). The gaps' linear parts covary by
+    that, and the remainders are taken to covary by its square, as quadratic terms do.
+    """
+    mean, variance, linear, quadratic = 0.0, 0.0, 0.0, 0.0
+    for c in range(len(sizes)):
+        size = np.int64(sizes[c])
+        centre = n * (stated[c] if len(stated) else size / total)
+        if size == 0 or size == total:
+            mean += abs(n * (size / total) - centre)
+            continue
+        gap, spread, slope = _gap_moments(n, size, total, centre)
+        odds = size / (total - size)
+        a, b = slope * math.sqrt(odds), math.sqrt(max(spread - slope * slope, 0.0)) * odds
+        mean += gap
+        variance += spread + a * a - b * b
+        linear += a
+        quadratic += b
+    return mean, max(variance - linear * linear + quadratic * quadratic, 0.0)
+
+
+@kernel
+def distance(
+    counts: np.ndarray,
+    totals: np.ndarray,
+    scope: np.ndarray,
+    rows: np.ndarray,
+    slots: np.ndarray,
+    memo: np.ndarray,
+    stated: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """The z-score of Σ |count − n·p|, where p is `stated` or, if that is empty, the totals' own."""
+    for k in range(len(counts)):
+        inside, whole = counts[k], totals[scope[k]]
+        excess, all_variance = 0.0, 0.0
+        for r in range(len(rows) - 1):
+            first, stop = np.uint64(rows[r]), np.uint64(rows[r + 1])
+            n, total = 0, 0
+            for c in range(first, stop):
+                n += inside[c]
+                total += whole[c]
+            if n == 0 or n == total or (len(stated) and math.isnan(stated[first])):
+                continue
+            share = n / total
+            for c in range(first, stop):
+                excess += abs(inside[c] - (n * stated[c] if len(stated) else share * whole[c]))
+            mean, variance = memo[slots[r] + n, 0], memo[slots[r] + n, 1]
+            if scope[k] or mean == 0 or variance == 0:
+                mean, variance = _row_moments(n, total, whole[first:stop], stated[first:stop])
+                if scope[k] == 0:
+                    memo[slots[r] + n, 0], memo[slots[r] + n, 1] = mean, variance
+            excess -= mean
+            all_variance += variance
+        out[k] = excess / math.sqrt(all_variance) if all_variance > 1e-6 else 0.0
+
+
+@kernel
+def log_likelihoods(
+    counts: np.ndarray,
+    fitted: np.ndarray,
+    scope: np.ndarray,
+    grams: np.ndarray,
+    contexts: np.ndarray,
+    position: np.ndarray,
+    logs: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """out[k, o - 1] = ln L of `counts[k]` under order o, fitted on `fitted[scope[k]]`.
+
+    At order o, cell c is the n-gram `grams[o, c]` after `contexts[o, c]`, unless its target's
+    `position` is below o. Such a target is scored by the order that its position allows, and a
+    sequence's first state by order 0, whose n-grams are the sources.
+    """
+    n_cells = counts.shape[1]
+    of_gram, of_context = np.empty(n_cells, np.uint32), np.empty(n_cells, np.uint32)
+    for k in range(len(counts)):
+        inside, source, earlier = counts[k], fitted[scope[k]], 0.0
+        for order in range(out.shape[1] + 1):
+            gram, context = grams[order], contexts[order]
+            for c in range(n_cells):
+                of_gram[c], of_context[c] = 0, 0
+            for c in range(n_cells):
+                added = source[c] * (position[c] >= order)
+                of_gram[gram[c]] += added
+                of_context[context[c]] += added
+            first, rest = 0.0, 0.0
+            for c in range(n_cells):
+                term = inside[c] * (logs[of_gram[gram[c]]] - logs[of_context[context[c]]])
+                first += term * (position[c] == max(order, 1))
+                rest += term * (position[c] >= order)
+            if order:
+                out[k, order - 1] = earlier + rest
+            earlier += first

@@ -1,0 +1,134 @@
+"""What a condition can look at: an attribute, a part of a time, the position, the time elapsed."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from seqmine.data import Sequences
+from seqmine.errors import InputError, unknown
+from seqmine.evidence import register
+
+WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+MONTHS = (
+    *("January", "February", "March", "April", "May", "June", "July", "August", "September"),
+    *("October", "November", "December"),
+)
+PROGRESS = ("position", "elapsed")
+CLOCK = ("hour", "weekday", "month")
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """A feature's values: one per transition or, with `repeats`, one per sequence."""
+
+    values: pl.Series
+    repeats: np.ndarray | None
+
+    @cached_property
+    def texts(self) -> pl.Series:
+        texts = self.values.cast(pl.String)
+        return texts.str.strip_suffix(".0") if self.values.dtype.is_float() else texts
+
+    @cached_property
+    def numbers(self) -> np.ndarray:
+        """The values as floats, with NaN for a missing one. A duration is in seconds."""
+        if self.values.dtype == pl.Duration:
+            return self.values.dt.total_microseconds().cast(pl.Float64).to_numpy() / 1e6
+        try:
+            return self.values.cast(pl.Float64).to_numpy()
+        except pl.exceptions.PolarsError:
+            raise InputError(f"{self.values.name!r} must hold numbers, and holds text.") from None
+
+    @cached_property
+    def known(self) -> np.ndarray:
+        return self.values.is_not_null().to_numpy()
+
+    @cached_property
+    def n_distinct(self) -> int:
+        return self.values.n_unique() - self.values.has_nulls()
+
+    def per_transition(self, array: np.ndarray) -> np.ndarray:
+        return array if self.repeats is None else np.repeat(array, self.repeats)
+
+
+@register("subgroups.feature")
+@dataclass(frozen=True)
+class Feature:
+    """A value that is known at a transition's source event or, `at_start`, at the first event.
+
+    It is an `attribute`, or its `part` (hour, weekday, month or year) if it holds times. Without
+    an attribute, `part` is one of position, elapsed, hour, weekday and month, of the event itself.
+    """
+
+    attribute: str | None
+    part: str = ""
+    at_start: bool = False
+
+    def __str__(self) -> str:
+        if self.attribute is None:
+            return self.part
+        return f"{self.part} of {self.attribute}" if self.part else self.attribute
+
+    @property
+    def name(self) -> str:
+        """The name by which `attributes=` and `ignore=` know it."""
+        return self.part if self.attribute is None else self.attribute
+
+    @property
+    def is_progress(self) -> bool:
+        """Whether it only says how far the sequence has got."""
+        return self.attribute is None and self.part in PROGRESS
+
+    def column(self, data: Sequences) -> Column:
+        repeats = np.maximum(data.lengths - 1, 0)
+        if self.attribute in data.sequence_attributes.columns:
+            return Column(self._part_of(data.sequence_attributes[self.attribute]), repeats)
+        if self.at_start:
+            first = np.minimum(data.offsets[:-1], data.n_events - 1)
+            return Column(self._part_of(self._at(data, first)), repeats)
+        return Column(self._part_of(self._at(data, data.transitions.event)), None)
+
+    def _at(self, data: Sequences, events: np.ndarray) -> pl.Series:
+        if self.attribute is not None:
+            return data.event_table([self.attribute], events).to_series()
+        if self.part == "position":
+            return pl.Series(data.positions[events])
+        if self.part not in (*PROGRESS, *CLOCK):
+            raise unknown("feature", self.part, (*PROGRESS, *CLOCK))
+        times = data.times if self.part == "elapsed" else data.clock
+        if times is None:
+            raise InputError(f"A condition on {self.part!r} needs times. Name a time column.")
+        if self.part == "elapsed":
+            return times.gather(events) - times.gather(data.offsets[data.sequence_index[events]])
+        return times.gather(events)
+
+    def _part_of(self, values: pl.Series) -> pl.Series:
+        if self.part in ("", *PROGRESS):
+            return values.fill_nan(None) if values.dtype.is_float() else values
+        if not values.dtype.is_temporal():
+            raise InputError(f"A condition on {str(self)!r} needs times, not {values.dtype}.")
+        if self.part == "weekday":
+            return pl.Series(WEEKDAYS).gather(values.dt.weekday() - 1)
+        if self.part == "month":
+            return pl.Series(MONTHS).gather(values.dt.month() - 1)
+        return values.dt.hour() if self.part == "hour" else values.dt.year()
+
+
+def derived_names(data: Sequences) -> list[str]:
+    """The features that events have without attributes. An attribute hides one of its name."""
+    names = [*PROGRESS[: 1 + (data.times is not None)], *(CLOCK if data.clock is not None else ())]
+    return [name for name in names if name not in data.attributes]
+
+
+def features_of(data: Sequences, name: str, at_start: bool) -> list[Feature]:
+    """The features that go by this name: one, or the parts of an attribute that holds times."""
+    if name not in data.attributes:
+        return [Feature(None, name, at_start)]
+    dtype = {**data.sequence_attributes.schema, **data.event_attributes.schema}[name]
+    parts = {pl.Datetime: (*CLOCK, "year"), pl.Date: (*CLOCK[1:], "year"), pl.Time: CLOCK[:1]}
+    found = next((names for kind, names in parts.items() if dtype == kind), ("",))
+    return [Feature(name, part, at_start) for part in found]

@@ -1,0 +1,142 @@
+"""The `subgroups` miner."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import chain, islice, zip_longest
+
+import numpy as np
+
+from seqmine.data import Sequences, text
+from seqmine.errors import NotApplicable
+from seqmine.evidence import Grouping, Hypothesis, estimate
+from seqmine.evidence.contrasts import Contrast, percent
+from seqmine.mining import Budget, propose, sample
+from seqmine.subgroups.conditions import common_values, cut_points, is_numeric, ranges
+from seqmine.subgroups.covers import Covers
+from seqmine.subgroups.descriptions import Description, Split
+from seqmine.subgroups.discovery import CUTS, checked_search, least_size, offered, why_nothing
+from seqmine.subgroups.features import Column, Feature
+from seqmine.subgroups.quality import Evidence
+from seqmine.subgroups.screening import screen
+from seqmine.subgroups.search import Rated
+from seqmine.subgroups.selection import best
+
+_MAX_EVENTS = 1_000_000
+_MAX_GROUPS = 24
+
+
+@dataclass(frozen=True)
+class SubgroupsMiner:
+    """Subgroups, described by attributes, whose transitions differ from the rest's.
+
+    It proposes the best descriptions as two groups, and in turn with them splits by single
+    attributes, the position and the time elapsed last.
+    """
+
+    depth: int = 2
+    width: int = 20
+    attributes: tuple[str, ...] | None = None
+    ignore: tuple[str, ...] = ()
+    name: str = "subgroups"
+
+    def mine(
+        self, data: Sequences, *, rng: np.random.Generator, budget: Budget
+    ) -> Iterator[Hypothesis]:
+        search = checked_search("beam", self.depth, self.width)
+        search = replace(search, width=math.ceil(self.width * budget.effort))
+        if not (data.attributes or data.clock is not None or self.attributes):
+            raise NotApplicable(why_nothing(data, {}))
+        part = sample(data, max(_MAX_EVENTS * budget.effort, 1000), rng)
+        if not part.n_transitions:
+            raise NotApplicable("no sequence has two events")
+        columns, set_aside = screen(part, self.attributes, self.ignore)
+        conditions = offered(columns, set_aside, CUTS, least := least_size(part))
+        if not conditions:
+            listed = "".join(f"; {name}: {why}" for name, why in islice(set_aside.items(), 5))
+            raise NotApplicable(why_nothing(data, set_aside) + listed)
+        covers = Covers.of(part, conditions, columns, Evidence().prepare(part), least)
+        found = [_promising(covers, rated) for rated in search.run(covers)]
+
+        described = _descriptions(covers, found, budget.max_hypotheses)
+        splits = _splits(part, covers, found[0], columns)
+        # Two splits follow each description, whose list one strong attribute can fill.
+        turns = chain.from_iterable(zip_longest(described, splits, splits))
+        proposed = (_propose(data, *named) for named in _each_once(turns))
+        return islice(chain.from_iterable(proposed), budget.max_hypotheses)
+
+
+Named = tuple[str, Grouping]
+
+
+def _propose(data: Sequences, name: str, grouping: Grouping) -> list[Hypothesis]:
+    def sentence(found: Contrast) -> str:
+        """In terms of the subgroup, also where it is the rest in which a transition is raised."""
+        if found.group:
+            return found.sentence(name)
+        shares = f"{percent(found.outside)} against {percent(found.inside)}"
+        return f"after {text(found.source)}, {text(found.target)} is less likely when {name} ({shares})"
+
+    is_subgroup = isinstance(grouping, Description)
+    return propose(data, name, grouping, sentence=sentence if is_subgroup else None)
+
+
+def _each_once(candidates: Iterator[Named | None]) -> Iterator[Named]:
+    seen = set()
+    for named in candidates:
+        if named is not None and named[0] not in seen:
+            seen.add(named[0])
+            yield named
+
+
+def _promising(covers: Covers, rated: Rated) -> Rated:
+    """Those that are better than chance, and that owe more to their values than to presence.
+
+    A hypothesis has to put the transitions with missing values somewhere, and so gains from them.
+    """
+    rated = rated.take(rated.quality > covers.scorer.margin(len(covers.conditions)))
+    if not covers.has_missing:
+        return rated
+    everything = np.full_like(covers.scopes, len(covers.conditions))
+    against_all = replace(covers, scopes=everything).rate(rated.members)[0]
+    return rated.take(2 * rated.quality > against_all)
+
+
+def _descriptions(covers: Covers, found: list[Rated], most: int) -> Iterator[Named]:
+    """The best description, then those of several attributes that don't draw on the position."""
+    timeless = np.array([not condition.feature.is_progress for condition in covers.conditions])
+    others = [rated.take(timeless[rated.members].all(axis=1)) for rated in found]
+    for pick in (picks := best(covers, found, 1) + best(covers, others, most)):
+        description = covers.description(pick.members)
+        if pick is picks[0] or len(description.conditions) > 1:
+            yield str(description), description
+
+
+def _splits(
+    data: Sequences, covers: Covers, singles: Rated, columns: Mapping[Feature, Column]
+) -> Iterator[Named]:
+    """For each feature, its best condition or a finer split, whichever has more evidence."""
+    leaders: dict[Feature, np.ndarray] = {}
+    for pick in best(covers, [singles], len(singles.size), diverse=False):
+        leaders.setdefault(covers.conditions[pick.members[0]].feature, pick.members)
+    for feature in sorted(leaders, key=lambda feature: feature.is_progress):
+        description = covers.description(leaders[feature])
+        options: list[Named] = [(str(description), description)]
+        options += [
+            (f"by {feature}", s) for s in _finer(feature, columns[feature], covers.min_size)
+        ]
+        if len(options) > 1:
+            options.sort(key=lambda named: -estimate(data, named[1]).evidence_gain)
+        yield options[0]
+
+
+def _finer(feature: Feature, column: Column, min_size: int) -> list[Split]:
+    """Splits into more than two groups. With missing values, one would be a group of those."""
+    if column.n_distinct <= 2 or column.values.has_nulls():
+        return []
+    if not is_numeric(feature, column):
+        return [Split(tuple(common_values(feature, column, min_size)[:_MAX_GROUPS]))]
+    cuts = dict.fromkeys(tuple(cut_points(column, n)) for n in (3, 7, _MAX_GROUPS - 1))
+    return [Split(tuple(ranges(feature, column, list(at)))) for at in cuts if len(at) > 1]

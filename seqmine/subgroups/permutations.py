@@ -1,0 +1,75 @@
+"""P-values from repeating the whole search with the attributes of whole units exchanged."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from seqmine.data import Sequences
+from seqmine.data.counting import offsets_of, starts_of_runs
+from seqmine.evidence.gains import Clusters
+from seqmine.runtime import parallel_map, progress
+from seqmine.subgroups import _kernels
+from seqmine.subgroups.covers import Covers
+from seqmine.subgroups.search import Search
+
+_STRATA = 10
+_LEAST_STRATUM = 20  # units
+_ENOUGH_HITS = 10
+
+
+class Exchange:
+    """Draws for each transition the one whose attributes it takes.
+
+    A unit takes those of another of about its size, sequence for sequence. Both the sequences and
+    their transitions are taken in turn from a random start, so that an attribute keeps its runs
+    but loses its tie to the position. With few units, contiguous blocks stand in for them.
+    """
+
+    def __init__(self, data: Sequences) -> None:
+        clusters, sequence = Clusters.of(data), data.sequence_index[data.transitions.event]
+        is_first = starts_of_runs(clusters.index) | starts_of_runs(sequence)
+        self._starts = np.flatnonzero(np.append(is_first, True))
+        owner = clusters.index[is_first]
+        self._pieces = np.argsort(owner, kind="stable")
+        self._unit_starts = offsets_of(np.bincount(owner))
+        self._sizes = clusters.sizes
+
+    def draw(self, rng: np.random.Generator) -> np.ndarray:
+        n = len(self._sizes)
+        by_size = np.argsort(self._sizes + rng.random(n))
+        strata = np.array_split(by_size, np.clip(n // _LEAST_STRATUM, 1, _STRATA))
+        units = np.empty(n, np.int32)
+        units[by_size] = np.concatenate([rng.permutation(stratum) for stratum in strata])
+        pieces = np.empty(len(self._pieces), np.int32)
+        pieces[self._pieces] = self._pieces[_lent(self._unit_starts, units, rng)]
+        return _lent(self._starts, pieces, rng)
+
+
+def _lent(starts: np.ndarray, donors: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    out = np.empty(starts[-1], np.int32)
+    _kernels.lend(starts, donors, rng.random(len(donors)), out)
+    return out
+
+
+def p_values(
+    data: Sequences, covers: Covers, search: Search, qualities: np.ndarray, n: int, seed: int
+) -> np.ndarray:
+    """For each quality, the share of `n` exchanges in which the search finds one as high.
+
+    It stops once even the highest has been matched ten times (Besag and Clifford 1991).
+    """
+    exchange = Exchange(data)
+
+    def by_chance(number: int) -> float:
+        donors = exchange.draw(np.random.default_rng([seed, number]))
+        return search.best_quality(covers.lent_from(donors))
+
+    hits, done = np.zeros(len(qualities)), 0
+    with progress("Permuting units", n) as advance:
+        for found in parallel_map(by_chance, range(n)):
+            hits += found >= qualities * (1 - 1e-9)
+            done += 1
+            advance()
+            if hits.min() == _ENOUGH_HITS:
+                break
+    return (hits + 1) / (done + 1)
