@@ -60,7 +60,7 @@ class Alphabet:
         if labels is self.labels:
             return np.arange(len(self), dtype=np.int32)
         if isinstance(labels, range) and self.labels == range(len(self)):
-            numbers = np.arange(labels.start, labels.stop, labels.step, np.int32)
+            numbers = np.arange(labels.start, labels.stop, labels.step, dtype=np.int32)
             return np.where((numbers >= 0) & (numbers < len(self)), numbers, -1)
         codes = self._codes
         return np.fromiter((codes.get(text(label), -1) for label in labels), np.int32)

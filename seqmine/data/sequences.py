@@ -214,7 +214,7 @@ class Sequences(Methods):
         if self.inherited.labels is alphabet.labels:
             return codes, self.inherited
         used = np.flatnonzero(np.bincount(codes, minlength=len(alphabet)))
-        shared = self.inherited.extended(alphabet.labels[code] for code in used)
+        shared = self.inherited.extended(alphabet.labels[code] for code in used.tolist())
         return shared.encode(alphabet.labels)[codes], shared
 
     @cached_property
