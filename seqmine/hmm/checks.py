@@ -1,0 +1,65 @@
+"""Check the arrays that users give."""
+
+from typing import Any
+
+import numpy as np
+
+from seqmine.data import Sequences
+from seqmine.errors import InputError
+
+MOST_HIDDEN = 2048
+_TOLERANCE = 1e-5
+
+
+def numbers(name: str, values: Any) -> np.ndarray:
+    """A copy as floats."""
+    try:
+        return np.array(values, np.float64, order="C")
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be an array of numbers, in rows of one length.") from None
+
+
+def shaped(name: str, values: Any, shape: tuple[int, ...], meaning: str) -> np.ndarray:
+    """Finite numbers, none negative, in this shape."""
+    array = numbers(name, values)
+    if array.shape != shape:
+        raise InputError(f"{name} has the shape {array.shape}, but needs {shape}: {meaning}.")
+    if not (np.isfinite(array) & (array >= 0)).all():
+        raise InputError(f"{name} has a negative, infinite or missing value.")
+    return array
+
+
+def unit_sums(name: str, sums: np.ndarray) -> np.ndarray:
+    """What to divide by, so that sums near 1 become 1. Rounding alone changes nothing."""
+    error = np.abs(sums - 1)
+    if not (error <= _TOLERANCE).all():
+        raise InputError(
+            f"Each row of {name} must sum to 1, but one sums to {sums.flat[error.argmax()]:.6g}. "
+            "Divide each row by its sum."
+        )
+    return np.where(error < 1e-12, 1.0, sums)
+
+
+def distributions(name: str, values: Any, shape: tuple[int, ...], meaning: str) -> np.ndarray:
+    """Rows of probabilities, which can't be changed."""
+    array = shaped(name, values, shape, meaning)
+    array /= unit_sums(name, array.sum(axis=-1, keepdims=True))
+    array.setflags(write=False)
+    return array
+
+
+def hidden_chain(start: Any, transition: Any) -> tuple[np.ndarray, np.ndarray]:
+    n = numbers("start", start).size
+    return (
+        distributions("start", start, (n,), "a probability per hidden state"),
+        distributions("transition", transition, (n, n), "hidden × hidden states"),
+    )
+
+
+def sequences(data: object) -> Sequences:
+    if not isinstance(data, Sequences):
+        raise InputError(
+            f"A hidden Markov model takes Sequences, not a {type(data).__name__}. "
+            "Make them with seqmine.read, or from lists with Sequences.from_lists."
+        )
+    return data

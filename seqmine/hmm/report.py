@@ -1,0 +1,48 @@
+"""How a model was fitted."""
+
+from dataclasses import dataclass
+from math import log
+
+import numpy as np
+
+from seqmine.evidence import register
+
+
+@register("hmm.report")
+@dataclass(frozen=True, eq=False, repr=False)
+class Report:
+    """The fit of the parameters that the model holds.
+
+    `history` has the objective at the start and after each update: the log-likelihood, plus the
+    prior's log density if there is smoothing. `converged` says that the last update was a plain
+    one, and gained less than `tol`. `shares` are the hidden states' expected shares of the events.
+    """
+
+    log_likelihood: float
+    parameters: int
+    n_events: int
+    converged: bool
+    history: np.ndarray
+    shares: np.ndarray
+    sketch: np.ndarray  # lets the engine tell a test on the data that the model was fitted on
+
+    @property
+    def n_iter(self) -> int:
+        return len(self.history) - 1
+
+    @property
+    def aic(self) -> float:
+        return 2 * self.parameters - 2 * self.log_likelihood
+
+    @property
+    def bic(self) -> float:
+        return log(self.n_events) * self.parameters - 2 * self.log_likelihood
+
+    def __repr__(self) -> str:
+        updates = f"{self.n_iter:,} update{'s' * (self.n_iter != 1)}"
+        outcome = f"converged after {updates}"
+        if not self.converged:
+            outcome = f"stopped after {updates} without converging"
+            if self.n_iter:
+                outcome += f" (the last gained {self.history[-1] - self.history[-2]:.2g} nats)"
+        return f"EM {outcome}: log-likelihood {self.log_likelihood:,.1f}, BIC {self.bic:,.1f}."

@@ -1,0 +1,105 @@
+"""A model as tables, with hidden states named after what they emit."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from seqmine.data import Alphabet
+from seqmine.evidence.contrasts import percent
+
+if TYPE_CHECKING:
+    from seqmine.hmm.base import Model
+
+_NAMED, _LISTED = 2, 3
+_MINOR = 0.2  # A cell with less than this share of the best one's distinction is left out.
+
+
+def distinction(model: Model) -> np.ndarray:
+    """Cells × hidden states: how far each stands out from the other hidden states' mean.
+
+    It is the cell's term in the divergence from the mean of all, weighted by its source's visits.
+    """
+    cells = model.cells
+    values, layout = cells.probabilities, cells.layout
+    weights = cells.visits[layout.source, None] * layout.is_listed[:, None] * values
+    if model.n_hidden == 1:
+        return weights
+    mean = values.mean(axis=1, keepdims=True)
+    return weights * np.log(np.divide(values, mean, out=np.ones_like(values), where=weights > 0))
+
+
+def typical(model: Model, most: int) -> list[np.ndarray]:
+    """Per hidden state, the cells that set it apart, or else its likeliest one."""
+    chosen = []
+    for scores, values in zip(distinction(model).T, model.cells.probabilities.T, strict=True):
+        best = np.argsort(-scores, kind="stable")[:most]
+        best = best[scores[best] > max(_MINOR * scores[best[0]], 0)]
+        chosen.append(best if len(best) else (values * model.cells.layout.is_listed).argmax()[None])
+    return chosen
+
+
+def cell_name(model: Model, cell: int) -> str:
+    """Such as "cart" in a plain HMM, and "cart → help" or "first home" in a chain."""
+    layout, texts = model.cells.layout, model.alphabet.texts
+    source, target = layout.source[cell], texts[layout.target[cell]]
+    if not model.is_chain:
+        return target
+    return f"first {target}" if source == len(texts) else f"{texts[source]} → {target}"
+
+
+def names(model: Model) -> tuple[str, ...]:
+    return tuple(
+        f"{hidden}: {', '.join(cell_name(model, cell) for cell in cells)}"
+        for hidden, cells in enumerate(typical(model, _NAMED))
+    )
+
+
+def emits(model: Model, most: int = _LISTED) -> list[str]:
+    """Per hidden state, its typical emissions with their probabilities."""
+    values = model.cells.probabilities
+    return [
+        ", ".join(f"{cell_name(model, cell)} {percent(values[cell, hidden])}" for cell in cells)
+        for hidden, cells in enumerate(typical(model, most))
+    ]
+
+
+def overview(model: Model) -> pl.DataFrame:
+    shares = [None] * model.n_hidden if model.report is None else model.report.shares
+    return pl.DataFrame(
+        {
+            "hidden": np.arange(model.n_hidden),
+            "name": model.names,
+            "share": pl.Series(shares, dtype=pl.Float64),
+            "start": model.start,
+            "stay": model.transition.diagonal(),
+            "emits": emits(model),
+        }
+    )
+
+
+def transitions(model: Model) -> pl.DataFrame:
+    (source, target), named = np.nonzero(model.transition), Alphabet(model.names)
+    probability = pl.Series("probability", model.transition[source, target])
+    return pl.DataFrame(
+        [named.column("source", source), named.column("target", target), probability]
+    )
+
+
+def emissions(model: Model) -> pl.DataFrame:
+    layout, values = model.cells.layout, model.cells.probabilities.T
+    hidden, cell = np.nonzero(values)
+    source = layout.source[cell] if model.is_chain else np.full(len(cell), layout.n_states)
+    order = np.lexsort((-values[hidden, cell], source, hidden))
+    labels = pl.Series([*model.alphabet.texts, None], dtype=pl.String)
+    return pl.DataFrame(
+        {
+            "hidden": hidden,
+            "name": Alphabet(model.names).column("name", hidden),
+            "after": labels.gather(source),
+            "state": labels.gather(layout.target[cell]),
+            "probability": values[hidden, cell],
+        }
+    )[order]
