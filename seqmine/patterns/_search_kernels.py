@@ -1,0 +1,521 @@
+"""The depth-first search by pattern growth, as a kernel that can pause and resume.
+
+A pattern is a list of codes, `item << 1 | joins`, where `joins` puts the item into the itemset of
+the one before. A node's projection is a run of entries, three numbers each, on a stack (`arena`):
+
+- Without windows, (sequence, cell, stop): the earliest match ends at that cell. The rest of the
+  sequence is a copy that keeps only the items that are still frequent, so it shrinks quickly.
+- With windows, (event, limit, parent): one entry for every event at which a match ends, with the
+  first event beyond its span and the entry that it grew from.
+
+`windows` is None in the first case, which lets Numba compile only the half that is needed.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from seqmine.patterns._kernels import FIRST, LAST, OPEN, lean
+
+FREQUENT, CLOSED, MAXIMAL = range(3)
+DONE, PAUSED, CRAMPED, TOO_LONG = range(4)
+N_PENDING, N_FOUND, N_CODES, WORK, TICK, LAST_ITEM = range(6)
+CODE, DEPTH, SUPPORT, BEGIN, END, TOP, HELD = range(7)
+
+# The arena that one node can need for each cell of the data: a copy, and two entries.
+ROOM_PER_CELL = 7
+_WORK_PER_NODE, _WORK_PER_ENTRY = 100, 8
+
+
+@lean
+def grow(index: Any, windows: Any, rules: Any, space: Any, tally: Any, path: Any) -> int:
+    """Visit pending nodes, and record the candidates, until there is a reason to return."""
+    arena, pending, state = space.arena, space.pending, tally.state
+    pause = state[WORK] + rules.stride
+    while state[N_PENDING]:
+        if state[WORK] > pause or state[N_FOUND] == len(space.found):
+            return PAUSED
+        n = state[N_PENDING] - 1
+        code, depth, support = pending[n, CODE], pending[n, DEPTH], pending[n, SUPPORT]
+        begin, end, top = pending[n, BEGIN], pending[n, END], pending[n, TOP]
+        held = pending[n, HELD] | rules.required_bits[code >> 1]
+        if state[N_CODES] + depth > len(space.codes):
+            return PAUSED
+        if top + ROOM_PER_CELL * len(index.cells) > len(arena):
+            return CRAMPED
+        if n + len(tally.children) > len(pending):
+            return CRAMPED
+        state[N_PENDING] = n
+        if depth == 1:
+            top = end = _seed(index, windows, code >> 1, arena)
+        path.codes[depth - 1], path.begins[depth - 1], path.ends[depth - 1] = code, begin, end
+        state[WORK] += _WORK_PER_NODE + (end - begin) // 3 * _WORK_PER_ENTRY
+
+        cells = index.cells if depth == 1 else arena
+        touched = np.int64(0)
+        if depth < rules.max_length or rules.prune:
+            if windows is None:
+                touched = _count(cells, arena, begin, end, code, rules.itemsets, tally)
+            else:
+                state[LAST_ITEM] = code >> 1
+                touched = _scan_windows(index, windows.reach, arena, begin, end, tally, False)
+        children, most, ahead = _choose(touched, rules.min_count, rules.required_bits, tally)
+        if children and depth == rules.max_length:
+            return TOO_LONG
+        if windows is None and held | ahead != rules.required:
+            continue
+        # Only branching makes a subtree large, and the check costs as much as a few nodes.
+        branches = rules.prune and children > 1
+        if branches and _is_redundant(index, windows, arena, depth, state, path):
+            continue
+
+        wanted = rules.kind == FREQUENT or most < (support if rules.kind == CLOSED else 1)
+        if wanted and depth >= rules.min_length and held == rules.required:
+            key = _fingerprint(index, windows, arena, begin, end) if rules.kind == CLOSED else 0
+            row = state[N_FOUND]
+            space.found[row, 0], space.found[row, 1], space.found[row, 2] = depth, support, key
+            for at in range(depth):
+                space.codes[state[N_CODES] + at] = path.codes[at]
+            state[N_FOUND] += 1
+            state[N_CODES] += depth
+        if not children:
+            continue
+
+        if windows is None:
+            if branches and most == support:
+                _drop_latecomers(cells, arena, begin, end, children, tally)
+            top = _push(pending, children, depth + 1, top, held, tally)
+            if rules.itemsets:
+                top = _project_itemsets(cells, arena, begin, end, code, top, tally)
+            else:
+                copy = depth == 1 or children * 8 < touched * 7
+                top = _project(cells, arena, begin, end, copy, top, tally)
+        else:
+            top = _push(pending, children, depth + 1, top, held, tally)
+            _scan_windows(index, windows.reach, arena, begin, end, tally, True)
+        for child in range(n, state[N_PENDING]):
+            pending[child, TOP] = top
+        for child in range(children):
+            tally.kept[tally.children[child, 0]] = tally.cursors[tally.children[child, 0]] = 0
+    return DONE
+
+
+@lean
+def _seed(index: Any, windows: Any, item: int, arena: np.ndarray) -> int:
+    """Write the projection of a single item, and return where it ends."""
+    n = 0
+    for place in range(index.item_offsets[item], index.item_offsets[item + 1]):
+        event = index.postings[place]
+        sequence = index.owners[event]
+        if windows is not None:
+            arena[n], arena[n + 1], arena[n + 2] = event, windows.span[event], 0
+            n += 3
+        elif n == 0 or arena[n - 3] != sequence:
+            cell = np.int64(index.starts[event])
+            while index.cells[cell] >> 3 != item:
+                cell += 1
+            arena[n], arena[n + 1] = sequence, cell
+            arena[n + 2] = index.starts[index.offsets[sequence + 1]]
+            n += 3
+    return n
+
+
+@lean
+def _count(
+    cells: np.ndarray, arena: np.ndarray, begin: int, end: int, last: int, sets: bool, tally: Any
+) -> int:
+    """Count the sequences in which each code can follow. Return how many codes were touched."""
+    counts, touched, stamps, state = tally.counts, tally.touched, tally.stamps, tally.state
+    anchor, mask = last << 2, ~7 | last << 2  # the cells that complete the last itemset
+    n, work, tick = np.uint32(0), 0, state[TICK]
+    for entry in range(begin, end, 3):
+        start, stop = np.int64(arena[entry + 1]), np.int64(arena[entry + 2])
+        work += stop - start
+        later = start + 1
+        if sets:
+            tick += 1
+            for at in range(start, stop):
+                if cells[np.uint32(at)] & mask == anchor:
+                    other = at + 1
+                    while other < stop and not cells[np.uint32(other)] & FIRST:
+                        code = np.uint32(cells[np.uint32(other)] >> 2 | 1)
+                        touched[n] = code
+                        n = np.uint32(n + (counts[code] == 0))
+                        counts[code] += stamps[code] != tick
+                        stamps[code] = tick
+                        other += 1
+                    work += other - at
+                    if at == start:
+                        later = other
+        for at in range(later, stop):
+            cell = cells[np.uint32(at)]
+            code = np.uint32(cell >> 3 << 1)
+            touched[n] = code
+            n = np.uint32(n + ((counts[code] == 0) & cell & LAST))
+            counts[code] += cell & LAST
+    state[WORK] += work
+    state[TICK] = tick
+    return np.int64(n)
+
+
+@lean
+def _scan_windows(
+    index: Any, reach: np.ndarray, arena: np.ndarray, begin: int, end: int, tally: Any, write: bool
+) -> int:
+    """Count what can follow each match end within its window or, with `write`, make the entries."""
+    cells, starts, counts, state = index.cells, index.starts, tally.counts, tally.state
+    n = 0
+    for entry in range(begin, end, 3):
+        event, limit = np.int64(arena[entry]), np.int64(arena[entry + 1])
+        stop = min(np.int64(reach[event]), limit)
+        if entry + 3 < end:  # What lies past the next end is best reached from that one.
+            stop = min(stop, arena[entry + 3] + 1)
+        state[TICK] += entry == begin or index.owners[event] != index.owners[arena[entry - 3]]
+        state[WORK] += 3 * (starts[stop] - np.int64(starts[event]))
+        for other in range(event, stop):
+            joins = np.int64(other == event)
+            for at in range(starts[other], starts[other + 1]):
+                code = np.int64(cells[at]) >> 3 << 1 | joins
+                if joins and code >> 1 <= state[LAST_ITEM]:
+                    continue
+                if not write:
+                    tally.touched[n] = code
+                    n += counts[code] == 0
+                    counts[code] += tally.stamps[code] != state[TICK]
+                    tally.stamps[code] = state[TICK]
+                    tally.sizes[code] += 1
+                elif tally.cursors[code]:
+                    cursor = tally.cursors[code]
+                    arena[cursor], arena[cursor + 1], arena[cursor + 2] = other, limit, entry
+                    tally.cursors[code] += 3
+    return n
+
+
+@lean
+def _choose(n_touched: int, min_count: int, bits: np.ndarray, tally: Any) -> tuple[int, int, int]:
+    """Move the frequent codes to `tally.children`, as rows (code, support, entries).
+
+    Return their number, their highest support, and the required items among them.
+    """
+    counts, touched, children = tally.counts, tally.touched, tally.children
+    n, most, ahead = 0, 0, 0
+    for at in range(n_touched):
+        code = touched[at]
+        if counts[code] >= min_count:
+            touched[n] = code
+            n += 1
+        else:
+            counts[code] = tally.sizes[code] = 0
+    gap = n
+    while gap > 1:  # Shell's sort
+        gap = max(gap * 5 // 11, 1)
+        for at in range(gap, n):
+            code, place = touched[at], at
+            while place >= gap and touched[place - gap] > code:
+                touched[place] = touched[place - gap]
+                place -= gap
+            touched[place] = code
+    for at in range(n):
+        code = touched[at]
+        children[at, 0], children[at, 1] = code, counts[code]
+        children[at, 2] = max(counts[code], tally.sizes[code])
+        most, ahead = max(most, np.int64(counts[code])), ahead | bits[code >> 1]
+        counts[code] = tally.sizes[code] = 0
+    return n, most, ahead
+
+
+@lean
+def _push(pending: np.ndarray, n_children: int, depth: int, top: int, held: int, tally: Any) -> int:
+    """Add the children to the pending nodes, and give them room for their entries from `top`."""
+    n = tally.state[N_PENDING]
+    for child in range(n_children - 1, -1, -1):
+        code, size = tally.children[child, 0], tally.children[child, 2]
+        tally.kept[code] = 1
+        if size:
+            pending[n, CODE], pending[n, SUPPORT] = code, tally.children[child, 1]
+            pending[n, DEPTH], pending[n, HELD] = depth, held
+            pending[n, BEGIN] = tally.cursors[code] = top
+            top += 3 * size
+            pending[n, END] = top
+            n += 1
+    tally.state[N_PENDING] = n
+    return top
+
+
+@lean
+def _project(
+    cells: np.ndarray, arena: np.ndarray, begin: int, end: int, copy: bool, top: int, tally: Any
+) -> int:
+    """Write the children's entries, and with `copy` the shortened sequences. Return the new top."""
+    kept, cursors, work = tally.kept, tally.cursors, 0
+    for entry in range(begin, end, 3):
+        start, stop = arena[entry + 1] + 1, np.int64(arena[entry + 2])
+        work += stop - start
+        if copy:
+            first = top
+            for at in range(start, stop):
+                cell = cells[np.uint32(at)]
+                arena[np.uint32(top)] = cell
+                top += kept[np.uint32(cell >> 3 << 1)]
+            start, stop = first, top
+        _deliver(arena, arena[entry], start, stop, cursors)
+        work += 2 * (stop - start)
+    tally.state[WORK] += work
+    return top
+
+
+@lean
+def _project_itemsets(
+    cells: np.ndarray, arena: np.ndarray, begin: int, end: int, last: int, top: int, tally: Any
+) -> int:
+    """As `_project`, marking the cells that may join the last itemset."""
+    kept, cursors, stamps, state = tally.kept, tally.cursors, tally.stamps, tally.state
+    anchor, mask = last << 2, ~7 | last << 2
+    for entry in range(begin, end, 3):
+        start, stop = arena[entry + 1] + 1, np.int64(arena[entry + 2])
+        first, later = top, top
+        opened, beyond, starts = 1, 0, 0
+        for at in range(start, stop):
+            cell = cells[np.uint32(at)]
+            if cell & FIRST:
+                opened, beyond, starts = 0, 1, FIRST
+            code = cell >> 3 << 1
+            keep = beyond & kept[np.uint32(code)] | opened & kept[np.uint32(code + 1)]
+            arena[np.uint32(top)] = cell & ~(FIRST | OPEN) | starts | opened * OPEN
+            top += keep
+            later += keep & ~beyond
+            starts &= keep - 1
+            opened |= cell & mask == anchor
+        state[TICK] += 1
+        for at in range(first, top):
+            code = arena[at] >> 2
+            if code & 1 and cursors[code] and stamps[code] != state[TICK]:
+                stamps[code], cursor = state[TICK], cursors[code]
+                arena[cursor], arena[cursor + 1], arena[cursor + 2] = arena[entry], at, top
+                cursors[code] += 3
+        _deliver(arena, arena[entry], later, top, cursors)
+        state[WORK] += 2 * (stop - start + top - first)
+    return top
+
+
+@lean
+def _deliver(arena: np.ndarray, sequence: int, start: int, stop: int, cursors: np.ndarray) -> None:
+    """Give each child its item's first cell. Going backwards, that is the one written last."""
+    for at in range(stop - 1, start - 1, -1):
+        cell = arena[np.uint32(at)]
+        code = np.uint32(cell >> 3 << 1)
+        if cursors[code]:
+            cursors[code] += 3 * (cell & LAST)
+            entry = np.uint32(cursors[code] - 3)
+            arena[entry], arena[entry + 1], arena[entry + 2] = sequence, at, stop
+
+
+@lean
+def _fingerprint(index: Any, windows: Any, arena: np.ndarray, begin: int, end: int) -> int:
+    """A 64-bit hash of the set of sequences: the sum of SplitMix64's finaliser over them."""
+    total, before = np.uint64(0), -1
+    for entry in range(begin, end, 3):
+        sequence = np.int64(arena[entry] if windows is None else index.owners[arena[entry]])
+        if sequence != before:
+            x = np.uint64(sequence + 1) * np.uint64(0x9E3779B97F4A7C15)
+            x = (x ^ x >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+            x = (x ^ x >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+            total += x ^ x >> np.uint64(31)
+        before = sequence
+    return np.int64(total)
+
+
+@lean
+def _drop_latecomers(
+    cells: np.ndarray, arena: np.ndarray, begin: int, end: int, n_children: int, tally: Any
+) -> None:
+    """Drop the children that always come after an item that every sequence still has.
+
+    `_is_redundant` would find them too, but one by one, which is cubic in a long common run.
+    """
+    counts, children, stamps, state = tally.counts, tally.children, tally.stamps, tally.state
+    for child in range(n_children):
+        counts[children[child, 0]] = children[child, 1]
+    state[TICK] += 1
+    barrier = -1
+    for entry in range(begin, end, 3):
+        beyond, passed = False, False
+        for at in range(arena[entry + 1] + 1, np.int64(arena[entry + 2])):
+            if cells[at] & FIRST:
+                if passed:
+                    break
+                beyond = True
+            code = cells[at] >> 3 << 1
+            stamps[code] = state[TICK]
+            if beyond and barrier < 0 and 3 * counts[code] == end - begin:
+                barrier = code
+            passed |= beyond and code == barrier
+    for child in range(n_children):
+        code = children[child, 0]
+        counts[code] = 0
+        if not code & 1 and stamps[code] != state[TICK]:
+            children[child, 2] = 0
+
+
+@lean
+def _is_redundant(
+    index: Any, windows: Any, arena: np.ndarray, depth: int, state: np.ndarray, path: Any
+) -> bool:
+    """Whether one more item fits into the pattern without moving the end of any match.
+
+    Then it fits into every extension too, so none of them is closed. This is the BackScan of
+    BIDE (Wang and Han 2004), carried over to itemsets and windows. `path.insertions` holds the
+    (slot, item) pairs that fit all matches so far; slot `2 i` is before the itemset that starts
+    with code `i`, and `2 i + 1` is inside it.
+    """
+    codes, early, late = path.codes, path.early, path.late
+    final = depth - 1
+    while codes[final] & 1:
+        final -= 1
+    n = np.int64(-1)
+    for entry in range(path.begins[depth - 1], path.ends[depth - 1], 3):
+        if windows is None:
+            first = np.int64(index.offsets[arena[entry]])
+            _bracket(index.cells, index.starts, first, depth, path)
+            state[WORK] += 3 * (index.starts[early[final] + 1] - np.int64(index.starts[first]))
+            n = _narrow(index.cells, index.starts, first, depth, n, state, path)
+            # The last itemset may still grow, and then match at any later event that holds it.
+            if n and path.insertions[0, 0] == 2 * final + 1:
+                for event in range(early[final] + 1, np.int64(index.offsets[arena[entry] + 1])):
+                    if _holds(index.cells, index.starts, event, codes, final, depth):
+                        early[final] = late[final] = event
+                        n = _narrow(index.cells, index.starts, first, depth, n, state, path)
+        else:
+            link = entry
+            for at in range(depth - 1, -1, -1):
+                early[at] = late[at] = arena[link]
+                link = np.int64(arena[link + 2])
+            first, limit = early[0], windows.span[early[0]]
+            while (
+                first and windows.reach[first - 1] > early[0] and windows.span[first - 1] == limit
+            ):
+                first -= 1
+            n = _narrow(index.cells, index.starts, first, depth, n, state, path)
+        if n == 0:
+            return False
+    if windows is not None:
+        for at in range(n):
+            slot, item = path.insertions[at, 0], path.insertions[at, 1]
+            if slot & 1 or slot == 0:
+                return True
+            if _ends_alike(index, windows.reach, arena, slot >> 1, item, depth, state, path):
+                return True
+        return False
+    return True
+
+
+@lean
+def _holds(
+    cells: np.ndarray, starts: np.ndarray, event: int, codes: np.ndarray, at: int, stop: int
+) -> bool:
+    """Whether the event has all the items of `codes[at:stop]`."""
+    for cell in range(starts[event], starts[event + 1]):
+        at += cells[cell] >> 3 == codes[at] >> 1
+        if at == stop:
+            return True
+    return False
+
+
+@lean
+def _bracket(cells: np.ndarray, starts: np.ndarray, event: int, depth: int, path: Any) -> None:
+    """Find each itemset's earliest event, and its latest one that leaves the match's end as is."""
+    codes, at = path.codes, np.int64(0)
+    while at < depth:
+        stop = at + 1
+        while stop < depth and codes[stop] & 1:
+            stop += 1
+        while not _holds(cells, starts, event, codes, at, stop):
+            event += 1
+        path.early[at] = path.early[stop - 1] = event
+        at, event = stop, event + 1
+    while at:
+        stop, at, event = at, at - 1, event - 1
+        while codes[at] & 1:
+            at -= 1
+        while not _holds(cells, starts, event, codes, at, stop):
+            event -= 1
+        path.late[at] = event
+
+
+@lean
+def _narrow(
+    cells: np.ndarray, starts: np.ndarray, first: int, depth: int, n: int, state: Any, path: Any
+) -> int:
+    """Keep those of `n` insertions that fit the bracketed match; with `n < 0`, list all that do."""
+    insertions, seen, codes = path.insertions, path.seen, path.codes
+    state[WORK] += 4 * depth
+    kept, read, stop = 0, 0, depth
+    for slot in range(2 * depth - 1, -1, -1):
+        at = slot >> 1
+        if codes[at] & 1:
+            continue
+        if n < 0 or (read < n and insertions[read, 0] == slot):
+            if slot & 1:
+                low, high = starts[path.early[at]], starts[path.early[at] + 1]
+            else:
+                low, high = starts[path.early[at - 1] + 1 if at else first], starts[path.late[at]]
+            state[TICK] += 1
+            state[WORK] += high - np.int64(low)
+            if slot & 1:
+                for own in range(at, stop):
+                    seen[codes[own] >> 1] = state[TICK]
+            for cell in range(low, high):
+                item = cells[cell] >> 3
+                if slot & 1 and stop == depth and item > codes[depth - 1] >> 1:
+                    break  # Such an item extends the pattern at its end.
+                if n < 0 and seen[item] != state[TICK] and kept < len(insertions):
+                    insertions[kept, 0], insertions[kept, 1] = slot, item
+                    kept += 1
+                seen[item] = state[TICK]
+            while read < n and insertions[read, 0] == slot:
+                insertions[kept, 0], insertions[kept, 1] = slot, insertions[read, 1]
+                kept += seen[insertions[read, 1]] == state[TICK]
+                read += 1
+        if not slot & 1:
+            stop = at
+    return kept
+
+
+@lean
+def _ends_alike(
+    index: Any,
+    reach: np.ndarray,
+    arena: np.ndarray,
+    at: int,
+    item: int,
+    depth: int,
+    state: np.ndarray,
+    path: Any,
+) -> bool:
+    """Whether the pattern has the same entries with `item` inserted before code `at`.
+
+    An inserted item can bridge a gap that was too wide, and so add matches.
+    """
+    source, begin, end = arena, path.begins[at - 1], path.ends[at - 1]
+    for step in range(at - 1, depth):
+        code = item << 1 if step < at else path.codes[step]
+        target, n = path.trials[step & 1], 0
+        for entry in range(begin, end, 3):
+            event, limit = np.int64(source[entry]), np.int64(source[entry + 1])
+            stop = event + 1 if code & 1 else min(np.int64(reach[event]), limit)
+            if entry + 3 < end:
+                stop = min(stop, source[entry + 3] + 1)
+            state[WORK] += _WORK_PER_ENTRY + stop - event
+            for other in range(event + 1 - (code & 1), stop):
+                for cell in range(index.starts[other], index.starts[other + 1]):
+                    if index.cells[cell] >> 3 == code >> 1:
+                        target[n], target[n + 1] = other, limit
+                        n += 3
+        source, begin, end = target, 0, n
+    own = path.begins[depth - 1]
+    if end != path.ends[depth - 1] - own:
+        return False
+    differ = False
+    for entry in range(0, end, 3):  # It has all our ends, so the limits are left to compare.
+        differ |= source[entry + 1] != arena[own + entry + 1]
+    return not differ

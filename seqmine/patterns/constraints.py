@@ -1,0 +1,142 @@
+"""What the user asks of patterns, checked once."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import timedelta
+from fractions import Fraction
+from numbers import Real
+from typing import TypedDict
+
+import numpy as np
+
+from seqmine.data import Alphabet, Label, Sequences
+from seqmine.errors import InputError, listing, whole_number
+
+Duration = timedelta | float
+
+_MOST_REQUIRED = 63  # The search keeps them as bits of one integer.
+
+
+class Options(TypedDict, total=False):
+    """The keywords that every search takes. `seqmine.patterns.frequent` describes them."""
+
+    min_length: int
+    max_length: int | None
+    required: Iterable[Label]
+    excluded: Iterable[Label]
+    max_gap: int | None
+    max_span: int | None
+    max_time_gap: Duration | None
+    max_time_span: Duration | None
+    max_patterns: int
+    max_work: int | None
+
+
+@dataclass(frozen=True)
+class Limits:
+    """How far apart the events of a match may lie. Times are in seconds, or the data's own unit."""
+
+    max_gap: int | None = None
+    max_span: int | None = None
+    max_time_gap: float | None = None
+    max_time_span: float | None = None
+
+    def __bool__(self) -> bool:
+        return any(limit is not None for limit in vars(self).values())
+
+    @property
+    def timed(self) -> bool:
+        return self.max_time_gap is not None or self.max_time_span is not None
+
+
+@dataclass(frozen=True)
+class Constraints:
+    """Which patterns count. `required` and `excluded` are codes in `data.states`."""
+
+    min_length: int = 1
+    max_length: int | None = None
+    required: tuple[int, ...] = ()
+    excluded: tuple[int, ...] = ()
+    limits: Limits = Limits()
+
+
+def least_support(data: Sequences, min_count: int | None, min_fraction: float | None) -> int:
+    """The number of sequences that a pattern needs, from whichever of the two was given."""
+    require_sequences(data)
+    if (min_count is None) == (min_fraction is None):
+        raise InputError(
+            "Give either min_count (a number of sequences) or min_fraction (a share of them)."
+        )
+    if min_count is not None:
+        if isinstance(min_count, float) and 0 < min_count < 1:
+            raise InputError(f"min_count counts sequences. Did you mean min_fraction={min_count}?")
+        return whole_number("min_count", min_count, 1)
+    if not _is_number(min_fraction) or not 0 < min_fraction <= 1:  # type: ignore[operator]
+        raise InputError(
+            f"min_fraction must be above 0 and at most 1, not {min_fraction!r}. "
+            "For a number of sequences, use min_count."
+        )
+    # As floats, 0.07 * 100 is a little over 7.
+    share = Fraction(float(min_fraction)).limit_denominator(10**9)  # type: ignore[arg-type]
+    return max(1, math.ceil(share * len(data)))
+
+
+def require_sequences(data: object) -> None:
+    if not isinstance(data, Sequences):
+        raise InputError(
+            f"Patterns are mined from Sequences, not from a {type(data).__name__}. "
+            "Make them with seqmine.read or Sequences.from_lists."
+        )
+
+
+def constraints_of(data: Sequences, options: Options) -> Constraints:
+    """The constraints among the options."""
+    for name in options.keys() - Options.__annotations__.keys():
+        raise TypeError(f"A pattern search got an unexpected keyword argument {name!r}")
+    shortest = whole_number("min_length", options.get("min_length", 1), 1)
+    longest = _optional("max_length", options.get("max_length"), shortest)
+    required = _codes(data, options.get("required", ()))
+    excluded = _codes(data, options.get("excluded", ()))
+    if both := [data.states[code] for code in required if code in excluded]:
+        raise InputError(f"{listing(both)} can't be both required and excluded.")
+    if len(required) > _MOST_REQUIRED:
+        raise InputError(f"At most {_MOST_REQUIRED} items can be required, not {len(required)}.")
+    limits = Limits(
+        _optional("max_gap", options.get("max_gap"), 1),
+        _optional("max_span", options.get("max_span"), 0),
+        _seconds(data, "max_time_gap", options.get("max_time_gap")),
+        _seconds(data, "max_time_span", options.get("max_time_span")),
+    )
+    return Constraints(shortest, longest, required, excluded, limits)
+
+
+def _optional(name: str, value: int | None, least: int) -> int | None:
+    return None if value is None else whole_number(name, value, least)
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def _codes(data: Sequences, labels: Iterable[Label] | None) -> tuple[int, ...]:
+    if labels is None:
+        return ()
+    one = isinstance(labels, str) or not isinstance(labels, Iterable)
+    alphabet = Alphabet(data.states)
+    return tuple(sorted({alphabet.code(label, "item") for label in ([labels] if one else labels)}))
+
+
+def _seconds(data: Sequences, name: str, value: Duration | None) -> float | None:
+    if value is None:
+        return None
+    if data.times is None:
+        steps = name.replace("_time", "")
+        raise InputError(f"{name} needs times. Name a time column, or use {steps} to count steps.")
+    if isinstance(value, timedelta | np.timedelta64):
+        if not data.times.dtype.is_temporal():
+            raise InputError(f"These times are plain numbers, so {name} must be a number too.")
+        value = float(np.timedelta64(value) / np.timedelta64(1, "s"))
+    if not _is_number(value) or not value >= 0:
+        raise InputError(f"{name} must be a timedelta or a number, at least 0, not {value!r}.")
+    return float(value)

@@ -1,0 +1,159 @@
+"""Frequent, closed, maximal and top-k patterns."""
+
+from dataclasses import replace
+from typing import Unpack
+
+import numpy as np
+
+from seqmine.data import Sequences
+from seqmine.data.counting import offsets_of
+from seqmine.errors import unknown, whole_number
+from seqmine.patterns.budget import MAX_PATTERNS, Outgrown, default_work
+from seqmine.patterns.coded import Coded
+from seqmine.patterns.constraints import (
+    Options,
+    constraints_of,
+    least_support,
+    require_sequences,
+)
+from seqmine.patterns.query import Answer, Kind, Query
+from seqmine.patterns.results import Patterns
+
+_DESCENT = 0.7  # the factor between two supports that top-k tries
+
+
+def frequent(
+    data: Sequences,
+    min_count: int | None = None,
+    *,
+    min_fraction: float | None = None,
+    **options: Unpack[Options],
+) -> Patterns:
+    """All patterns that occur in at least `min_count` sequences, or in `min_fraction` of them.
+
+    Options:
+
+    - `min_length`, `max_length`: the number of items in a pattern.
+    - `required`, `excluded`: items that a pattern has all of, or none of.
+    - `max_gap`, `max_time_gap`: the most steps, or time, from one event of a match to the next.
+      `max_gap=1` gives contiguous patterns. A time is a `timedelta` or a number (of seconds, if
+      the data has dates).
+    - `max_span`, `max_time_span`: likewise from a match's first event to its last.
+    - `max_patterns` (a million), `max_work` (in steps): past these, `TooManyPatterns` is raised.
+
+    >>> data = Sequences.from_lists(["abc", "ac", "cb"])
+    >>> [(pattern.items, pattern.support) for pattern in frequent(data, min_count=2)]
+    [(('c',), 3), (('a',), 2), (('b',), 2), (('a', 'c'), 2)]
+    """
+    return search(data, "frequent", least_support(data, min_count, min_fraction), options)
+
+
+def closed(
+    data: Sequences,
+    min_count: int | None = None,
+    *,
+    min_fraction: float | None = None,
+    **options: Unpack[Options],
+) -> Patterns:
+    """The frequent patterns that no other contains while occurring in the same sequences.
+
+    The options are those of `frequent`, and only patterns that meet them are compared.
+
+    >>> [pattern.items for pattern in closed(Sequences.from_lists([[1, 0, 1], [1, 0]]), 2)]
+    [(1, 0)]
+    """
+    return search(data, "closed", least_support(data, min_count, min_fraction), options)
+
+
+def maximal(
+    data: Sequences,
+    min_count: int | None = None,
+    *,
+    min_fraction: float | None = None,
+    **options: Unpack[Options],
+) -> Patterns:
+    """The frequent patterns that no other contains.
+
+    The options are those of `frequent`, and only patterns that meet them are compared.
+    """
+    return search(data, "maximal", least_support(data, min_count, min_fraction), options)
+
+
+def top_k(
+    data: Sequences,
+    k: int,
+    *,
+    kind: Kind = "frequent",
+    min_count: int = 1,
+    **options: Unpack[Options],
+) -> Patterns:
+    """The `k` frequent or closed patterns of highest support. Of equals, the shorter come first.
+
+    The options are those of `frequent`. Patterns below `min_count` are left out, even if fewer
+    than `k` remain.
+    """
+    require_sequences(data)
+    k, floor = whole_number("k", k, 1), whole_number("min_count", min_count, 1)
+    if kind not in ("frequent", "closed"):
+        raise unknown("kind of top-k patterns", kind, ("frequent", "closed"))
+    query = _query(data, kind, options)
+    answer, support = _highest(query, k, floor)
+    best = Patterns.ranked(data, kind, support, query.constraints.limits, answer)[:k]
+    return replace(best, min_count=int(best.supports[-1]) if len(best) == k else floor)
+
+
+def search(data: Sequences, kind: Kind, min_count: int, options: Options) -> Patterns:
+    query = _query(data, kind, options)
+    try:
+        answer = query.answer(min_count)
+    except Outgrown as cause:
+        raise query.refusal(min_count, cause, *query.fitting_support(min_count)) from None
+    return Patterns.ranked(data, kind, min_count, query.constraints.limits, answer)
+
+
+def _query(data: Sequences, kind: Kind, options: Options) -> Query:
+    constraints = constraints_of(data, options)
+    patterns = whole_number("max_patterns", options.get("max_patterns", MAX_PATTERNS), 1)
+    given = options.get("max_work")
+    work = default_work(len(data.items)) if given is None else whole_number("max_work", given, 1)
+    return Query.of(data, kind, constraints, patterns, work)
+
+
+def _highest(query: Query, k: int, floor: int) -> tuple[Answer, int]:
+    """At least `k` patterns that include the best, and the support at which they were found.
+
+    Lower the support until there are enough, and bisect where a step gave far too many.
+    """
+    room = min(query.max_patterns, 4 * k + 100)
+    high, low = max(int(query.occurrences.max(initial=0)) + 1, floor), floor - 1
+    above, crowded = query.answer(high), False
+    while len(above) < k and high > floor:
+        last_resort = high - low == 1
+        support = (low + high) // 2 if low >= floor else max(int(high * _DESCENT), floor)
+        try:
+            if not last_resort:
+                above = replace(query, max_patterns=room).answer(support)
+            elif crowded and query.kind == "frequent" and k <= room:
+                above = _with_ties(query, above, k, support)
+            else:
+                above, low, room = query.answer(support), floor - 1, query.max_patterns
+            high = support
+        except Outgrown as cause:
+            if last_resort:
+                fitting = high if len(above) else None
+                raise query.refusal(support, cause, len(above), fitting) from None
+            low, crowded = support, cause.patterns
+    return above, high
+
+
+def _with_ties(query: Query, above: Answer, k: int, support: int) -> Answer:
+    """Fill up `above` with the shortest patterns of this support, of which there are many."""
+    parts, length = [above], query.constraints.min_length
+    while sum(map(len, parts)) < k:
+        exact = replace(query.constraints, min_length=length, max_length=length)
+        found = replace(query, constraints=exact, max_patterns=k).answer(support, first_only=True)
+        parts.append(found.take(np.flatnonzero(found.supports == support)))
+        length += 1
+    codes = np.concatenate([part.patterns.codes for part in parts])
+    offsets = offsets_of(np.concatenate([part.patterns.lengths for part in parts]))
+    return Answer(Coded(codes, offsets), np.concatenate([part.supports for part in parts]))
