@@ -75,6 +75,9 @@ def _narrowed(table: pl.DataFrame, cross_validated: bool) -> pl.DataFrame:
     names = {"log_likelihood": "ln L", "aic": "AIC", "bic": "BIC", "log_evidence": "ln evidence"}
     names |= {"p_value": "p (LR test)", "cv_bits": "held-out bits"}
     dropped = ["log_bayes_factor", "likelihood_ratio", *([] if cross_validated else ["cv_bits"])]
+    counts = table["parameters"]
+    if (counts < 1e15).all():
+        table = table.with_columns(counts.cast(int))
     return table.drop(dropped).rename(names, strict=False)
 
 

@@ -89,7 +89,7 @@ class Chain(ContextModel):
         )
 
     def table(self) -> pl.DataFrame:
-        """The observed transitions, commonest first: `context`, `target`, `count`, `probability`."""
+        """Each seen step, commonest first: `context`, `target`, `count` and `probability`."""
         return self._transitions(self._commonest(None))
 
     def top_transitions(self, n: int = 10) -> pl.DataFrame:
@@ -111,11 +111,11 @@ class Chain(ContextModel):
         """Each `state`'s long-run share of the events, as `probability`. An end restarts it."""
         closed = self._moves.closed_classes()
         if len(closed) > 1:
-            examples = (ARROW.join(self.trie.words(nodes[0], self.alphabet)) for nodes in closed)
+            examples = sorted(ARROW.join(self.trie.words(c[0], self.alphabet)) for c in closed[:5])
             raise InputError(
-                f"The chain has {len(closed):,} parts that it never leaves (at {listing(examples, 4)}"
-                "), so its long run depends on the start. Fit it with reset states or smoothing, "
-                "or ask for absorption()."
+                f"The chain has {len(closed):,} parts that it never leaves, at "
+                f"{listing(examples, 4)}, so its long run depends on the start. "
+                "Fit it with reset states or smoothing, or ask for absorption()."
             )
         shares = self._moves.stationary(closed[0], self.rows.counts.totals)[: len(self.alphabet)]
         return self._distribution(shares / shares.sum())
@@ -123,9 +123,9 @@ class Chain(ContextModel):
     def absorption(self, absorbing: Label | Iterable[Label] = ()) -> pl.DataFrame:
         """From each `context`, the `probability` that each `state` is the first to be reached.
 
-        The states are `absorbing`, and `END` with reset states. Without reset states they default
-        to those that no other state ever followed. `expected_steps` counts the steps until any of
-        them, and is infinite if the chain may never get there.
+        The states are `absorbing` and the dead ends: `END` or, without reset states, those that
+        nothing followed. If none is named, those that only ever repeat count too. `expected_steps`
+        counts the steps until any of them, and is infinite if the chain may never get there.
         """
         stops = self._absorbing(as_labels(absorbing))
         if len(stops) * len(self.trie) > _MAX_OUTCOMES:
@@ -148,15 +148,17 @@ class Chain(ContextModel):
         )
 
     def _absorbing(self, labels: list[Label]) -> np.ndarray:
-        codes = [self.targets.code(label) for label in labels] + [len(self.alphabet)] * self.reset
-        if codes:
-            return np.array(list(dict.fromkeys(codes)))
-        counts, trie = self.rows.counts, self.trie
-        source = trie.symbols[counts.node]
-        left = source[(trie.depths[counts.node] == 1) & (source != counts.target)]
-        if not self.order or not len(stuck := np.setdiff1d(counts.target, left)):
+        codes = [self.targets.code(label) for label in labels]
+        if self.reset:
+            codes.append(len(self.alphabet))
+        elif self.order:
+            counts, trie = self.rows.counts, self.trie
+            source, first_order = trie.symbols[counts.node], trie.depths[counts.node] == 1
+            goes_on = first_order if labels else first_order & (source != counts.target)
+            codes += np.setdiff1d(counts.target, source[goes_on]).tolist()
+        if not codes:
             raise InputError("The chain leaves every state. Name the absorbing states yourself.")
-        return stuck
+        return np.array(list(dict.fromkeys(codes)))
 
     def _first_order(self, purpose: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The sources, targets and probabilities of all possible transitions."""
@@ -212,7 +214,7 @@ class Chain(ContextModel):
         return graph
 
     def plot(self, kind: str = "heatmap", *, top: int = 25, ax: Axes | None = None) -> Axes:
-        """A "heatmap" of the `top` commonest contexts, or a "graph" of as many transitions."""
+        """A "heatmap" of the `top` commonest contexts, or a "graph" of at most `top` transitions."""
         top = whole_number("top", top, 1)
         if kind == "graph":
             return plots.draw_transitions(self.top_transitions(top), self.order, ax)

@@ -50,7 +50,7 @@ def _single(count: int) -> Spectrum:
 def _prefixes(
     data: Sequences, span: tuple[int, int], length: int, split: int
 ) -> tuple[list[Spectrum], list[Spectrum]]:
-    """The spectra of prefixes of 1 to `length` symbols: of the `split` lowest keys, and the rest."""
+    """Per prefix of 1 to `length` symbols, the spectra of the `split` lowest keys and the rest."""
     low: list[Spectrum] = []
     high: list[Spectrum] = []
     bits = len(data.alphabet).bit_length()

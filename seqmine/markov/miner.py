@@ -117,6 +117,8 @@ class _Search:
         for order in range(2, min(max(2, adding + 1, *selected.values()), trie.depth) + 1):
             name, grouping = f"order {order}", self._grouping(trie.depths <= order)
             description = self._sentence(order) or _first_sentence(grouping.highlights)
+            if order > max(adding, 2):
+                description += f"; it adds little to order {order - 1}"
             if criteria := [name for name, chosen in selected.items() if chosen == order]:
                 description += f"; selected by {' and '.join(criteria)}"
             if order > 2:  # The context tree is the sparing form of the higher orders.

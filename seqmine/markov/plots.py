@@ -17,6 +17,7 @@ from seqmine.plotting import GREY, PALETTE, axes, caption, draw_graph, draw_heat
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_MAX_NODES = 13
 _Path = tuple[str, ...]  # a context, latest state first
 
 
@@ -42,14 +43,15 @@ def draw_rows(model: ContextModel, nodes: np.ndarray, top: int, ax: Axes | None)
 
 
 def draw_transitions(table: pl.DataFrame, order: int, ax: Axes | None) -> Axes:
-    """These transitions as arrows between contexts, with their probabilities."""
+    """These transitions as arrows between contexts, as long as the contexts fit on a circle."""
     nodes: dict[str, int] = {}
     edges = []
     for context, target, _, p in table.iter_rows():
         after = END if target == END else ARROW.join([*context, target][-max(order, 1) :])
         names = ARROW.join(context) or "any", after
-        source, target = (nodes.setdefault(name, len(nodes)) for name in names)
-        edges.append((source, target, p))
+        if len({*nodes, *names}) <= _MAX_NODES:
+            source, target = (nodes.setdefault(name, len(nodes)) for name in names)
+            edges.append((source, target, p))
     # Around the circle in the order of a walk from the start, so that most arrows are short.
     walk: list[int] = []
     waiting = [*reversed(nodes.values()), nodes.get(START, 0)]
@@ -59,8 +61,8 @@ def draw_transitions(table: pl.DataFrame, order: int, ax: Axes | None) -> Axes:
             waiting += [b for a, b, _ in reversed(edges) if a == node]
     labels = list(nodes)
     placed = [(walk.index(a), walk.index(b), p) for a, b, p in edges]
-    size = max(1, len(walk) / 14)
-    ax = axes(ax, (8 * size, 6.5 * size))
+    ax = axes(ax, (5 + 0.55 * len(walk), 4 + 0.45 * len(walk)))
+    ax.set_title(f"{len(edges)} of the commonest transitions, with their probabilities", size=10)
     return draw_graph([labels[node] for node in walk], placed, ax=ax)
 
 

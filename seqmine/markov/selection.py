@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import sys
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -112,11 +112,12 @@ def select_order(
     n = int(counted[0][1].counts[0])
     contexts = [int(rows.times.sum()) for _, rows in counted]
     free = [(contexts[k] if parameters == "observed" else size**k) * (size - 1) for k in orders]
-    count = np.array([min(exact, sys.float_info.max / 1e3) for exact in free], np.float64)
+    count = np.array([exact if exact < 1e300 else np.inf for exact in free], np.float64)
     fit = np.array([_entropy_term(cells) - _entropy_term(rows) for cells, rows in counted])
     evidence = np.array([_rising(cells, 1) - _rising(rows, size) for cells, rows in counted])
-    ratio, degrees = np.maximum(2 * np.diff(fit), 0), np.diff(count)
-    p_values = np.where(degrees > 0, chdtrc(np.clip(degrees, 1, 1e30), ratio), 1.0)
+    ratio = np.maximum(2 * np.diff(fit), 0)
+    degrees = np.array([min(more - fewer, 1e30) for fewer, more in pairwise(free)], np.float64)
+    p_values = np.where(degrees > 0, chdtrc(degrees, ratio), 1.0)
     scores = {
         "log_likelihood": fit,
         "parameters": count,

@@ -68,7 +68,7 @@ def context_tree(
     reset: bool = True,
     smoothing: Smoothing = "backoff",
 ) -> ContextTree:
-    """Keep each single state, and the longer contexts that surely differ from their shorter ones.
+    """A first-order chain, plus the longer contexts that surely differ from their shorter ones.
 
     `level` is about the chance that a first-order chain gets any longer context. `reset` and
     `smoothing` are as in `fit`.
