@@ -9,6 +9,7 @@ from . import patterns as patterns
 from . import plotting as plotting
 from . import runtime as runtime
 from . import subgroups as subgroups
+from . import testing as testing
 from .data import Sequences as Sequences
 from .data import read as read
 from .errors import InputError as InputError
@@ -19,9 +20,13 @@ from .evidence import Hypothesis as Hypothesis
 from .evidence import beliefs as beliefs
 from .evidence import estimate as estimate
 from .evidence import groups as groups
+from .evidence import paper as paper
 from .evidence import register as register
+from .evidence.centrality import pagerank as pagerank
 from .mining import Budget as Budget
 from .mining import Miner as Miner
 from .workbench import Result as Result
 from .workbench import compare as compare
 from .workbench import explore as explore
+from .workbench import load as load
+from .workbench.hypotheses_file import read_hypotheses as read_hypotheses

@@ -1,24 +1,32 @@
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 import seqmine as sm
 from seqmine.cli import Json, Output, Plot, Seed, Top, reads_data
-from seqmine.cli.ranking import emit_ranking
+from seqmine.cli.ranking import Examples, Report, Save, emit_ranking, write_run
+
+_STATED = "A TOML file of your own hypotheses, to rank with the findings."
 
 
 @reads_data
 def command(
     data: sm.Sequences,
+    file: Annotated[Path | None, Argument(metavar="HYPOTHESES", help=_STATED)] = None,
+    hypotheses: Annotated[Path | None, Option(help=_STATED)] = None,
     miners: Annotated[
         list[str] | None,
-        Option("--miners", "--miner", "-m", help="Miners to run, with commas. By default, all."),
+        Option("--miners", "--miner", "-m", metavar="NAMES", help="With commas. By default, all."),
     ] = None,
     max_hypotheses: Annotated[int, Option(min=1, help="The most that a miner may propose.")] = 10,
     effort: Annotated[float, Option(help="A factor on the size of each miner's search.")] = 1.0,
     seed: Seed = 0,
+    report: Report = None,
+    save: Save = None,
+    examples: Examples = True,
     top: Top = 15,
     plot: Plot = None,
     output: Output = None,
@@ -26,5 +34,9 @@ def command(
 ) -> None:
     """Mine the data, and rank the findings on held-out sequences."""
     names = [name.strip() for given in miners for name in given.split(",")] if miners else None
-    result = sm.explore(data, names, seed=seed, budget=sm.Budget(max_hypotheses, effort))
-    emit_ranking(result, json=json, top=top, output=output, plot=plot)
+    files = [sm.read_hypotheses(path, data) for path in (file, hypotheses) if path is not None]
+    stated = [hypothesis for found in files for hypothesis in found]
+    result = sm.explore(data, names, stated, seed=seed, budget=sm.Budget(max_hypotheses, effort))
+    with sm.runtime.protecting(path for found in files for path in found.inputs):
+        write_run(result, save=save, report=report, examples=examples)
+        emit_ranking(result, json=json, top=top, output=output, plot=plot)

@@ -1,42 +1,53 @@
-"""Print the result of `explore` or `compare`."""
+"""Print and write the result of a run."""
 
 from __future__ import annotations
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
 
 import seqmine as sm
-from seqmine.cli.output import emit
+from seqmine.cli.output import emit, say
 
 if TYPE_CHECKING:
-    from seqmine.workbench import Result
+    import polars as pl
+
+Report = Annotated[Path | None, Option("--report", help="Write the run as one HTML page.")]
+Save = Annotated[Path | None, Option("--save", help="Save the run as JSON, to reopen or retest.")]
+Examples = Annotated[
+    bool, Option("--examples/--no-examples", help="Whether written files hold example sequences.")
+]
+
+HEADINGS = {"gain_bits": "gain (bits)", "gain_se": "±", "log_bayes_factor": "ln BF"}
+
+
+def write_run(result: sm.Result, *, save: Path | None, report: Path | None, examples: bool) -> None:
+    for path, write in ((save, result.save), (report, result.report)):
+        if path is not None:
+            write(path, examples=examples)
+            say(f"Wrote {path}", style="dim", stderr=True)
 
 
 def emit_ranking(
-    result: Result, *, json: bool, top: int, output: Path | None, plot: Path | None
+    result: sm.Result, *, json: bool, top: int, plot: Path | None, output: Path | None = None
 ) -> None:
-    import polars as pl
-
-    table = result.table()
-    shown = table.select(
-        "hypothesis",
-        "miner",
-        pl.col("gain_bits").alias("gain (bits)"),
-        pl.col("gain_se").alias("±"),
-        pl.col("log_bayes_factor").alias("ln BF"),
-        "verdict",
-        "description",
-    )
+    table, notes = result.table(), result.notes()
     if plot is not None:
         sm.plotting.save(result.plot(), plot)
     emit(
         table,
         json=json,
         summary=result.summary(),
-        notes=result.notes(),
+        notes=notes,
         extra={"run": asdict(result.run)},
-        shown=shown,
+        shown=_for_people(table),
         top=top,
         output=output,
     )
+
+
+def _for_people(table: pl.DataFrame) -> pl.DataFrame:
+    columns = ["hypothesis", "miner", *HEADINGS, "verdict", "description"]
+    return table.select(columns).rename(HEADINGS)

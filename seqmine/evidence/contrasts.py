@@ -71,22 +71,42 @@ class Contrasts:
         fisher_below(tables, LEVEL / max(len(tables), 1), differs)
         return np.unique(self.cells.source[tested][differs])
 
+    @cached_property
+    def _surprise(self) -> np.ndarray:
+        """Per cell, half the Poisson deviance of its count from what the pooled row expects."""
+        count, row, column, total = self.tables.T
+        expected = row * column / total
+        return count * np.log(count / expected) - (count - expected)
+
     def strongest(self, allowed: np.ndarray | None = None) -> Contrast | None:
         """The cell, among the `allowed` ones, that is raised most surely."""
         count, row, column, total = self.tables.T
-        with np.errstate(divide="ignore", invalid="ignore"):
-            inside, outside = count / row, (column - count) / (total - row)
-            expected = row * column / total
-            surprise = count * np.log(count / expected) - (count - expected)
-        raised = (row < total * (1 - 1e-9)) & (inside > outside)
-        surprise = np.where(raised if allowed is None else raised & allowed, surprise, -np.inf)
-        if not np.isfinite(surprise).any():
+        raised = (row < total * (1 - 1e-9)) & (count * total > row * column)
+        if allowed is not None:
+            raised &= allowed
+        if not raised.any():
             return None
-        best, states = int(surprise.argmax()), self.alphabet.labels
+        best, states = int(np.where(raised, self._surprise, -np.inf).argmax()), self.alphabet.labels
         return Contrast(
             self.labels[self.cells.group[best]],
             states[self.cells.source[best]],
             states[self.cells.target[best]],
-            float(inside[best]),
-            float(outside[best]),
+            float(count[best] / row[best]),
+            float(max(column[best] - count[best], 0) / (total[best] - row[best])),
         )
+
+    def differences(self, group: int, most: int = 8) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The sources and targets where a group differs most, and P(inside) − P(outside) there."""
+        cells, n_states = self.cells, len(self.alphabet)
+        own = (cells.group == group) & (self.tables[:, 1] < self.tables[:, 3] * (1 - 1e-9))
+        surprise = np.bincount(cells.source[own], self._surprise[own])
+        sources = np.argsort(-surprise, kind="stable")[:most]
+        sources = sources[surprise[sources] > 0.02 * surprise.max()]
+        shares = np.zeros((2, len(sources), n_states))
+        for index, source in enumerate(sources):
+            here = cells.take(cells.source == source)
+            np.add.at(shares[:, index], (1 * (here.group != group), here.target), here.count)
+        inside, outside = shares / shares.sum(axis=2, keepdims=True)
+        size = np.abs(inside - outside).max(axis=0)
+        targets = np.argsort(-size, kind="stable")[: min(most + 2, np.count_nonzero(size))]
+        return sources, targets, (inside - outside)[:, targets]

@@ -83,7 +83,7 @@ class Estimate(Belief):
         own = self.states.encode(alphabet.labels)
         source, target = own[source], own[target]
         nothing = np.zeros(len(source), np.int32)
-        at_depth = _ancestors(self.groups.encode(labels)[group], self.parents)
+        at_depth = ancestors(self.groups.encode(labels)[group], self.parents)
         phi = np.full(len(source), 1 / len(alphabet))
         for level in self.levels:
             groups = at_depth.get(level.depth) if level.depth > _POOLED else nothing
@@ -121,7 +121,7 @@ def _look_up(
     return np.append(cells.count, 0)[cell], np.append(cells.row_totals, 0)[row]
 
 
-def _depths(parents: np.ndarray) -> np.ndarray:
+def depths_of(parents: np.ndarray) -> np.ndarray:
     """The depth of each group, followed by a 0 for the index -1."""
     depths = np.append(np.ones(len(parents), np.int32), np.int32(0))
     above = parents
@@ -131,9 +131,9 @@ def _depths(parents: np.ndarray) -> np.ndarray:
     return depths
 
 
-def _ancestors(group: np.ndarray, parents: np.ndarray) -> dict[int, np.ndarray]:
+def ancestors(group: np.ndarray, parents: np.ndarray) -> dict[int, np.ndarray]:
     """By depth, each group's ancestor (or itself) there, and -1 where the group lies higher."""
-    depths, found = _depths(parents), {}
+    depths, found = depths_of(parents), {}
     for depth in range(int(depths[group].max(initial=0)), 0, -1):
         here = depths[group] == depth
         found[depth] = np.where(here, group, -1)
@@ -149,7 +149,7 @@ class _Summed(NamedTuple):
 
 def _sum_upwards(cells: Cells, parents: np.ndarray, n_states: int) -> list[_Summed]:
     """The counts at each depth, each including those below it, from the frequencies down."""
-    depth_of_cell = _depths(parents)[cells.group]
+    depth_of_cell = depths_of(parents)[cells.group]
     deepest = int(depth_of_cell.max())
     levels, below = [], cells.take(depth_of_cell == deepest)
     for depth in range(deepest, 0, -1):
@@ -178,6 +178,25 @@ def best_strength(cells: Cells, prior: np.ndarray) -> tuple[float, float]:
     return (float(_STRENGTHS[evidence.argmax()]), gain) if gain > 1e-6 else (np.inf, 0.0)
 
 
+def shrink(
+    depth: int, cells: Cells, prior: np.ndarray, wider: np.ndarray
+) -> tuple[Level | None, np.ndarray]:
+    """One level, unless it adds nothing, and φ at its cells.
+
+    `prior` and `wider` hold, per cell, φ and the row's total at the level above.
+    """
+    totals = cells.per_cell(cells.row_totals)
+    # A row that holds all of its parent's transitions has nothing to add to it.
+    adds = totals < wider * (1 - 1e-9)
+    kept = cells.take(adds)
+    strength, evidence = best_strength(kept, prior[adds])
+    if strength == np.inf:
+        return None, prior
+    phi = prior.copy()
+    phi[adds] = (kept.count + strength * prior[adds]) / (totals[adds] + strength)
+    return Level(depth, kept, strength, evidence), phi
+
+
 def fit(
     data: Sequences, cells: Cells, labels: Sequence[Label], parents: np.ndarray | None = None
 ) -> Estimate:
@@ -191,13 +210,10 @@ def fit(
     levels = []
     phi, totals = np.array([1 / len(data.alphabet)]), np.array([np.inf])
     for depth, summed, above in _sum_upwards(cells, parents, len(data.alphabet)):
-        phi, wider, totals = phi[above], totals[above], summed.per_cell(summed.row_totals)
-        # A row that holds all of its parent's transitions has nothing to add to it.
-        adds = totals < wider * (1 - 1e-9)
-        strength, evidence = best_strength(kept := summed.take(adds), phi[adds])
-        if strength < np.inf:
-            levels.append(Level(depth, kept, strength, evidence))
-            phi[adds] = (kept.count + strength * phi[adds]) / (totals[adds] + strength)
+        level, phi = shrink(depth, summed, phi[above], totals[above])
+        totals = summed.per_cell(summed.row_totals)
+        if level is not None:
+            levels.append(level)
     return Estimate(data.alphabet, Alphabet(labels), parents, tuple(levels), sketch(data))
 
 

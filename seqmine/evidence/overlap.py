@@ -13,7 +13,7 @@ _SHARE = 0.9
 _hashes: WeakKeyDictionary[Sequences, np.ndarray] = WeakKeyDictionary()
 
 
-def _sequence_hashes(data: Sequences) -> np.ndarray:
+def sequence_hashes(data: Sequences) -> np.ndarray:
     """A sorted hash for each sequence with a transition, of its id and its labels."""
     if data not in _hashes:
         labels = hash_texts(pl.Series(data.alphabet.texts, dtype=pl.String))
@@ -24,7 +24,7 @@ def _sequence_hashes(data: Sequences) -> np.ndarray:
 
 def sketch(data: Sequences) -> np.ndarray:
     """The lowest hashes of the sequences: a small sample that is the same wherever it is drawn."""
-    return _sequence_hashes(data)[:_SIZE].copy()
+    return sequence_hashes(data)[:_SIZE].copy()
 
 
 def overlaps(fitted_on: np.ndarray, data: Sequences) -> bool:
@@ -32,7 +32,7 @@ def overlaps(fitted_on: np.ndarray, data: Sequences) -> bool:
 
     A smaller share can be chance, because two data sets may number their sequences alike.
     """
-    hashes = _sequence_hashes(data)
+    hashes = sequence_hashes(data)
     if len(fitted_on) == _SIZE:
         hashes = hashes[: np.searchsorted(hashes, fitted_on[-1], "right")]
     shared = np.count_nonzero(np.isin(fitted_on, hashes))

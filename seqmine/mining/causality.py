@@ -1,8 +1,10 @@
 """Catch a grouping that looks at a transition's target, or beyond it."""
 
 from dataclasses import replace
+from datetime import timedelta
 
 import numpy as np
+import polars as pl
 
 from seqmine.data import Sequences, text
 from seqmine.data.counting import offsets_of, take_segments
@@ -13,7 +15,7 @@ _EVENTS = 100
 
 
 class FutureProbe:
-    """Some sequences twice: as they are, and cut short with another last event."""
+    """Some sequences twice: as they are, and cut short with another, later last event."""
 
     def __init__(self, data: Sequences, rng: np.random.Generator) -> None:
         # One sequence per unit, so that a grouping may use a unit's earlier sequences.
@@ -27,7 +29,9 @@ class FutureProbe:
         cut = data.rearranged(chosen, events, offsets_of(kept))
         events[cut.offsets[1:] - 1] = rng.integers(data.n_events, size=len(chosen))
         other = data.rearranged(chosen, events, cut.offsets)
-        self.changed = replace(other, times=cut.times, ends=cut.ends, local_times=cut.local_times)
+        last = cut.offsets[1:] - 1
+        times, local_times = (_delayed(clock, last) for clock in (cut.times, cut.local_times))
+        self.changed = replace(other, times=times, ends=cut.ends, local_times=local_times)
         self._shared = _ranges(offsets_of(lengths - 1)[:-1], kept - 1)
 
     def is_seen_by(self, grouping: Grouping) -> bool:
@@ -43,6 +47,13 @@ class FutureProbe:
 def _ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     bounds = np.column_stack([starts, starts + lengths]).ravel()
     return take_segments(bounds, np.arange(0, len(bounds), 2))[0]
+
+
+def _delayed(times: pl.Series | None, events: np.ndarray) -> pl.Series | None:
+    if times is None:
+        return None
+    later = times[events] + (timedelta(hours=31) if times.dtype.is_temporal() else 31)
+    return times.clone().scatter(events, later)
 
 
 def _named(assignment: Assignment) -> list[str]:

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import io
 import re
 import textwrap
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +17,7 @@ from seqmine.runtime.files import PathLike, replacing
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 # Okabe and Ito's colours, then four of Paul Tol's: both sets suit colour-blind readers.
 PALETTE = (
@@ -21,6 +25,7 @@ PALETTE = (
     *("#332288", "#882255", "#999933", "#44AA99"),
 )
 GREY = "#BBBBBB"
+_FALLBACK_FONTS = ("Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei", "Droid Sans Fallback")
 
 
 def colours(n: int) -> list[str]:
@@ -55,15 +60,38 @@ def legend(ax: Axes, handles: Sequence[Any], labels: Sequence[Label], width: int
 
 def save(ax: Axes, path: PathLike) -> None:
     """Write the figure that holds `ax`, in the format of the file's ending, and close it."""
-    from matplotlib import pyplot
-
-    figure = ax.get_figure(root=True)
-    assert figure is not None
-    try:
-        ending, formats = Path(path).suffix[1:].lower(), figure.canvas.get_supported_filetypes()
-        if ending not in formats:
+    with _finished(ax) as figure:
+        ending = Path(path).suffix[1:].lower()
+        if ending not in figure.canvas.get_supported_filetypes():
             raise unknown("picture format", ending, ("png", "svg", "pdf"), where=str(path))
         with replacing(path) as scratch:
             figure.savefig(scratch, dpi=130)
+
+
+def to_svg(ax: Axes) -> bytes:
+    """The figure that holds `ax`, which is then closed. The viewer's fonts draw its text."""
+    from matplotlib import rc_context
+
+    buffer = io.BytesIO()
+    settings = rc_context({"svg.fonttype": "none", "svg.hashsalt": "seqmine"})
+    with _finished(ax) as figure, settings, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        figure.savefig(buffer, format="svg", metadata={"Date": None})
+    return buffer.getvalue()
+
+
+@contextmanager
+def _finished(ax: Axes) -> Iterator[Figure]:
+    """The figure, with installed fonts to fall back on for scripts that the first one lacks."""
+    from matplotlib import font_manager, pyplot
+    from matplotlib.text import Text
+
+    figure = ax.get_figure(root=True)
+    assert figure is not None
+    installed = [name for name in _FALLBACK_FONTS if name in font_manager.get_font_names()]
+    for label in figure.findobj(Text):
+        label.set_fontfamily([*label.get_fontfamily(), *installed[:1]])
+    try:
+        yield figure
     finally:
         pyplot.close(figure)

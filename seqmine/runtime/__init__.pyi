@@ -1,4 +1,5 @@
 from .display import Tabular as Tabular
+from .files import protecting as protecting
 from .files import replacing as replacing
 from .files import write_table as write_table
 from .jit import kernel as kernel

@@ -3,5 +3,6 @@
 from seqmine.workbench.comparing import compare
 from seqmine.workbench.exploring import explore
 from seqmine.workbench.result import Result
+from seqmine.workbench.saving import load
 
-__all__ = ["Result", "compare", "explore"]
+__all__ = ["Result", "compare", "explore", "load"]

@@ -9,10 +9,13 @@ from seqmine.errors import unknown, whole_number
 from seqmine.evidence import Belief, Hypothesis, beliefs
 from seqmine.evidence.curves import Curve, checked_kappas
 from seqmine.evidence.overlap import overlaps
+from seqmine.evidence.pinning import pinned
 from seqmine.evidence.scoring import Scoring
 from seqmine.evidence.verdicts import BASELINE, Finding, judge
 from seqmine.runtime import progress
-from seqmine.workbench.result import Result, Run, Size
+from seqmine.workbench.details import Card, Details, Overview
+from seqmine.workbench.result import Result
+from seqmine.workbench.runs import Run, Size
 from seqmine.workbench.trial import Trial, checked_data, listed, refuse_reserved_name
 
 
@@ -26,11 +29,15 @@ def compare(
     """Weigh hypotheses on all of `data`, which should have had no part in making them.
 
     `kappas` is the grid of concentrations. `baseline` is a hypothesis, a belief, or the name of
-    one of the hypotheses; by default it is the uniform belief over all states.
+    one of the hypotheses; by default it is the one named `baseline`, as in a saved run, or else
+    the uniform belief over all states.
     """
     checked_data(data).require_transitions("Comparing hypotheses")
     base, rivals = _with_baseline(listed(hypotheses), baseline)
-    scorings = {hypothesis.name: Scoring.of(hypothesis, data) for hypothesis in [base, *rivals]}
+    scorings = {
+        hypothesis.name: Scoring.of(pinned(hypothesis, data.alphabet), data)
+        for hypothesis in [base, *rivals]
+    }
     grid = checked_kappas(kappas, len(data.alphabet))
     trial = Trial(scorings[BASELINE], grid, whole_number("seed", seed))
     curves = {}
@@ -40,7 +47,9 @@ def compare(
             advance()
     run = Run("compare", seed, test=Size.of(data))
     by_name = {name: scoring.hypothesis for name, scoring in scorings.items()}
-    return Result(by_name, curves, run, partial(_rank, trial, scorings, curves))
+    return Result(
+        by_name, curves, run, partial(_rank, trial, scorings, curves), partial(_detail, scorings)
+    )
 
 
 def _with_baseline(
@@ -48,7 +57,9 @@ def _with_baseline(
 ) -> tuple[Hypothesis, list[Hypothesis]]:
     """The baseline under its reserved name, and the other hypotheses."""
     by_name = {hypothesis.name: hypothesis for hypothesis in hypotheses}
-    if isinstance(baseline, str):
+    if baseline is None:
+        baseline = by_name.get(BASELINE)
+    elif isinstance(baseline, str):
         if baseline not in by_name:
             raise unknown("hypothesis", baseline, by_name, where="baseline")
         baseline = by_name[baseline]
@@ -58,7 +69,8 @@ def _with_baseline(
         return Hypothesis(BASELINE, beliefs.uniform(), description="the uniform belief"), rivals
     if not isinstance(baseline, Hypothesis):
         return Hypothesis(BASELINE, baseline, description="the given baseline"), rivals
-    return replace(baseline, name=BASELINE, description=f"“{baseline.name}”"), rivals
+    words = f"“{baseline.name}”" if baseline.name != BASELINE else baseline.description
+    return replace(baseline, name=BASELINE, description=words or "the given baseline"), rivals
 
 
 def _rank(
@@ -70,3 +82,9 @@ def _rank(
         in_sample = any(overlaps(sketch, scoring.data) for sketch in sketches)
         measures[name] = trial.measure(scoring, curves[name], in_sample=in_sample)
     return judge(measures)
+
+
+def _detail(scorings: Mapping[str, Scoring], _: Result) -> Details:
+    cards = {name: Card.of(s.hypothesis, s.data, s.assignment) for name, s in scorings.items()}
+    overview = Overview.of(scorings[BASELINE].data)
+    return Details(overview, None, {name: card for name, card in cards.items() if card}, {})

@@ -1,23 +1,27 @@
 """The main job: mine one part of the data, and rank the findings on the other."""
 
 from collections.abc import Container, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, fields, is_dataclass, replace
 from functools import cached_property, partial
 from itertools import count, islice
 
 from seqmine.data import Sequences
 from seqmine.data.splits import MIN_UNITS
 from seqmine.errors import InputError, NotApplicable, unknown, whole_number
-from seqmine.evidence import Hypothesis, estimate
+from seqmine.evidence import Estimate, Hypothesis, estimate
 from seqmine.evidence.curves import default_kappas
+from seqmine.evidence.pinning import pinned
 from seqmine.evidence.scoring import Scoring
 from seqmine.evidence.verdicts import BASELINE, Measures, judge
 from seqmine.mining import Budget, Miner, load_miner
 from seqmine.mining.causality import FutureProbe
 from seqmine.mining.registry import miner_names
 from seqmine.runtime import progress
+from seqmine.workbench.combining import COMBINED, choose_parts, combine, fold
+from seqmine.workbench.details import Card, Details, Overview
 from seqmine.workbench.holdout import Holdout
-from seqmine.workbench.result import MinerReport, Result, Run, Size
+from seqmine.workbench.result import Result
+from seqmine.workbench.runs import MinerReport, Part, Run, Size
 from seqmine.workbench.trial import Trial, checked_data, generator, listed, refuse_reserved_name
 
 
@@ -33,33 +37,31 @@ def explore(
     """Mine half of the units, and rank the findings on the others against a first-order chain.
 
     `miners` are names or objects; by default, all that are installed. Your own `hypotheses` are
-    ranked with the findings. Given `test`, all of `data` is mined, and `test` judges.
-    A miner that fails is reported in the result, and the others go on.
+    ranked with the findings, and so is a combination of findings from different miners. Given
+    `test`, all of `data` is mined, and `test` judges. A miner that fails is reported in the
+    result, and the others go on.
     """
     chosen, stated = _chosen(miners), listed(hypotheses)
     refuse_reserved_name(stated)
     test = None if test is None else checked_data(test, "test")
     holdout = Holdout.of(checked_data(data), test, whole_number("seed", seed))
-
-    chain = Hypothesis(BASELINE, estimate(holdout.mining), description="a first-order chain")
-    trial = Trial(
-        Scoring.of(chain, holdout.test),
-        default_kappas(len(holdout.test.alphabet)),
+    work = _Exploration(data, holdout, estimate(holdout.mining), seed, budget or Budget())
+    work.add([work.weigh(work.trial.baseline)])
+    work.add(map(work.weigh_stated, stated))
+    reports = tuple(map(work.run, chosen))
+    run = Run(
+        "explore",
         seed,
-        quick=True,
-        min_units={"units": 2, "halves": MIN_UNITS, "given": MIN_UNITS}[holdout.split],
+        Size.of(holdout.test),
+        Size.of(holdout.mining),
+        holdout.split,
+        holdout.set_aside,
+        reports,
+        work.combine(),
+        asdict(work.budget),
     )
-    state = _Exploration(holdout, trial, budget or Budget())
-    state.add([state.weigh(trial.baseline)])
-    state.add(state.weigh(Scoring.of(h, holdout.test, holdout.assign_stated(h))) for h in stated)
-    reports = tuple(map(state.run, chosen))
-
-    sizes = {"test": Size.of(holdout.test), "mining": Size.of(holdout.mining)}
-    run = Run("explore", seed, split=holdout.split, set_aside=holdout.set_aside, **sizes)
-    curves = {name: measures.curve for name, measures in state.measures.items()}
-    return Result(
-        state.hypotheses, curves, replace(run, miners=reports), partial(judge, state.measures)
-    )
+    curves = {name: measures.curve for name, measures in work.measures.items()}
+    return Result(work.hypotheses, curves, run, partial(judge, work.measures), work.detail)
 
 
 def _chosen(miners: Iterable[str | Miner] | None) -> list[str | Miner]:
@@ -73,7 +75,7 @@ def _chosen(miners: Iterable[str | Miner] | None) -> list[str | Miner]:
                 raise unknown("miner", miner, miner_names())
         elif isinstance(miner, type) or not isinstance(miner, Miner):
             raise InputError(
-                f"{miner!r} is no miner. Give a name, or an object with name and mine()."
+                f"{miner!r} is no miner. Give a name, or an object with name and mine."
             )
         if miner not in chosen:
             chosen.append(miner)
@@ -82,26 +84,53 @@ def _chosen(miners: Iterable[str | Miner] | None) -> list[str | Miner]:
 
 @dataclass
 class _Exploration:
+    data: Sequences
     holdout: Holdout
-    trial: Trial
+    chain: Estimate
+    seed: int
     budget: Budget
     hypotheses: dict[str, Hypothesis] = field(default_factory=dict)
     measures: dict[str, Measures] = field(default_factory=dict)
+    mined: list[str] = field(default_factory=list)
+
+    @cached_property
+    def trial(self) -> Trial:
+        test = self.holdout.test
+        baseline = Hypothesis(BASELINE, self.chain, description="a first-order chain")
+        # Two units that were held out say more than blocks of them would.
+        min_units = 2 if self.holdout.split == "units" else MIN_UNITS
+        kappas = default_kappas(len(test.alphabet))
+        return Trial(Scoring.of(baseline, test), kappas, self.seed, quick=True, min_units=min_units)
 
     @cached_property
     def _probe(self) -> FutureProbe:
-        return FutureProbe(self.holdout.mining, generator(self.trial.seed, "future"))
+        return FutureProbe(self.holdout.mining, generator(self.seed, "future"))
 
-    def weigh(self, scoring: Scoring) -> tuple[Hypothesis, Measures]:
-        in_sample = self.holdout.has_seen_test(scoring.hypothesis)
+    def weigh(self, scoring: Scoring, *, in_sample: bool = False) -> tuple[Hypothesis, Measures]:
         measures = self.trial.measure(scoring, self.trial.curve(scoring), in_sample=in_sample)
         return scoring.hypothesis, measures
 
-    def add(self, weighed: Iterable[tuple[Hypothesis, Measures]]) -> None:
+    def weigh_stated(self, hypothesis: Hypothesis) -> tuple[Hypothesis, Measures]:
+        hypothesis = pinned(hypothesis, self.data.alphabet)
+        scoring = Scoring.of(hypothesis, self.holdout.test, self.holdout.assign_stated(hypothesis))
+        return self.weigh(scoring, in_sample=self.holdout.has_seen_test(hypothesis))
+
+    def _weigh_mined(self, hypothesis: Hypothesis, miner: str) -> tuple[Hypothesis, Measures]:
+        if not isinstance(hypothesis, Hypothesis):
+            raise TypeError(f"mine() must yield hypotheses, not a {type(hypothesis).__name__}")
+        if hypothesis.groups is not None and self._probe.is_seen_by(hypothesis.groups):
+            raise ValueError(f"the groups of {hypothesis.name!r} depend on later events")
+        hypothesis = pinned(replace(hypothesis, miner=miner), self.holdout.mining.alphabet)
+        return self.weigh(Scoring.of(hypothesis, self.holdout.test))
+
+    def add(self, weighed: Iterable[tuple[Hypothesis, Measures]]) -> list[str]:
+        """Enter hypotheses into the ranking, and return the names that they got."""
+        names = []
         for hypothesis, measures in weighed:
-            name = _free_name(hypothesis, self.hypotheses)
+            names.append(name := _free_name(hypothesis, self.hypotheses))
             self.hypotheses[name] = replace(hypothesis, name=name)
             self.measures[name] = measures
+        return names
 
     def run(self, miner: str | Miner) -> MinerReport:
         """Mine and weigh. A miner that fails on the way adds nothing."""
@@ -109,7 +138,7 @@ class _Exploration:
         try:
             with progress(f"Mining with {name}"):
                 miner = load_miner(miner) if isinstance(miner, str) else miner
-                rng = generator(self.trial.seed, name)
+                rng = generator(self.seed, name)
                 found = miner.mine(self.holdout.mining, rng=rng, budget=self.budget)
                 proposed = islice(found, self.budget.max_hypotheses)
                 weighed = [self._weigh_mined(hypothesis, name) for hypothesis in proposed]
@@ -117,15 +146,45 @@ class _Exploration:
             return MinerReport(name, "not applicable", 0, str(reason))
         except (Exception, SystemExit) as error:
             return MinerReport(name, "failed", 0, f"{type(error).__name__}: {error}")
-        self.add(weighed)
-        return MinerReport(name, "ok", len(weighed))
+        self.mined += self.add(weighed)
+        return MinerReport(name, "ok", len(weighed), settings=_settings(miner))
 
-    def _weigh_mined(self, hypothesis: Hypothesis, miner: str) -> tuple[Hypothesis, Measures]:
-        if not isinstance(hypothesis, Hypothesis):
-            raise TypeError(f"mine() must yield hypotheses, not a {type(hypothesis).__name__}")
-        if hypothesis.groups is not None and self._probe.is_seen_by(hypothesis.groups):
-            raise ValueError(f"the groups of {hypothesis.name!r} depend on later events")
-        return self.weigh(Scoring.of(replace(hypothesis, miner=miner), self.holdout.test))
+    def combine(self) -> tuple[Part, ...]:
+        with progress("Combining the findings"):
+            mined = [self.hypotheses[name] for name in self.mined]
+            rng = generator(self.seed, COMBINED)
+            parts = choose_parts(self.holdout.mining, self.chain, mined, rng)
+            if not parts:
+                return ()
+            scoring, added = combine(parts, self.holdout.mining, self.trial)
+            self.add([self.weigh(scoring)])
+        return added
+
+    def detail(self, result: Result) -> Details:
+        holdout = self.holdout
+        holding = [name for name, f in result.findings.items() if f.verdict == "confirmed"]
+        grouped = [h for name in holding if (h := self.hypotheses[name]).groups is not None]
+        with progress("Telling the findings apart"):
+            folded = fold(
+                [hypothesis for hypothesis in grouped if hypothesis.name in self.mined],
+                *(self.chain, holdout.mining, holdout.test, self.trial.min_units),
+                generator(self.seed, "folded"),
+            )
+            shown = [h for h in grouped if h.name not in folded and h.miner != COMBINED]
+            cards = {hypothesis.name: self._card(hypothesis) for hypothesis in shown}
+        test = Overview.of(holdout.test) if holdout.split == "given" else None
+        return Details(Overview.of(self.data), test, {n: c for n, c in cards.items() if c}, folded)
+
+    def _card(self, hypothesis: Hypothesis) -> Card | None:
+        """A mined finding is shown on the mining part, which its sentence describes too."""
+        if hypothesis.name in self.mined:
+            return Card.of(hypothesis, self.holdout.mining, hypothesis.assign(self.holdout.mining))
+        return Card.of(hypothesis, self.holdout.test, self.holdout.assign_stated(hypothesis))
+
+
+def _settings(miner: Miner) -> dict[str, str]:
+    names = [f.name for f in fields(miner) if f.name != "name"] if is_dataclass(miner) else []
+    return {name: repr(getattr(miner, name, None))[:200] for name in names}
 
 
 def _free_name(hypothesis: Hypothesis, taken: Container[str]) -> str:

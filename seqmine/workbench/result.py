@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -10,14 +10,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from seqmine.data import Sequences
-from seqmine.errors import whole_number
-from seqmine.evidence import Hypothesis, register
+from seqmine.errors import unknown
+from seqmine.evidence import Hypothesis
 from seqmine.evidence.curves import Curve
 from seqmine.evidence.plots import plot_curves
 from seqmine.evidence.verdicts import BASELINE, Finding
 from seqmine.runtime import Tabular
+from seqmine.runtime.files import PathLike
 from seqmine.workbench import wording
+from seqmine.workbench.details import Details
+from seqmine.workbench.runs import Run
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -34,43 +36,6 @@ _COLUMNS = {
 }
 
 
-@register("run.size")
-@dataclass(frozen=True)
-class Size:
-    units: int
-    sequences: int
-    transitions: int
-
-    @classmethod
-    def of(cls, data: Sequences) -> Size:
-        return cls(data.n_units, len(data), data.n_transitions)
-
-
-@register("run.miner")
-@dataclass(frozen=True)
-class MinerReport:
-    """How a miner fared. `status` is "ok", "not applicable" or "failed"."""
-
-    name: str
-    status: str
-    n_hypotheses: int
-    message: str = ""
-
-
-@register("run")
-@dataclass(frozen=True)
-class Run:
-    """How a result was made. `split` is "units", "halves" (of each unit), "given" or "none"."""
-
-    job: str
-    seed: int
-    test: Size
-    mining: Size | None = None
-    split: str = "none"
-    set_aside: tuple[str, ...] = ()
-    miners: tuple[MinerReport, ...] = ()
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Result(Tabular):
     """Hypotheses by name, ranked by how well they predict the test sequences."""
@@ -79,11 +44,17 @@ class Result(Tabular):
     evidence: Mapping[str, Curve]
     run: Run
     _rank: Callable[[], list[Finding]]
+    _detail: Callable[[Result], Details]
 
     @cached_property
     def findings(self) -> dict[str, Finding]:
         """All that is known of each hypothesis, with the reason for its verdict, best first."""
         return {finding.name: finding for finding in self._rank()}
+
+    @cached_property
+    def details(self) -> Details:
+        """The data in brief, where each finding's groups differ, and which findings are folded."""
+        return self._detail(self)
 
     def table(self) -> pl.DataFrame:
         """A row per hypothesis, best gain first."""
@@ -123,15 +94,35 @@ class Result(Tabular):
         """How the run was made, which miners failed, and how to read the verdicts."""
         return wording.notes(self)
 
-    def plot(self, *, top: int = 8, relative: bool | None = None, ax: Axes | None = None) -> Axes:
-        """The evidence curves of the baseline and of the `top` hypotheses.
+    def plot(
+        self,
+        names: Iterable[str] | None = None,
+        *,
+        relative: bool | None = None,
+        ax: Axes | None = None,
+    ) -> Axes:
+        """The evidence curves of the baseline and of these hypotheses, by default the best eight.
 
         `relative` draws their differences from the baseline, which is the default for `explore`.
         """
-        shown = [name for name in self.findings if name != BASELINE][: whole_number("top", top, 1)]
+        shown = list(self.findings)[:8] if names is None else list(names)
+        for name in set(shown).difference(self.evidence):
+            raise unknown("hypothesis", name, self.evidence)
         curves = {name: self.evidence[name] for name in [*shown, BASELINE]}
         relative = self.run.job == "explore" if relative is None else relative
         return plot_curves(curves, relative=relative, ax=ax)
+
+    def save(self, path: PathLike, *, examples: bool = True) -> None:
+        """Write the run as JSON, for `seqmine.load`. `examples` keeps a few example sequences."""
+        from seqmine.workbench.saving import save
+
+        save(self, path, examples=examples)
+
+    def report(self, path: PathLike, *, examples: bool = True) -> None:
+        """Write one HTML page that works offline. `examples` shows a few example sequences."""
+        from seqmine.workbench.report import write_report
+
+        write_report(self, path, examples=examples)
 
     def __repr__(self) -> str:
         return "\n".join([super().__repr__(), *self.notes()])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import zlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -36,6 +36,8 @@ def checked_data(data: object, name: str = "data") -> Sequences:
 
 def listed(hypotheses: Hypothesis | Iterable[Hypothesis]) -> list[Hypothesis]:
     """The user's hypotheses as a list, checked for their type and their names."""
+    if isinstance(hypotheses, Mapping):
+        hypotheses = hypotheses.values()
     found = list(hypotheses) if isinstance(hypotheses, Iterable) else [hypotheses]
     if not all(isinstance(hypothesis, Hypothesis) for hypothesis in found):
         raise InputError("hypotheses must be a list of seqmine.Hypothesis(name, beliefs).")

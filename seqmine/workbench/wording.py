@@ -10,7 +10,8 @@ from seqmine.evidence import Hypothesis
 from seqmine.evidence.verdicts import BASELINE, Finding
 
 if TYPE_CHECKING:
-    from seqmine.workbench.result import Result, Run
+    from seqmine.workbench.result import Result
+    from seqmine.workbench.runs import Run
 
 INCONCLUSIVE = (
     "Inconclusive does not mean “no effect”: these data can't tell, and a close call can change "

@@ -1,0 +1,69 @@
+"""The record of how a result was made."""
+
+from __future__ import annotations
+
+import platform
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.metadata import version
+
+from seqmine.data import Sequences
+from seqmine.evidence import register
+from seqmine.evidence.gains import Gain
+
+
+@cache
+def _versions() -> dict[str, str]:
+    packages = ("seqmine", "numpy", "scipy", "numba", "polars")
+    return {"Python": platform.python_version(), **{name: version(name) for name in packages}}
+
+
+@register("run.size")
+@dataclass(frozen=True)
+class Size:
+    units: int
+    sequences: int
+    transitions: int
+
+    @classmethod
+    def of(cls, data: Sequences) -> Size:
+        return cls(data.n_units, len(data), data.n_transitions)
+
+
+@register("run.miner")
+@dataclass(frozen=True)
+class MinerReport:
+    """How a miner fared. `status` is "ok", "not applicable" or "failed"."""
+
+    name: str
+    status: str
+    n_hypotheses: int
+    message: str = ""
+    settings: Mapping[str, str] = field(default_factory=dict)
+
+
+@register("run.part")
+@dataclass(frozen=True)
+class Part:
+    """A hypothesis within the combination, and its held-out gain over the parts before it."""
+
+    hypothesis: str
+    gain: Gain
+
+
+@register("run")
+@dataclass(frozen=True)
+class Run:
+    """How a result was made. `split` is "units", "halves" (of each unit), "given" or "none"."""
+
+    job: str
+    seed: int
+    test: Size
+    mining: Size | None = None
+    split: str = "none"
+    set_aside: tuple[str, ...] = ()
+    miners: tuple[MinerReport, ...] = ()
+    parts: tuple[Part, ...] = ()
+    options: Mapping[str, float] = field(default_factory=dict)
+    versions: Mapping[str, str] = field(default_factory=_versions)

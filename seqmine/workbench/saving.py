@@ -1,0 +1,104 @@
+"""Save a run as JSON, and open it again. docs/reports.md describes the format."""
+
+from __future__ import annotations
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from seqmine.data import Alphabet
+from seqmine.errors import InputError
+from seqmine.evidence import Belief, Hypothesis, Weights
+from seqmine.evidence.kinds import NotPlainData, UnknownKind, dump, restore
+from seqmine.mining.registry import installed_miners
+from seqmine.runtime.files import PathLike, replacing
+from seqmine.workbench.result import Result
+
+FORMAT, VERSION = "seqmine run", 1
+
+
+@dataclass(frozen=True, eq=False)
+class Absent(Belief):
+    """Stands for beliefs and groups that can't be rebuilt. It keeps what the file had of them."""
+
+    reason: str
+    saved: Any = None
+
+    def weights(self, alphabet: Alphabet) -> Weights:
+        raise InputError(f"Only its results are known, so it can't be tested again. {self.reason}")
+
+
+def save(result: Result, path: PathLike, *, examples: bool) -> None:
+    details = result.details if examples else result.details.without_examples()
+    content = {
+        "format": FORMAT,
+        "version": VERSION,
+        "run": dump(result.run),
+        "findings": dump(list(result.findings.values())),
+        "curves": dump(result.evidence),
+        "details": dump(details),
+        "hypotheses": [dump_hypothesis(hypothesis) for hypothesis in result.hypotheses.values()],
+    }
+    with replacing(path) as scratch:
+        scratch.write_text(json.dumps(content, allow_nan=False, separators=(",", ":")), "utf-8")
+
+
+def dump_hypothesis(hypothesis: Hypothesis) -> dict[str, Any]:
+    """Its `definition` is null if it holds a user's own function, expression or array of groups."""
+    definition = None
+    if isinstance(hypothesis.beliefs, Absent):
+        definition = hypothesis.beliefs.saved
+    else:
+        with suppress(NotPlainData):
+            definition = {"beliefs": dump(hypothesis.beliefs), "groups": dump(hypothesis.groups)}
+    about = {name: getattr(hypothesis, name) for name in ("name", "miner", "description")}
+    return {**about, "definition": definition}
+
+
+def load(path: PathLike) -> Result:
+    """Open a saved run. It needs no data, runs no code from the file, and imports no name in it."""
+    try:
+        content = json.loads(Path(path).expanduser().read_bytes())
+    except OSError as error:
+        raise InputError(f"Can't read {path}: {error.strerror}.") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not a saved run, since it is not JSON ({error}).") from None
+    if not isinstance(content, dict) or content.get("format") != FORMAT:
+        raise InputError(f"{path} is not a saved run. Make one with: seqmine explore --save FILE")
+    if content.get("version") != VERSION:
+        raise InputError(
+            f"{path} has the format version {content.get('version')!r}, and this seqmine reads "
+            f"version {VERSION}. Upgrade seqmine."
+        )
+    try:
+        hypotheses = {saved["name"]: restore_hypothesis(saved) for saved in content["hypotheses"]}
+        findings, details = list(restore(content["findings"])), restore(content["details"])
+        curves, run = restore(content["curves"]), restore(content["run"])
+        result = Result(hypotheses, curves, run, lambda: findings, lambda _: details)
+        result.table()
+    except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
+        raise InputError(f"{path} is damaged ({type(error).__name__}: {error}).") from None
+    return result
+
+
+def restore_hypothesis(saved: dict[str, Any]) -> Hypothesis:
+    definition, groups = saved["definition"], None
+    if definition is None:
+        beliefs = Absent("It held a function, an expression or an array, and these aren't saved.")
+    else:
+        _register_the_miners_kinds()
+        try:
+            beliefs, groups = restore([definition["beliefs"], definition["groups"]])
+        except UnknownKind as error:
+            beliefs = Absent(str(error), definition)
+    about = {"description": saved["description"], "miner": saved["miner"]}
+    return Hypothesis(saved["name"], beliefs, groups, **about)
+
+
+@cache
+def _register_the_miners_kinds() -> None:
+    """Loading a miner registers the kinds that it makes."""
+    installed_miners()
