@@ -4,5 +4,16 @@ from seqmine.datasets import generators
 from seqmine.datasets.catalogue import fetch, load, names, side_table, table
 from seqmine.datasets.planting import Planted
 from seqmine.datasets.shop import shop
+from seqmine.datasets.walkers import walkers
 
-__all__ = ["Planted", "fetch", "generators", "load", "names", "shop", "side_table", "table"]
+__all__ = [
+    "Planted",
+    "fetch",
+    "generators",
+    "load",
+    "names",
+    "shop",
+    "side_table",
+    "table",
+    "walkers",
+]

@@ -1,6 +1,32 @@
 """Beliefs about what follows each state. Each is stated as weights, and normalised per row."""
 
+from seqmine.evidence.beliefs.attraction import degree, targets
 from seqmine.evidence.beliefs.base import Belief, Weights
-from seqmine.evidence.beliefs.basic import links, matrix, uniform
+from seqmine.evidence.beliefs.basic import links, matrix, self_transitions, table, uniform
+from seqmine.evidence.beliefs.composed import mask, mixture, product
+from seqmine.evidence.beliefs.features import same_category, similarity
+from seqmine.evidence.beliefs.functions import function
+from seqmine.evidence.beliefs.observed import fitted, popularity
+from seqmine.evidence.beliefs.places import distance, near
 
-__all__ = ["Belief", "Weights", "links", "matrix", "uniform"]
+__all__ = [
+    "Belief",
+    "Weights",
+    "degree",
+    "distance",
+    "fitted",
+    "function",
+    "links",
+    "mask",
+    "matrix",
+    "mixture",
+    "near",
+    "popularity",
+    "product",
+    "same_category",
+    "self_transitions",
+    "similarity",
+    "table",
+    "targets",
+    "uniform",
+]

@@ -1,14 +1,37 @@
 """What a belief is."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from numbers import Real
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from seqmine.data import Alphabet
+from seqmine.runtime import progress
+
+_BLOCK = 2**17  # cells at a time, which stay in the processor's cache
+
+
+class Term(NamedTuple):
+    """The weights row[source] · column[target] · Π core(source, target). Only `row` has a sign."""
+
+    cores: tuple[Weights, ...] = ()
+    row: np.ndarray | float = 1.0
+    column: np.ndarray | float = 1.0
 
 
 class Weights(ABC):
-    """A belief's weights over the codes of one alphabet. No S × S array need exist."""
+    """A belief's weights over the codes of one alphabet. No S × S array need exist.
+
+    `at` and `totals` are all that evidence needs. The other methods serve compositions: their
+    defaults visit every cell, and a class overrides those that its structure makes cheaper.
+    """
+
+    symmetric = False
 
     @abstractmethod
     def at(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
@@ -20,12 +43,65 @@ class Weights(ABC):
 
     def probabilities(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         """φ(target | source), and NaN in a row that has no weight and so states nothing."""
-        with np.errstate(invalid="ignore"):
-            return self.at(source, target) / self.totals(source)
+        totals = self.totals(source)
+        return self.at(source, target) / np.where(totals > 0, totals, np.nan)
+
+    def block(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """The weights from each of these sources to each of these targets."""
+        flat = self.at(np.repeat(sources, len(targets)), np.tile(targets, len(sources)))
+        return flat.reshape(len(sources), len(targets))
+
+    def dot(self, sources: np.ndarray, targets: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """For each source, Σ weight · value over these distinct targets. No value is negative."""
+        sums = np.zeros(len(sources))
+        height = min(max(len(sources), 1), 128)
+        width = _BLOCK // height
+        with progress("Summing a belief's rows", len(sources)) as advance:
+            for top in range(0, len(sources), height):
+                rows = slice(top, top + height)
+                for left in range(0, len(targets), width):
+                    columns = slice(left, left + width)
+                    sums[rows] += self.block(sources[rows], targets[columns]) @ values[columns]
+                advance(height)
+        return sums
+
+    def cells(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+        """Cells that hold all the weight of these distinct rows, if they are few enough to list."""
+        return None
+
+    def terms(self, rows: np.ndarray) -> list[Term]:
+        """Simple terms that add up to the weights in these distinct rows."""
+        return [Term((self,))]
+
+    def support(self) -> Weights:
+        """1 where the weight is positive, and 0 elsewhere."""
+        return _Positive(self)
+
+
+@dataclass(frozen=True, eq=False)
+class _Positive(Weights):
+    """Only ever a factor of a product, which sums its own rows."""
+
+    part: Weights
+
+    def at(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+        return np.sign(self.part.at(source, target))
+
+    def totals(self, source: np.ndarray) -> np.ndarray:
+        raise TypeError("A mask has no totals of its own.")
+
+    def block(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        return np.sign(self.part.block(sources, targets))
+
+    def cells(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+        return self.part.cells(rows)
 
 
 class Belief(ABC):
-    """A statement, in the user's labels, about how likely each target is after each source."""
+    """A statement, in the user's labels, about how likely each target is after each source.
+
+    `0.2 * a + 0.8 * b` is a mixture of two beliefs, and `a * b` is their product.
+    """
 
     @abstractmethod
     def weights(self, alphabet: Alphabet) -> Weights:
@@ -35,3 +111,34 @@ class Belief(ABC):
     def fitted_on(self) -> tuple[np.ndarray, ...]:
         """A sketch of each data set that seqmine fitted this belief, or a part of it, on."""
         return ()
+
+    def __add__(self, other: Belief) -> Belief:
+        from seqmine.evidence.beliefs.composed import added
+
+        return added(self, other) if isinstance(other, Belief) else NotImplemented
+
+    def __mul__(self, other: Belief | float) -> Belief:
+        from seqmine.evidence.beliefs.composed import product, scaled
+
+        if isinstance(other, Belief):
+            return product(self, other)
+        return scaled(self, float(other)) if isinstance(other, Real) else NotImplemented
+
+    __rmul__ = __mul__
+
+
+class Costly(Belief):
+    """A belief that keeps its latest weights, so that hypotheses that share it sum it once."""
+
+    @abstractmethod
+    def build(self, alphabet: Alphabet) -> Weights:
+        """The weights. They must not refer to the belief, or it would never be freed."""
+
+    def weights(self, alphabet: Alphabet) -> Weights:
+        latest = _latest.get(self)
+        if latest is None or latest[0] is not alphabet:
+            latest = _latest[self] = alphabet, self.build(alphabet)
+        return latest[1]
+
+
+_latest: WeakKeyDictionary[Belief, tuple[Alphabet, Weights]] = WeakKeyDictionary()

@@ -1,15 +1,15 @@
-"""Beliefs that list their weights: uniform, a matrix, and links."""
+"""Beliefs that list their weights: uniform, self-transitions, a matrix, a table, and links."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-import narwhals as nw
 import numpy as np
 
 from seqmine.data import Alphabet, Label
 from seqmine.errors import InputError, listing
 from seqmine.evidence.beliefs.base import Belief, Weights
+from seqmine.evidence.beliefs.tables import columns_of, numbers_of, pairs_of
 from seqmine.evidence.beliefs.weights import Dense, Even, Sparse, checked
 from seqmine.evidence.kinds import register
 
@@ -39,6 +39,18 @@ def uniform(*, self_transitions: bool = True) -> Belief:
     return Uniform(self_transitions)
 
 
+@register("belief.self")
+@dataclass(frozen=True)
+class SelfTransitions(Belief):
+    def weights(self, alphabet: Alphabet) -> Weights:
+        return Sparse.identity(len(alphabet))
+
+
+def self_transitions() -> Belief:
+    """Every state is followed by itself."""
+    return SelfTransitions()
+
+
 @register("belief.matrix")
 @dataclass(frozen=True, eq=False, repr=False)
 class Matrix(Belief):
@@ -55,7 +67,7 @@ class Matrix(Belief):
     def weights(self, alphabet: Alphabet) -> Weights:
         if self.states is not None:
             codes = codes_in(alphabet, self.states)
-        elif self.size == (n := len(alphabet) - alphabet.n_added):
+        elif self.size == (n := len(alphabet)):
             codes = np.arange(n, dtype=np.int32)
         else:
             raise InputError(
@@ -109,20 +121,33 @@ def from_pairs(sources: list[Label], targets: list[Label], values: np.ndarray) -
     return Matrix(len(alphabet), sums.values, cells, tuple(alphabet.labels))
 
 
+def table(weights: Any) -> Belief:
+    """A weight for each listed step, and 0 for all others. Rows for the same step add up.
+
+    `weights` is a data frame or rows of source, target and weight; `{source: {target: weight}}`;
+    or a NetworkX graph, whose edges without a `weight` count 1.
+    """
+    if hasattr(weights, "adjacency"):
+        weights = list(weights.to_directed(as_view=True).edges(data="weight", default=1))
+    elif isinstance(weights, Mapping) and all(isinstance(r, Mapping) for r in weights.values()):
+        weights = [(source, *cell) for source, row in weights.items() for cell in row.items()]
+    columns = columns_of(weights, "source, target and weight", 3)
+    sources, targets, _ = columns.values()
+    return from_pairs(sources, targets, numbers_of(columns, first=2, signed=False)[:, 0])
+
+
+def linked(graph: Any) -> Matrix:
+    if hasattr(graph, "adjacency"):
+        graph = {source: list(targets) for source, targets in graph.adjacency()}
+    sources, targets = pairs_of(graph, "source and target")
+    counted = from_pairs(sources, targets, np.ones(len(sources)))
+    return replace(counted, values=np.ones_like(counted.values))
+
+
 def links(graph: Any) -> Belief:
     """Each link out of a state is equally likely, and nothing else is expected.
 
-    `graph` is a NetworkX graph, whose undirected edges count both ways; pairs of labels; or a
-    data frame with two columns, source and target.
+    `graph` is a NetworkX graph, whose undirected edges count both ways; pairs of labels;
+    `{source: [targets]}`; or a data frame with two columns, source and target.
     """
-    if hasattr(graph, "adjacency"):
-        graph = [(source, target) for source, targets in graph.adjacency() for target in targets]
-    elif nw.dependencies.is_into_dataframe(graph):
-        graph = nw.from_native(graph, eager_only=True).rows()
-    try:
-        pairs = list(graph)
-        sources, targets = [source for source, _ in pairs], [target for _, target in pairs]
-    except (TypeError, ValueError):
-        raise InputError("links takes a NetworkX graph, or pairs of source and target.") from None
-    counted = from_pairs(sources, targets, np.ones(len(pairs)))
-    return replace(counted, values=np.ones_like(counted.values))
+    return linked(graph)

@@ -1,14 +1,14 @@
 """Ways to hold weights."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from seqmine.data.counting import offsets_of, pack, tally
+from seqmine.data.counting import offsets_of, pack, take_segments, tally
 from seqmine.errors import InputError
 from seqmine.evidence._kernels import look_up
-from seqmine.evidence.beliefs.base import Weights
+from seqmine.evidence.beliefs.base import Term, Weights
 
 
 def checked(weights: object, what: str) -> np.ndarray:
@@ -41,6 +41,33 @@ class Even(Weights):
 
     def totals(self, source: np.ndarray) -> np.ndarray:
         return np.full(len(source), self.n_states - 1 + self.diagonal)
+
+    def terms(self, rows: np.ndarray) -> list[Term]:
+        if self.diagonal == 1:
+            return [Term()]
+        return [Term(), Term((Sparse.identity(self.n_states),), self.diagonal - 1)]
+
+    def support(self) -> Weights:
+        return replace(self, diagonal=float(self.diagonal > 0))
+
+
+@dataclass(frozen=True, eq=False)
+class Columns(Weights):
+    """A weight for each target, whatever the source."""
+
+    values: np.ndarray
+
+    def at(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+        return self.values.take(target)
+
+    def totals(self, source: np.ndarray) -> np.ndarray:
+        return np.full(len(source), self.values.sum())
+
+    def terms(self, rows: np.ndarray) -> list[Term]:
+        return [Term(column=self.values)]
+
+    def support(self) -> Weights:
+        return Columns(np.sign(self.values))
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +106,11 @@ class Sparse(Weights):
             (source, target), values = np.divmod(keys, n_states), np.bincount(inverse, values)
         return cls(n_states, _int32(source), _int32(target), np.asarray(values, np.float64))
 
+    @classmethod
+    def identity(cls, n_states: int) -> "Sparse":
+        codes = np.arange(n_states, dtype=np.int32)
+        return cls(n_states, codes, codes, np.ones(n_states))
+
     @cached_property
     def _starts(self) -> np.ndarray:
         return offsets_of(np.bincount(self.source, minlength=self.n_states))
@@ -90,6 +122,17 @@ class Sparse(Weights):
 
     def totals(self, source: np.ndarray) -> np.ndarray:
         return np.bincount(self.source, self.values, self.n_states).take(source)
+
+    def dot(self, sources: np.ndarray, targets: np.ndarray, values: np.ndarray) -> np.ndarray:
+        per_cell = np.bincount(targets, values, self.n_states).take(self.target) * self.values
+        return np.bincount(self.source, per_cell, self.n_states).take(sources)
+
+    def cells(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        chosen = take_segments(self._starts, rows)[0]
+        return self.source[chosen], self.target[chosen]
+
+    def support(self) -> Weights:
+        return replace(self, values=np.sign(self.values))
 
 
 def _int32(codes: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from seqmine.data import Label, Sequences, text
 from seqmine.data.labels import encode_column
 from seqmine.errors import InputError
 
-_TOLERANCE = 1e-5
+TOLERANCE = 1e-5
 
 
 @runtime_checkable
@@ -90,18 +90,25 @@ class Assignment:
         return cls(found, values)
 
 
+def improper_row(values: np.ndarray) -> int | None:
+    """The first row that is no probability distribution."""
+    sums_to_one = np.abs(values @ np.ones(values.shape[1]) - 1) <= TOLERANCE
+    if values.min(initial=0) >= 0 and sums_to_one.all():
+        return None
+    return int(((values < 0).any(axis=1) | ~sums_to_one).argmax())
+
+
 def _checked_probabilities(groups: np.ndarray) -> np.ndarray:
     try:
         values = np.require(groups, np.float64, ["C", "W"])
     except (TypeError, ValueError):
         raise InputError("The probabilities of groups must be numbers.") from None
-    sums = values @ np.ones(values.shape[1])
-    if values.min(initial=0) < 0 or not (np.abs(sums - 1) <= _TOLERANCE).all():
-        row = np.flatnonzero((values < 0).any(axis=1) | ~(np.abs(sums - 1) <= _TOLERANCE))[0]
+    if (row := improper_row(values)) is not None:
         raise InputError(
             f"The group probabilities in row {row} (counting transitions from 0) are "
             f"{values[row].tolist()}. Each row must sum to 1, with no negative or missing value."
         )
+    sums = values @ np.ones(values.shape[1])
     return values if (np.abs(sums - 1) < 1e-12).all() else values / sums[:, None]
 
 

@@ -111,7 +111,12 @@ def as_grouping(groups: Any) -> Grouping:
         try:
             array = np.array(groups)
         except ValueError:
-            raise InputError("The rows of group probabilities differ in length.") from None
+            sizes = [np.size(row) for row in groups]
+            odd = next((row for row, size in enumerate(sizes) if size != sizes[0]), 0)
+            raise InputError(
+                f"The rows of group probabilities differ in length: row {odd} (counting from 0) "
+                f"has {sizes[odd]} numbers, and the first has {sizes[0]}."
+            ) from None
         return Given(Assignment.of(array))
     raise InputError(
         "groups must be an attribute's name, a Polars expression, an array with a row per "

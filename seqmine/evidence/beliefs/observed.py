@@ -1,0 +1,59 @@
+"""Beliefs counted from sequences. They remember which, so that none is confirmed on those."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from seqmine.data import Alphabet, Sequences
+from seqmine.errors import InputError
+from seqmine.evidence.beliefs.attraction import Targets
+from seqmine.evidence.beliefs.base import Belief, Weights
+from seqmine.evidence.beliefs.basic import Matrix
+from seqmine.evidence.cells import count
+from seqmine.evidence.kinds import register
+from seqmine.evidence.overlap import sketch
+
+
+@register("belief.observed")
+@dataclass(frozen=True, eq=False, repr=False)
+class Observed(Belief):
+    counts: Belief
+    sketch: np.ndarray
+
+    def __repr__(self) -> str:
+        return f"{repr(self.counts)[:-1]}, counted from data>"
+
+    @property
+    def fitted_on(self) -> tuple[np.ndarray, ...]:
+        return (self.sketch,)
+
+    def weights(self, alphabet: Alphabet) -> Weights:
+        return self.counts.weights(alphabet)
+
+
+def _require_sequences(data: object) -> None:
+    if not isinstance(data, Sequences):
+        raise InputError(
+            f"A belief is counted from Sequences, not from a {type(data).__name__}. "
+            "For numbers of your own, use seqmine.beliefs.targets or seqmine.beliefs.table."
+        )
+    data.require_transitions("Counting a belief")
+
+
+def fitted(data: Sequences) -> Belief:
+    """Steps are as frequent as in `data`. `seqmine.estimate` gives the smoothed counterpart.
+
+    Tested on `data` itself, this is the paper's upper bound: it is marked, and never confirmed.
+    """
+    _require_sequences(data)
+    cells, labels = count(data), tuple(data.alphabet.labels)
+    places = np.array([cells.source, cells.target])
+    counts = Matrix(len(labels), cells.count.astype(np.float64), places, labels)
+    return Observed(counts, sketch(data))
+
+
+def popularity(data: Sequences) -> Belief:
+    """A target weighs as much as `data` visits it. Tested on `data`, it is never confirmed."""
+    _require_sequences(data)
+    visits = np.bincount(data.codes, minlength=len(data.alphabet)).astype(np.float64)
+    return Observed(Targets(tuple(data.alphabet.labels), visits), sketch(data))

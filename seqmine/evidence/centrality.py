@@ -1,0 +1,163 @@
+"""Weighted PageRank: where a walker who follows a belief spends their time."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from seqmine.data import Alphabet, Label, Sequences, text
+from seqmine.errors import InputError, whole_number
+from seqmine.evidence.beliefs import Belief, Weights, targets
+from seqmine.evidence.beliefs.base import Term
+from seqmine.evidence.beliefs.sums import Summed, simplified, times
+from seqmine.evidence.beliefs.tables import is_list, numbered, positive
+from seqmine.evidence.beliefs.weights import Sparse
+from seqmine.plotting import PALETTE, axes, caption
+from seqmine.runtime import Tabular, progress
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MOST_DAMPING = 0.999
+_DENSE_STATES = 2048
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PageRank(Tabular):
+    """Each state's share of the walker's time. `ranks[label]` gives one."""
+
+    alphabet: Alphabet
+    scores: np.ndarray
+    damping: float
+
+    def __getitem__(self, state: Label) -> float:
+        return float(self.scores[self.alphabet.code(state)])
+
+    def items(self) -> list[tuple[Label, float]]:
+        """Each state with its score, so that `seqmine.beliefs.targets` takes the result."""
+        return list(zip(self.alphabet.labels, self.scores.tolist(), strict=True))
+
+    def table(self) -> pl.DataFrame:
+        """`state` and `pagerank`, highest first."""
+        order = np.argsort(-self.scores, kind="stable")
+        scores = pl.Series("pagerank", self.scores[order])
+        return pl.DataFrame([self.alphabet.column("state", order), scores])
+
+    def summary(self) -> str:
+        best = int(self.scores.argmax())
+        return (
+            f"PageRank of {len(self.scores):,} states, with damping {self.damping:g}: "
+            f"“{text(self.alphabet.labels[best])}” leads with {self.scores[best]:.2%}."
+        )
+
+    def plot(self, *, top: int = 20, ax: Axes | None = None) -> Axes:
+        """Bars for the `top` states."""
+        shown = self.table().head(whole_number("top", top, 1))
+        ax = axes(ax, (7, 1 + 0.25 * shown.height))
+        ax.barh(range(shown.height), shown["pagerank"].to_numpy(), color=PALETTE[0])
+        ax.set_yticks(range(shown.height), [caption(state) for state in shown["state"]])
+        ax.set_ylim(shown.height - 0.4, -0.6)
+        ax.set_xlabel("PageRank")
+        return ax
+
+
+@dataclass(frozen=True, eq=False)
+class _Transposed(Summed):
+    part: Weights
+
+    def at(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+        return self.part.at(target, source)
+
+    def block(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        return self.part.block(targets, sources).T
+
+
+def _transposed(core: Weights, n: int) -> Weights:
+    if isinstance(core, Sparse):
+        return Sparse.summed(n, core.target, core.source, core.values)
+    return core if core.symmetric else _Transposed(n, core)
+
+
+def _inflow(weights: Weights, n: int) -> Callable[[np.ndarray], np.ndarray]:
+    """The function x → xᵀW, for an x with no negative entry."""
+    states = np.arange(n)
+    if n <= _DENSE_STATES:
+        return weights.block(states, states).T.dot
+    flipped = [
+        Term(
+            tuple(_transposed(core, n) for core in term.cores),
+            term.column * (-1 if np.min(term.row) < 0 else 1),
+            np.abs(term.row),
+        )
+        for term in simplified(weights, states, n)
+    ]
+    return lambda x: np.maximum(sum(times(term, states, x) for term in flipped), 0)
+
+
+def _alphabet(model: Any, states: Any) -> Alphabet:
+    states = getattr(model, "states", None) if states is None else states
+    if isinstance(states, Sequences):
+        return states.alphabet
+    if isinstance(states, Alphabet):
+        return states
+    if not is_list(states) or not (labels := numbered(list(states))[0]):
+        raise InputError("Say which states to rank: give the data, or a list of labels, as states.")
+    return Alphabet(labels)
+
+
+def pagerank(
+    model: Any,
+    states: Sequences | Iterable[Label] | None = None,
+    *,
+    damping: float = 0.85,
+    teleport: Any = None,
+    tol: float = 1e-10,
+) -> PageRank:
+    """Rank states by the time that a walker spends in each.
+
+    `model` is a belief or a fitted first-order chain. `states` is the data, or a list of labels;
+    it may be left out where the model lists its own. With probability `damping` the walker follows
+    the model. Otherwise, and where the model states nothing, they jump: to any state, or by the
+    weights `{state: weight}` of `teleport`. The scores' errors sum to at most `tol`.
+
+    >>> from seqmine.evidence.beliefs import links
+    >>> round(pagerank(links([("a", "b"), ("c", "b")]))["b"], 3)
+    0.574
+    """
+    belief = model.belief() if hasattr(model, "belief") else model
+    if not isinstance(belief, Belief):
+        raise InputError(
+            f"pagerank takes a belief or a fitted chain, not a {type(model).__name__}. "
+            "For a graph, use seqmine.beliefs.links(graph) or seqmine.beliefs.table(graph)."
+        )
+    if damping != 0 and positive("damping", damping) > MOST_DAMPING:
+        raise InputError(f"damping must lie between 0 and {MOST_DAMPING}, not {damping!r}.")
+    alphabet = _alphabet(belief if hasattr(belief, "states") else model, states)
+    codes = np.arange(len(alphabet))
+    jump = np.ones(len(alphabet))
+    if teleport is not None:
+        jump = targets(teleport).weights(alphabet).at(codes, codes)
+        if not jump.any():
+            raise InputError("teleport gives no weight to any of the states.")
+    scores = _iterate(belief.weights(alphabet), jump / jump.sum(), damping, positive("tol", tol))
+    return PageRank(alphabet, scores, damping)
+
+
+def _iterate(weights: Weights, jump: np.ndarray, damping: float, tol: float) -> np.ndarray:
+    """Each round shrinks the error, which starts at 2 or less, by the factor `damping` or more."""
+    totals, inflow = weights.totals(np.arange(len(jump))), _inflow(weights, len(jump))
+    scale = damping / np.where(totals > 0, totals, np.inf)
+    rounds = int(np.log(tol / 2) / np.log(damping)) + 1 if damping else 0
+    scores = jump
+    with progress("Ranking states", rounds) as advance:
+        for _ in range(rounds):
+            followed = inflow(scores * scale)
+            before, scores = scores, followed + (1 - followed.sum()) * jump
+            if np.abs(scores - before).sum() * damping / (1 - damping) <= tol:
+                break
+            advance()
+    return scores

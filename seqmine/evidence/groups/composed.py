@@ -1,0 +1,173 @@
+"""Probabilities from columns, products of groupings, and shuffled groups."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import product as combinations
+from typing import Any
+
+import numpy as np
+
+from seqmine.data import Label, Sequences, text
+from seqmine.data.counting import pack, tally
+from seqmine.errors import InputError, whole_number
+from seqmine.evidence.beliefs.tables import is_list
+from seqmine.evidence.groups.base import (
+    TOLERANCE,
+    Assignment,
+    Encoded,
+    Grouping,
+    assign,
+    describe,
+    improper_row,
+)
+from seqmine.evidence.groups.basic import as_grouping
+from seqmine.evidence.groups.ranges import numbers_at_sources
+from seqmine.evidence.kinds import register
+
+MOST_PROBABILITIES = 2**28
+POOLED = "(pooled)"
+
+
+@register("groups.probabilities")
+@dataclass(frozen=True)
+class Probabilities(Encoded):
+    """With one label more than columns, the last group has what the others leave."""
+
+    columns: tuple[str, ...]
+    labels: tuple[Label, ...]
+
+    def encode(self, data: Sequences) -> Assignment:
+        values = np.column_stack([numbers_at_sources(data, name) for name in self.columns])
+        if len(self.labels) > len(self.columns):
+            values = np.column_stack([values, np.maximum(1 - values.sum(axis=1), 0)])
+        if (row := improper_row(values)) is not None:
+            event = data.transitions.event[row]
+            shares = zip(self.columns, values[row], strict=False)
+            raise InputError(
+                f"In the sequence {text(data.ids[data.sequence_index[event]])!r}, at position "
+                f"{data.positions[event]} (counting from 0), the probabilities are "
+                f"{', '.join(f'{name} = {share:g}' for name, share in shares)}. They must sum to 1 "
+                f"(within {TOLERANCE:g}), with none negative or missing. "
+                "To give what they leave to one more group, name it with rest."
+            )
+        return Assignment.of(values, self.labels)
+
+
+def probabilities(
+    columns: str | Iterable[str] | Mapping[Any, str], rest: str | None = None
+) -> Grouping:
+    """Each group's probability is an attribute, as it stands at the transition's source event.
+
+    `columns` is `{group: column}`, or columns that give the groups their names. `rest` names one
+    more group, which has the probability that the others leave.
+    """
+    if not isinstance(columns, Mapping):
+        names: Any = columns if is_list(columns) else [columns]
+        columns = {text(name): name for name in names}
+    if not columns or not all(isinstance(name, str) for name in columns.values()):
+        raise InputError("columns must name the attributes that hold the probabilities.")
+    if rest is not None and text(rest) in map(text, columns):
+        raise InputError(f"The group {rest!r} has a column, so rest must name another.")
+    return Probabilities(tuple(columns.values()), (*columns, *([] if rest is None else [rest])))
+
+
+@register("groups.product")
+@dataclass(frozen=True, eq=False)
+class Product(Encoded):
+    parts: tuple[Grouping, ...]
+
+    def encode(self, data: Sequences) -> Assignment:
+        parts = [_unpooled(assign(part, data)) for part in self.parts]
+        certain = all(part.is_certain for part in parts)
+        return _crossed(parts) if certain else _multiplied(parts)
+
+    def describe(self, group: Any) -> str:
+        clauses = (
+            "the step is pooled" if label == POOLED else describe(part, label)
+            for part, label in zip(self.parts, group, strict=True)
+        )
+        return " and ".join(clauses)
+
+
+def _unpooled(part: Assignment) -> Assignment:
+    """The same groups, with the pooled transitions as one more."""
+    if part.pooled is None:
+        return part
+    if part.is_certain:
+        values = np.where(part.pooled, len(part.labels), part.values)
+    else:
+        values = np.column_stack([part.values * ~part.pooled[:, None], part.pooled])
+    return Assignment((*part.labels, POOLED), values)
+
+
+def _crossed(parts: list[Assignment]) -> Assignment:
+    """A group for each combination that occurs."""
+    labels: list[tuple[Label, ...]] = [()]
+    codes = np.zeros(len(parts[0].values), np.int32)
+    for part in parts:
+        n = len(part.labels)
+        keys, _, codes = tally(pack(codes, part.values, n), len(labels) * n)
+        labels = [(*labels[key // n], part.labels[key % n]) for key in keys.tolist()]
+    return Assignment(tuple(labels), codes)
+
+
+def _multiplied(parts: list[Assignment]) -> Assignment:
+    """The parts are independent, so their probabilities multiply."""
+    used = [np.unique(p.values) if p.is_certain else np.arange(len(p.labels)) for p in parts]
+    n, n_groups = len(parts[0].values), math.prod(map(len, used))
+    if n * n_groups > MOST_PROBABILITIES:
+        raise InputError(
+            f"The product needs probabilities for {n_groups:,} groups at {n:,} transitions, and "
+            f"the limit is {MOST_PROBABILITIES:,} numbers. Use fewer groups."
+        )
+    values, names = np.ones((n, 1)), []
+    for part, codes in zip(parts, used, strict=True):
+        shares = part.values[:, None] == codes if part.is_certain else part.values
+        values = (values[:, :, None] * shares[:, None, :]).reshape(n, values.shape[1] * len(codes))
+        names.append([part.labels[code] for code in codes.tolist()])
+    return Assignment(tuple(combinations(*names)), values)
+
+
+def product(*parts: Any) -> Grouping:
+    """A group for each combination of the parts' groups, named by a tuple such as `("pro", True)`.
+
+    A part is anything that `groups=` takes. Probabilities multiply.
+    """
+    if not parts:
+        raise InputError("A product of groupings needs at least one.")
+    return Product(tuple(map(as_grouping, parts)))
+
+
+@register("groups.shuffled")
+@dataclass(frozen=True, eq=False)
+class Shuffled(Encoded):
+    grouping: Grouping
+    seed: int
+    within_source: bool
+
+    def encode(self, data: Sequences) -> Assignment:
+        whole = assign(self.grouping, data)
+        return shuffle(whole, data, np.random.default_rng(self.seed), self.within_source)
+
+    def describe(self, group: Label) -> str:
+        return f"{describe(self.grouping, group)} (shuffled)"
+
+
+def shuffle(
+    whole: Assignment, data: Sequences, rng: np.random.Generator, within_source: bool
+) -> Assignment:
+    """Deal the groups out again. Pooled transitions stay pooled."""
+    strata = data.transitions.source if within_source else whole.pooled
+    order = rng.permutation(len(whole.values))
+    if strata is not None:
+        order[np.argsort(strata, kind="stable")] = order[np.argsort(strata[order], kind="stable")]
+    return whole.take(order)
+
+
+def shuffled(groups: Any, *, seed: int = 0, within_source: bool = False) -> Grouping:
+    """The same groups in the same sizes, dealt out to the transitions at random: a control.
+
+    With `within_source`, transitions swap groups only with others from the same state.
+    """
+    return Shuffled(as_grouping(groups), whole_number("seed", seed), within_source)

@@ -1,0 +1,133 @@
+"""Groups from a sequence's history: its events up to and including the transition's source."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from seqmine.data import Alphabet, Label, Sequences, text
+from seqmine.errors import InputError, listing, whole_number
+from seqmine.evidence.beliefs.tables import is_list, numbered, pairs_of
+from seqmine.evidence.groups.base import Assignment, Encoded, Grouping
+from seqmine.evidence.kinds import register
+
+
+def _codes(data: Sequences, labels: tuple[Label, ...]) -> np.ndarray:
+    """The labels' places in `data.states`. Naming none of these is most likely a misspelling."""
+    codes = Alphabet(data.states).encode(labels)
+    if (codes < 0).all():
+        raise InputError(
+            f"The groups name none of the data's states. They have {listing(labels, 4)}, "
+            f"and the data has {listing(data.states, 4)}."
+        )
+    return codes
+
+
+def _seen_so_far(data: Sequences, states: np.ndarray) -> np.ndarray:
+    """Per transition, how often its sequence has had these states, alone or in an itemset."""
+    running = np.append(0, np.cumsum(np.isin(data.items, states, kind="table")))
+    before = running if data.item_offsets is None else running[data.item_offsets]
+    event = data.transitions.event
+    return before[event + 1] - np.repeat(before[data.offsets[:-1]], data.lengths)[event]
+
+
+@register("groups.visited")
+@dataclass(frozen=True)
+class Visited(Encoded):
+    states: tuple[Label, ...]
+    times: int
+
+    def encode(self, data: Sequences) -> Assignment:
+        seen = _seen_so_far(data, _codes(data, self.states)) >= self.times
+        return Assignment((False, True), seen.astype(np.int32))
+
+    def describe(self, group: Label) -> str:
+        often = f" {self.times} times" if self.times > 1 else ""
+        names = " or ".join(map(text, self.states))
+        return f"{names} has {'' if group else 'not '}occurred{often}"
+
+
+def visited(states: Label | Iterable[Label], times: int = 1) -> Grouping:
+    """True once the sequence has had any of these states, `times` times in all; before, False."""
+    named: Any = states if is_list(states) else [states]
+    return Visited(tuple(named), whole_number("times", times, 1))
+
+
+@register("groups.previous")
+@dataclass(frozen=True)
+class Previous(Encoded):
+    steps: int
+
+    def encode(self, data: Sequences) -> Assignment:
+        event = data.transitions.event
+        codes = np.full(len(event), len(data.alphabet), np.int32)
+        known = data.positions[event] >= self.steps
+        codes[known] = data.codes[event[known] - self.steps]
+        return Assignment((*data.alphabet.labels, None), codes)
+
+    def describe(self, group: Label) -> str:
+        return f"the state {self.steps} back is {'absent' if group is None else text(group)}"
+
+
+def previous(steps: int = 1) -> Grouping:
+    """The state this many events before the source, or None near the start of a sequence."""
+    return Previous(whole_number("steps", steps, 1))
+
+
+@register("groups.most_seen")
+@dataclass(frozen=True, eq=False)
+class MostSeen(Encoded):
+    """`states[i]` is of the category `labels[category[i]]`. The last label is that of a tie."""
+
+    states: tuple[Label, ...]
+    category: np.ndarray
+    labels: tuple[Label, ...]
+
+    def encode(self, data: Sequences) -> Assignment:
+        codes, tie = _codes(data, self.states), len(self.labels) - 1
+        most, leader = np.zeros(data.n_transitions, np.int64), np.full(data.n_transitions, tie)
+        for category in range(tie):
+            seen = _seen_so_far(data, codes[self.category == category])
+            leader[seen == most] = tie
+            leader[seen > most] = category
+            np.maximum(most, seen, out=most)
+        return Assignment(self.labels, leader.astype(np.int32))
+
+    def describe(self, group: Label) -> str:
+        return f"{'no category' if group == self.labels[-1] else text(group)} has been seen most"
+
+
+def most_seen(categories: Any, tie: str = "tie") -> Grouping:
+    """The category of states that the sequence has had most often so far, or `tie`.
+
+    `categories` is a dict, or a table of state and category.
+    """
+    states, names = pairs_of(categories, "state and category")
+    labels, category = numbered(names)
+    if text(tie) in map(text, labels):
+        raise InputError(f"{tie!r} is a category. Choose another name for a tie, with tie=.")
+    return MostSeen(tuple(states), category, (*labels, tie))
+
+
+@dataclass(frozen=True, eq=False)
+class History(Encoded):
+    group_of: Callable[[list[Any]], Label]
+
+    def encode(self, data: Sequences) -> Assignment:
+        groups = (
+            self.group_of(events[:stop])
+            for events in data.to_lists()
+            for stop in range(1, len(events))
+        )
+        return Assignment.of(np.fromiter(groups, object))
+
+
+def history(group_of: Callable[[list[Any]], Label]) -> Grouping:
+    """Your own function from the list of labels so far to a group. It can't be saved.
+
+    Each call gets its own list, so the time grows with the square of a sequence's length.
+    """
+    if not callable(group_of):
+        raise InputError("history takes a function from a list of labels to a group.")
+    return History(group_of)

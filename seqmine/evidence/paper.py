@@ -1,0 +1,217 @@
+"""The methods of the MixedTrails and HypTrails papers, for reproducing their results.
+
+`seqmine.compare` uses none of them. Each curve suits `plot_curves`.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+from scipy.special import betaln, gammaln
+
+from seqmine.data import Alphabet, Sequences
+from seqmine.data.counting import offsets_of
+from seqmine.errors import InputError, whole_number
+from seqmine.evidence.beliefs import Belief, mixture
+from seqmine.evidence.beliefs.sums import listed
+from seqmine.evidence.beliefs.weights import Sparse
+from seqmine.evidence.cells import count, gather
+from seqmine.evidence.curves import Curve, checked_kappas
+from seqmine.evidence.estimator import Estimate
+from seqmine.evidence.groups.composed import shuffle
+from seqmine.evidence.hypothesis import Hypothesis
+from seqmine.evidence.plots import plot_curves
+from seqmine.evidence.scoring import Scoring
+from seqmine.runtime import progress
+
+__all__ = [
+    "direct_sampling",
+    "mixed",
+    "plot_curves",
+    "roulette_curve",
+    "shuffled_curve",
+    "trial_roulette",
+]
+
+MOST_DENSE_STATES = 5000
+_MOST_CHIPS = 10**15
+
+
+def mixed(data: Sequences, hypothesis: Hypothesis, name: str | None = None) -> Hypothesis:
+    """The hypothesis after the paper's mixing step, which blends the beliefs of uncertain groups.
+
+    Group g gets Σ_h W(g, h)·φ_h, with W(g, h) = Σ γ_g·γ_h / Σ γ_g over the transitions of `data`.
+    Fixed groups keep their beliefs.
+    """
+    assignment = hypothesis.assign(data)
+    renamed = replace(hypothesis, name=name or f"{hypothesis.name}, mixed")
+    if assignment.is_certain:
+        return renamed
+    if isinstance(hypothesis.beliefs, Estimate):
+        raise InputError("Mixing needs a stated belief for each group, not a fitted estimate.")
+    if isinstance(hypothesis.beliefs, Belief):
+        return renamed
+    labels, gamma = assignment.labels, assignment.values
+    parts = [hypothesis.parts[index] for index in _places(hypothesis, labels)]
+    together = gamma.T @ gamma + np.diag(~gamma.any(axis=0))  # An empty group keeps its belief.
+    beliefs = {label: mixture(parts, row) for label, row in zip(labels, together, strict=True)}
+    return replace(renamed, beliefs=beliefs)
+
+
+def _places(hypothesis: Hypothesis, labels: Iterable[object]) -> np.ndarray:
+    """For each column of probabilities, the index of its belief."""
+    if not isinstance(hypothesis.beliefs, Mapping):
+        return np.arange(len(hypothesis.parts))
+    keys = Alphabet(tuple(hypothesis.beliefs))
+    with hypothesis.named_in_errors():
+        return np.array([keys.code(label, "belief for the group") for label in labels])
+
+
+def _log_rising(start: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Σ lnΓ(start + count) − lnΓ(start), for each row of `start`. The counts are above 0."""
+    if start.max() > 1e8:  # The difference would lose its digits.
+        return (gammaln(counts) - betaln(start, counts)).sum(axis=-1)
+    return (gammaln(start + counts) - gammaln(start)).sum(axis=-1)
+
+
+def direct_sampling(
+    data: Sequences,
+    hypothesis: Hypothesis,
+    kappas: Iterable[float] | None = None,
+    *,
+    samples: int = 50,
+    seed: int = 0,
+) -> Curve:
+    """The paper's estimate: the mean evidence over assignments drawn from their prior.
+
+    The beliefs count as given, so pass `mixed(data, hypothesis)` for the paper's whole method.
+    On all but tiny data the estimate is far too low, and its standard error doesn't show that.
+    """
+    data.require_transitions("Sampling the evidence")
+    n_states, rng = len(data.alphabet), np.random.default_rng(whole_number("seed", seed))
+    grid, samples = checked_kappas(kappas, n_states), whole_number("samples", samples, 1)
+    assignment = hypothesis.assign(data)
+    if assignment.is_certain:
+        return Scoring.of(hypothesis, data, assignment).curve(grid, rng)
+
+    pairs, pair = gather(None, *data.transitions[1:], n_states)
+    n_groups = len(assignment.labels)
+    group = np.repeat(np.arange(n_groups), len(pairs))
+    source, target = np.tile(pairs.source, n_groups), np.tile(pairs.target, n_groups)
+    phi = hypothesis.probabilities(data.alphabet, assignment.labels, group, source, target)
+    row_starts = np.add.outer(np.arange(n_groups) * len(pairs), pairs.row_starts).ravel()
+    cell_priors = np.outer(grid, np.nan_to_num(phi)) + 1
+    row_priors = np.outer(grid, ~np.isnan(phi[row_starts])) + n_states
+    bounds = np.ascontiguousarray(assignment.values.cumsum(axis=1).T[:-1])
+
+    drawn = np.empty((samples, len(grid)))
+    with progress("Drawing assignments", samples) as advance:
+        for values in drawn:
+            chosen = (rng.random(len(pair)) >= bounds).sum(axis=0)
+            counts = np.bincount(chosen * len(pairs) + pair, minlength=len(phi))
+            totals = np.add.reduceat(counts, row_starts)
+            values[:] = _log_rising(cell_priors[:, counts > 0], counts[counts > 0])
+            values -= _log_rising(row_priors[:, totals > 0], totals[totals > 0])
+            advance()
+    shares = np.exp(drawn - drawn.max(axis=0))
+    mean = shares.mean(axis=0)
+    return Curve(grid, drawn.max(axis=0) + np.log(mean), _error_of_mean(shares) / mean)
+
+
+def _error_of_mean(draws: np.ndarray) -> np.ndarray:
+    if len(draws) == 1:
+        return np.full(draws.shape[1], np.nan)
+    return draws.std(axis=0, ddof=1) / np.sqrt(len(draws))
+
+
+def shuffled_curve(
+    data: Sequences,
+    hypothesis: Hypothesis,
+    kappas: Iterable[float] | None = None,
+    *,
+    shuffles: int = 5,
+    within_source: bool = False,
+    seed: int = 0,
+) -> Curve:
+    """The paper's control: the mean log evidence with the groups dealt out at random.
+
+    Groups that matter have a curve well above it. See `seqmine.groups.shuffled`.
+    """
+    if hypothesis.groups is None:
+        raise InputError(f"Hypothesis {hypothesis.name!r} has no groups to shuffle.")
+    data.require_transitions("Shuffling groups")
+    grid = checked_kappas(kappas, len(data.alphabet))
+    whole, rng = hypothesis.assign(data), np.random.default_rng(whole_number("seed", seed))
+    drawn = np.empty((whole_number("shuffles", shuffles, 1), len(grid)))
+    with progress("Shuffling groups", len(drawn)) as advance:
+        for values in drawn:
+            scoring = Scoring.of(hypothesis, data, shuffle(whole, data, rng, within_source))
+            values[:] = scoring.curve(grid, rng).log_evidence
+            advance()
+    return Curve(grid, drawn.mean(axis=0), _error_of_mean(drawn))
+
+
+def _every_cell(data: Sequences, belief: Belief) -> Sparse:
+    n, weights = len(data.alphabet), belief.weights(data.alphabet)
+    if (sparse := listed(weights, np.arange(n), n)) is not None:
+        return sparse
+    if n > MOST_DENSE_STATES:
+        raise InputError(
+            f"Trial roulette lists every cell, so beyond {MOST_DENSE_STATES:,} states it needs a "
+            "sparse belief. Multiply this one by links, or use seqmine.compare."
+        )
+    values = weights.block(np.arange(n), np.arange(n))
+    source, target = np.nonzero(values)
+    return Sparse.summed(n, source, target, values[source, target])
+
+
+def _dealt(weights: Sparse, chips: int, per_row: bool, seed: int) -> Sparse:
+    """Each cell gets the whole part of its share, and the largest remainders get one more."""
+    if whole_number("chips", chips) > _MOST_CHIPS:
+        raise InputError(f"chips must be at most {_MOST_CHIPS:.0e}, to be counted exactly.")
+    pile = weights.source if per_row else np.zeros(len(weights.source), np.int32)
+    totals = np.bincount(pile, weights.values)
+    shares = weights.values * chips / np.where(totals > 0, totals, np.inf)[pile]
+    whole = np.floor(shares)
+    spare = np.where(totals > 0, chips - np.bincount(pile, whole), 0)
+    luck = np.random.default_rng(whole_number("seed", seed)).random(len(pile))
+    order = np.lexsort((luck, whole - shares, pile))
+    rank = np.arange(len(pile)) - offsets_of(np.bincount(pile))[pile]
+    whole[order] += rank < spare[pile]
+    return replace(weights, values=whole)
+
+
+def trial_roulette(
+    data: Sequences, belief: Belief, chips: int, *, per_row: bool = False, seed: int = 0
+) -> pl.DataFrame:
+    """HypTrails' elicitation: a table of the whole `chips` that each `source` and `target` gets.
+
+    The chips go to the cells in proportion to their weights over the whole matrix, so a heavy row
+    is believed more firmly. With `per_row`, each row that has weight gets that many. The seed
+    breaks ties between remainders. A cell's prior is its chips plus 1.
+    """
+    dealt = _dealt(_every_cell(data, belief), chips, per_row, seed)
+    some = dealt.values > 0
+    return pl.DataFrame(
+        [
+            data.alphabet.column("source", dealt.source[some]),
+            data.alphabet.column("target", dealt.target[some]),
+            pl.Series("chips", dealt.values[some].astype(np.int64)),
+        ]
+    )
+
+
+def roulette_curve(
+    data: Sequences, belief: Belief, chips: Iterable[int], *, per_row: bool = False, seed: int = 0
+) -> Curve:
+    """The exact evidence under `trial_roulette`, with each number of `chips` in place of κ."""
+    data.require_transitions("Computing the evidence")
+    grid = checked_kappas(chips, len(data.alphabet))
+    weights, cells, values = _every_cell(data, belief), count(data), []
+    for amount in grid.tolist():
+        dealt = _dealt(weights, int(amount) if amount.is_integer() else amount, per_row, seed)
+        row_priors = dealt.totals(cells.source[cells.row_starts]) + len(data.alphabet)
+        gained = _log_rising(dealt.at(cells.source, cells.target) + 1, cells.count)
+        values.append(gained - _log_rising(row_priors, cells.row_totals))
+    return Curve(grid, np.array(values), np.zeros(len(grid)))
