@@ -11,6 +11,7 @@ from pathlib import Path
 import polars as pl
 
 import seqmine as sm
+from seqmine.evidence import paper
 
 
 def hypotheses(folder: Path) -> list[sm.Hypothesis]:
@@ -36,6 +37,6 @@ if __name__ == "__main__":
     trips = sm.read(arguments.data / "trips.csv.gz")
     result = sm.compare(trips, hypotheses(arguments.data), baseline="distance")
     print(result)
-    control = sm.paper.shuffled_curve(trips, result.hypotheses["customers make round trips"])
-    ax = sm.paper.plot_curves({**result.evidence, "customers, shuffled": control})
+    control = paper.shuffled_curve(trips, result.hypotheses["customers make round trips"])
+    ax = paper.plot_curves({**result.evidence, "customers, shuffled": control})
     sm.plotting.save(ax, arguments.figures / "bikes.png")

@@ -7,6 +7,7 @@ import argparse
 from pathlib import Path
 
 import seqmine as sm
+from seqmine.evidence import paper
 
 
 def rank_habits(habit: str, n_walkers: int, figures: Path) -> None:
@@ -22,18 +23,18 @@ def compare_methods(n_walkers: int, figures: Path) -> None:
     """Direct sampling needs the mixing step. The particle filter does better without it."""
     data, truth = sm.datasets.walkers("violet", n_walkers)
     links, *_, violet = truth["hypotheses"]
-    mixed = sm.paper.mixed(data, violet)
+    mixed = paper.mixed(data, violet)
     result = sm.compare(data, [links, violet, mixed])
     curves = {
         "violet, as stated": result.evidence["violet"],
         "violet, mixed": result.evidence["violet, mixed"],
-        "violet, naive (direct sampling)": sm.paper.direct_sampling(data, violet),
-        "violet, mixed (direct sampling)": sm.paper.direct_sampling(data, mixed),
+        "violet, naive (direct sampling)": paper.direct_sampling(data, violet),
+        "violet, mixed (direct sampling)": paper.direct_sampling(data, mixed),
         "links": result.evidence["links"],
     }
     for name, curve in curves.items():
         print(f"{name:32} best ln evidence {curve.log_evidence.max():12,.0f}")
-    ax = sm.paper.plot_curves(curves)
+    ax = paper.plot_curves(curves)
     ax.set_title("Violet walkers, by the particle filter and by the paper's method")
     sm.plotting.save(ax, figures / "walkers-methods.png")
 

@@ -20,7 +20,6 @@ from .evidence import Hypothesis as Hypothesis
 from .evidence import beliefs as beliefs
 from .evidence import estimate as estimate
 from .evidence import groups as groups
-from .evidence import paper as paper
 from .evidence import register as register
 from .evidence.centrality import pagerank as pagerank
 from .mining import Budget as Budget

@@ -48,14 +48,18 @@ def command(
 
 
 def _controls(data: sm.Sequences, result: sm.Result, seed: int) -> dict[str, Curve]:
+    from seqmine.evidence.paper import shuffled_curve
+
     return {
-        name: sm.paper.shuffled_curve(data, hypothesis, result.evidence[name].kappas, seed=seed)
+        name: shuffled_curve(data, hypothesis, result.evidence[name].kappas, seed=seed)
         for name, hypothesis in result.hypotheses.items()
         if hypothesis.groups is not None
     }
 
 
 def _draw(result: sm.Result, controls: dict[str, Curve], path: Path) -> None:
+    from seqmine.evidence.plots import plot_curves
+
     if not controls:
         sm.plotting.save(result.plot(), path)
         return
@@ -64,7 +68,7 @@ def _draw(result: sm.Result, controls: dict[str, Curve], path: Path) -> None:
         drawn[name] = result.evidence[name]
         if name in controls:
             drawn[f"{name} (shuffled)"] = controls[name]
-    sm.plotting.save(sm.paper.plot_curves(drawn), path)
+    sm.plotting.save(plot_curves(drawn), path)
 
 
 def _table(result: sm.Result, controls: dict[str, Curve]) -> pl.DataFrame:
