@@ -1,43 +1,112 @@
-"""The options with which every command reads its data."""
+"""The options with which every command reads and prepares its data."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from functools import wraps
 from inspect import Parameter, Signature, signature
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import seqmine as sm
+from seqmine.cli import preparing
+from seqmine.cli.output import say
+from seqmine.errors import InputError, listing
 
-_OPTIONS = {
-    "sequence": "The column that says which sequence a row belongs to.",
-    "state": "The column with the events' labels.",
-    "time": "The column that orders the events.",
-    "unit": "The column of the customer or patient, who may have several sequences.",
+_PANEL = "Reading"
+
+
+def _option(metavar: str, text: str, kind: Any = str) -> tuple[Any, Any]:
+    return Annotated[kind | None, Option(help=text, metavar=metavar, rich_help_panel=_PANEL)], None
+
+
+_HEADER = Option("--header/--no-header", help="Whether columns have names.", rich_help_panel=_PANEL)
+OPTIONS: dict[str, tuple[Any, Any]] = {
+    "layout": _option(
+        "NAME", "events, intervals, baskets, trips, wide, paths, lines, spmf or log."
+    ),
+    "sequence": _option("COLUMN", "Says which sequence a row belongs to; none for one sequence."),
+    "state": _option("COLUMN", "Has the events' labels, the items or the paths."),
+    "time": _option("COLUMN", "Orders the events; none keeps the order of the rows."),
+    "unit": _option("COLUMN", "The customer or patient, who may have several sequences."),
+    "end": _option("COLUMN", "Says when an interval or a trip ends."),
+    "basket": _option("COLUMN", "Says which basket an item is in."),
+    "source": _option("COLUMN", "Says where a trip starts."),
+    "target": _option("COLUMN", "Says where a trip ends."),
+    "columns": _option("FIRST:LAST", "The time steps of the wide layout."),
+    "path_separator": _option("TEXT", "What stands between the steps of a path."),
+    "count": _option("COLUMN", "Says how often each sequence occurred."),
+    "join": _option("FILE", "A table of attributes, with a row per sequence or unit.", list[Path]),
+    "time_format": _option(
+        "FORMAT", "dmy, mdy, ymd, number, s, ms, us, ns, excel, or as %d.%m.%Y."
+    ),
+    "separator": _option("CHAR", "What stands between cells."),
+    "decimal": _option("CHAR", "The decimal mark: a point or a comma."),
+    "encoding": _option("NAME", "The text's encoding, if it is not Unicode, such as cp1252."),
+    "header": (Annotated[bool | None, _HEADER], None),
+    "sheet": _option("NAME", "The sheet of a workbook."),
 }
 
 
 def reads_data(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the DATA argument and the reading options.
+    """Give a command the DATA argument, and the options of reading and of preparing.
 
-    The command's first parameter receives the `Sequences`.
+    The command's first parameter receives the `Sequences`. It can't overwrite what was read.
     """
 
     @wraps(command, assigned=("__module__", "__name__", "__doc__"))
     def run(data: str, **given: Any) -> None:
-        options = {name: given.pop(name) for name in _OPTIONS}
-        command(sm.read(data, **options), **given)
+        options = {name: value for name in OPTIONS if (value := given.pop(name)) is not None}
+        steps = {name: given.pop(name) for name in preparing.OPTIONS}
+        with sm.runtime.protecting(_inputs(data, options | steps)):
+            command(_loaded(data, options, steps), **given)
 
-    source = Annotated[str, Argument(metavar="DATA", help="A file, or the name of a dataset.")]
+    text = "A file, a folder, a glob, - for standard input, or the name of a dataset."
+    source = Annotated[str, Argument(metavar="DATA", help=text)]
     parameters = [Parameter("data", Parameter.POSITIONAL_OR_KEYWORD, annotation=source)]
     # The first annotation stays unread, because reading it would import NumPy for --help.
     del command.__annotations__[next(iter(signature(command).parameters))]
     parameters += list(signature(command, eval_str=True).parameters.values())[1:]
-    for name, text in _OPTIONS.items():
-        option = Annotated[str | None, Option(help=text, rich_help_panel="Reading")]
-        parameters.append(Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=option))
+    for name, (option, default) in (OPTIONS | preparing.OPTIONS).items():
+        parameters.append(
+            Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=option)
+        )
     run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run
+
+
+def _inputs(source: str, options: Mapping[str, Any]) -> Iterator[Path]:
+    values = [*options.get("join", []), *options.values()]
+    for given in [source, *(value for value in values if isinstance(value, Path))]:
+        yield from sm.data.reading.find_files("/dev/stdin" if given == "-" else given)
+
+
+def _loaded(source: str, options: Mapping[str, Any], steps: Mapping[str, Any]) -> sm.Sequences:
+    data = _read(source, options)
+    if data.origin.columns:
+        taken = ", ".join(f"{role} = {name}" for role, name in data.origin.columns.items())
+        say(f"Columns: {taken}.", style="dim", stderr=True)
+    said = data.origin.notes
+    for note in said:
+        say(note, style="dim", stderr=True)
+    data = preparing.prepare(data, **steps)
+    for note in data.origin.notes[len(said) :]:
+        say(note, style="dim", stderr=True)
+    return data
+
+
+def _read(source: str, options: Mapping[str, Any]) -> sm.Sequences:
+    if source == "-" or sm.data.reading.find_files(source):
+        return sm.read(source, **options)
+    if source not in (datasets := sm.datasets.names()):
+        raise InputError(
+            f"There is no file to read at {source}, and no dataset of that name. "
+            f"Check the path, or choose from {listing(datasets)}."
+        )
+    if options:
+        flags = ", ".join("--" + name.replace("_", "-") for name in options)
+        raise InputError(f"The dataset {source} comes ready to use. Leave out {flags}.")
+    return sm.datasets.load(source)

@@ -1,9 +1,11 @@
 """Sequences: the data model, reading, preparation and splits."""
 
+from seqmine.data import reading
 from seqmine.data.counting import Tally, tally
 from seqmine.data.labels import Alphabet, Label, text
-from seqmine.data.reading import read
+from seqmine.data.reading import read, read_table
 from seqmine.data.sequences import Origin, Sequences, Transitions
+from seqmine.data.tracks import grid_tracks
 
 __all__ = [
     "Alphabet",
@@ -12,7 +14,10 @@ __all__ = [
     "Sequences",
     "Tally",
     "Transitions",
+    "grid_tracks",
     "read",
+    "read_table",
+    "reading",
     "tally",
     "text",
 ]

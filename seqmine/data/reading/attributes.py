@@ -1,0 +1,108 @@
+"""Give attributes their types, and tell those of sequences from those of events."""
+
+import numpy as np
+import polars as pl
+
+from seqmine.data.reading import dates, names
+from seqmine.data.reading.options import DATE_ORDERS, Options, flag
+from seqmine.data.reading.times import TimeReader
+from seqmine.data.reading.values import is_number, is_text, number_values, plain, read_numbers
+from seqmine.errors import InputError
+
+# Digits that a number would not give back: a leading zero, or more than an integer holds.
+_CODE = r"^[+-]?(0\d|\d{19,}$)"
+_SAMPLE = 200
+
+
+def with_type(column: pl.Series, options: Options, notes: list[str]) -> pl.Series:
+    """A column of text as truth values, numbers or times, if all its values are."""
+    if not is_text(column) or names.is_identifier(column.name):
+        return column
+    if column.dtype == pl.String:
+        typed = _typed(column, options, notes)
+        return column if typed is None else typed.alias(column.name)
+    codes, rows = number_values(column)
+    typed = _typed(plain(column.gather(rows)), options, notes)
+    return column if typed is None else typed.gather(codes).alias(column.name)
+
+
+def _typed(cells: pl.Series, options: Options, notes: list[str]) -> pl.Series | None:
+    given = cells.replace("NA", None)
+    sample = given.drop_nulls().head(_SAMPLE).to_list()
+    if not sample:
+        return None
+    if sample[0].lower() in ("true", "false"):
+        lower = given.str.to_lowercase()
+        return lower == "true" if lower.is_in(["true", "false"]).all() else None
+    if dates.forms(sample[0]):
+        return _as_times(given, options, notes)
+    if 2 * sum(map(is_number, sample)) >= len(sample) and not given.str.contains(_CODE).any():
+        return _as_numbers(given, options, notes)
+    return None
+
+
+def _as_numbers(cells: pl.Series, options: Options, notes: list[str]) -> pl.Series | None:
+    numbers, *others = read_numbers(cells, options.decimal)
+    unread = cells.filter(numbers.is_null()).drop_nulls()
+    if len(unread):
+        if 2 * len(unread) < cells.count():
+            notes.append(f"{cells.name!r} stays text, as {unread[0][:40]!r} is not a number.")
+    elif others:
+        notes.append(
+            f"{cells.name!r} stays text, as its commas may mark decimals or thousands. "
+            f"Give the decimal mark with {flag('decimal')}."
+        )
+    else:
+        return numbers
+    return None
+
+
+def _as_times(cells: pl.Series, options: Options, notes: list[str]) -> pl.Series | None:
+    order = options.time_format if options.time_format in DATE_ORDERS else None
+    reader = TimeReader(cells.name, Options(time_format=order))
+    try:
+        reader.add(cells, str)
+        return reader.finish().instants
+    except InputError:
+        notes.append(
+            f"{cells.name!r} stays text, as no one way of reading dates fits it. "
+            f"If day and month are ambiguous, give {flag('time_format', 'dmy')} or mdy."
+        )
+        return None
+
+
+def varies(column: pl.Series, starts: pl.Series) -> bool:
+    """Whether a value differs from the one before it, other than at `starts`."""
+    column = column.to_physical()
+    return (column.ne_missing(column.shift()) & ~starts).any()
+
+
+def carried_forward(column: pl.Series, starts: pl.Series) -> pl.Series:
+    """Each value holds until the next is given, but not into the next sequence."""
+    if column.null_count() in (0, len(column)):
+        return column
+    given = (column.is_not_null() | starts).to_numpy()
+    return column.gather(np.maximum.accumulate(np.arange(len(given), dtype=np.uint32) * given))
+
+
+def split_attributes(
+    table: pl.DataFrame, rows: np.ndarray, starts: np.ndarray, kept: np.ndarray | None = None
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The attributes of sequences and those of events, from a table's `rows` in their order.
+
+    `starts` marks each sequence's first row. If only some rows are events, `kept` marks these.
+    """
+    first = first_event = pl.Series(starts)
+    if kept is not None:
+        first_event = pl.Series(np.diff(np.cumsum(starts)[kept], prepend=0) > 0)
+    of_sequences, of_events = [], []
+    index = pl.Series(rows, dtype=pl.UInt32) if table.width else rows
+    for column in table:
+        filled = carried_forward(column.gather(index), first)
+        if kept is not None:
+            filled = filled.filter(pl.Series(kept))
+        if varies(filled, first_event):
+            of_events.append(plain(filled))
+        else:
+            of_sequences.append(plain(filled.filter(first_event)))
+    return pl.DataFrame(of_sequences), pl.DataFrame(of_events)

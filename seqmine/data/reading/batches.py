@@ -1,0 +1,181 @@
+"""Containers give a table in batches. Here these become one compact table with parsed times."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+import polars as pl
+import polars.selectors as cs
+
+from seqmine.data.reading import names
+from seqmine.data.reading.attributes import with_type
+from seqmine.data.reading.options import Options
+from seqmine.data.reading.plans import Plan
+from seqmine.data.reading.times import TimeReader, Times, without_na
+from seqmine.data.reading.values import as_labels, is_text
+from seqmine.errors import InputError, listing
+
+_LABELS = ("sequence", "state", "unit", "source", "target", "basket")
+_SAMPLE = 10_000
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some rows of a table, with their numbers in the file."""
+
+    frame: pl.DataFrame
+    source: str
+    rows: Sequence[int] | np.ndarray
+    # Text cells get types. A typed file keeps its types but for ids and labels, a frame all.
+    kind: Literal["text", "typed", "frame"] = "text"
+    row_word: str = "row"
+
+    def where(self, row: int) -> str:
+        return f"{self.source}, {self.row_word} {self.rows[row]}"
+
+    def keeping(self, mask: pl.Series) -> Batch:
+        if mask.all():
+            return self
+        rows = self.rows
+        numbers = np.arange(rows.start, rows.stop) if isinstance(rows, range) else np.asarray(rows)
+        return replace(self, frame=self.frame.filter(mask), rows=numbers[mask.to_numpy()])
+
+
+@dataclass
+class Table:
+    """All rows that are fit for use. Columns of times are in `times`, by their role."""
+
+    frame: pl.DataFrame
+    plan: Plan
+    times: dict[str, Times]
+    notes: list[str]
+    batches: list[Batch] = field(repr=False)  # without their frames, to tell where a row was
+
+    def get(self, role: str) -> pl.Series | None:
+        return self.frame[self.plan.roles[role]] if role in self.plan.roles else None
+
+    def __getitem__(self, role: str) -> pl.Series:
+        return self.frame[self.plan.roles[role]]
+
+    @property
+    def attributes(self) -> pl.DataFrame:
+        return self.frame.drop(self.plan.taken, strict=False)
+
+    def where(self, row: int) -> str:
+        for batch in self.batches:
+            if row < len(batch.rows):
+                break
+            row -= len(batch.rows)
+        return batch.where(row)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def collect(batches: Iterable[Batch], plan: Plan, options: Options, notes: list[str]) -> Table:
+    readers = {
+        role: TimeReader(plan.roles[role], options)
+        for role in ("time", "end")
+        if role in plan.roles
+    }
+    left_out: Counter[str] = Counter()
+    frames, places, types = [], [], {}
+    for batch in batches:
+        batch = _complete_rows(replace(batch, frame=_tidied(batch, plan)), plan, left_out)
+        for role, reader in readers.items():
+            reader.add(batch.frame[plan.roles[role]], batch.where)
+        timed = {plan.roles[role] for role in readers} - {plan.roles.get(r) for r in _LABELS}
+        frames.append(_compacted(batch, plan, types).drop(timed))
+        places.append(replace(batch, frame=pl.DataFrame()))
+    dropped = [f"Left out {counted(n, 'row')} with no {name}." for name, n in left_out.items() if n]
+    if not any(len(place.rows) for place in places):
+        raise InputError(" ".join([f"{places[0].source} has no events.", *dropped]))
+    times = {role: reader.finish() for role, reader in readers.items()}
+    notes += dropped + [parsed.note for parsed in times.values() if parsed.note]
+    frame = _usable(joined(frames), plan, notes)
+    if places[0].kind == "text":
+        others = frame.drop(plan.taken, strict=False)
+        frame = frame.with_columns(with_type(column, options, notes) for column in others)
+    return Table(frame, plan, times, notes, places)
+
+
+def joined(frames: list[pl.DataFrame]) -> pl.DataFrame:
+    try:
+        return pl.concat(frames, how="diagonal_relaxed")
+    except pl.exceptions.PolarsError as error:
+        reason = str(error).splitlines()[0]
+        raise InputError(f"A column changes its type within the data: {reason}") from None
+
+
+def _tidied(batch: Batch, plan: Plan) -> pl.DataFrame:
+    """A batch under the first batch's names, with every kind of missing id or time as null."""
+    frame = batch.frame
+    if tuple(frame.columns) != plan.header:
+        absent = {names.key(name): name for name in plan.header if name not in frame}
+        others = [name for name in frame.columns if name not in plan.header]
+        frame = frame.rename(
+            {n: absent.pop(names.key(n)) for n in others if names.key(n) in absent}
+        )
+        if missing := [name for name in plan.taken if name not in frame]:
+            raise InputError(f"{batch.source} lacks {listing(missing)}, which the first file has.")
+    roles, changed = plan.roles, {}
+    for role in ("time", "end"):
+        if role in roles:
+            changed[roles[role]] = without_na(frame[roles[role]])
+    if "date" in roles:
+        day = frame[roles["date"]].cast(pl.String).str.strip_suffix(" 00:00:00")
+        changed[roles["time"]] = day + " " + changed[roles["time"]].cast(pl.String)
+    if batch.kind != "text":
+        for name in [roles[role] for role in _LABELS if role in roles] + list(plan.steps):
+            changed[name] = _labels(frame[name], batch, plan)
+    return frame.with_columns(column.alias(name) for name, column in changed.items())
+
+
+def _labels(column: pl.Series, batch: Batch, plan: Plan) -> pl.Series:
+    if isinstance(column.dtype, pl.List) and column.name == plan.roles.get("state"):
+        if not column.dtype.inner.is_nested():
+            return column.cast(pl.List(pl.String)) if batch.kind == "typed" else column
+    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
+        raise InputError(f"Column {column.name!r} must hold text or numbers, not {column.dtype}.")
+    return as_labels(column, textual=batch.kind == "typed")
+
+
+def _complete_rows(batch: Batch, plan: Plan, left_out: Counter[str]) -> Batch:
+    for columns in plan.required:
+        if all(batch.frame[name].has_nulls() for name in columns):
+            given = pl.any_horizontal(cs.by_name(columns).is_not_null())
+            before, batch = len(batch.rows), batch.keeping(batch.frame.select(given).to_series())
+            left_out[" or ".join(map(repr, columns))] += before - len(batch.rows)
+    return batch
+
+
+def _compacted(batch: Batch, plan: Plan, types: dict[str, pl.DataType]) -> pl.DataFrame:
+    """Text that repeats becomes categories, at 4 bytes a row. `types` remembers each choice."""
+    frame = batch.frame
+    if batch.kind == "frame":
+        return frame
+    texts = [column for column in frame if is_text(column)]
+    labels = [plan.roles.get(role) for role in _LABELS]
+    for column in texts:
+        if column.name not in types:
+            repeats = column.name in labels or 2 * column.head(_SAMPLE).n_unique() <= _SAMPLE
+            unsplit = plan.layout == "paths" and column.name == plan.roles["state"]
+            timed = column.name in (plan.roles.get("time"), plan.roles.get("end"), *plan.steps)
+            wanted = repeats and not unsplit and not timed
+            types[column.name] = pl.Categorical(pl.Categories.random()) if wanted else pl.String()
+    return frame.cast({column.name: types[column.name] for column in texts})
+
+
+def _usable(frame: pl.DataFrame, plan: Plan, notes: list[str]) -> pl.DataFrame:
+    """Without the columns that can't be attributes: empty ones, and those of lists or objects."""
+    others = frame.drop(plan.taken, strict=False)
+    nested = [c.name for c in others if c.dtype.is_nested() or c.dtype in (pl.Object, pl.Binary)]
+    if nested:
+        notes.append(f"Left out the columns {listing(nested)}, which hold lists or objects.")
+    empty = [column.name for column in others if column.null_count() == len(column)]
+    return frame.drop({*nested, *empty}).with_columns(cs.float().fill_nan(None))

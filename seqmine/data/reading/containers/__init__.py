@@ -1,0 +1,1 @@
+"""Each container turns a file into batches of rows."""

@@ -1,0 +1,95 @@
+"""Tell a file's format from its ending and its first bytes."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import polars as pl
+
+from seqmine.data.reading import dates, names
+from seqmine.data.reading.batches import Batch
+from seqmine.data.reading.containers import delimited, records, weblog, xes
+from seqmine.data.reading.containers.headers import is_remark
+from seqmine.data.reading.options import TABLE_LAYOUTS, TEXT_LAYOUTS, Options
+from seqmine.data.reading.sources import Source
+from seqmine.errors import InputError
+
+_BY_ENDING = {
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls"), "excel"),
+    **dict.fromkeys((".jsonl", ".ndjson"), "json lines"),
+    **{".parquet": "parquet", ".xes": "xes", ".spmf": "spmf", ".ngram": "lines"},
+}
+_BY_MAGIC = {b"PAR1": "parquet", b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel"}
+_TABLE_ENDINGS = (".csv", ".tsv", ".tab", ".psv")
+_SAMPLE = 2**16
+
+
+def _excel(source: Source, options: Options, notes: list[str]) -> Iterator[Batch]:
+    from seqmine.data.reading.containers import excel  # Its library is slow to import.
+
+    return excel.batches(source, options, notes)
+
+
+CONTAINERS: dict[str, Callable[[Source, Options, list[str]], Iterator[Batch]]] = {
+    "delimited": delimited.batches,
+    "excel": _excel,
+    "parquet": records.parquet,
+    "json lines": records.json_lines,
+    "json": records.json_array,
+    "xes": xes.batches,
+    "log": weblog.batches,
+}
+
+
+def find_format(source: Source, options: Options) -> str:
+    """A key of `CONTAINERS`, or `lines` or `spmf`, which are no tables."""
+    if options.layout in TEXT_LAYOUTS:
+        return options.layout
+    if source.ending in _BY_ENDING:
+        return _BY_ENDING[source.ending]
+    with source.open() as stream:
+        start = stream.read(256)
+    if start[:4] in _BY_MAGIC:
+        return _BY_MAGIC[start[:4]]
+    if re.match(rb"(\xef\xbb\xbf)?\s*<(\?xml|!|log\b)", start):
+        return "xes"
+    if source.ending in _TABLE_ENDINGS:
+        return "delimited"
+    return _text_format(next(source.blocks(options.encoding, _SAMPLE), "\n"), source, options)
+
+
+def _text_format(text: str, source: Source, options: Options) -> str:
+    if "\0" in text[:1000]:
+        raise InputError(f"{source.name} is not text, nor in a format that seqmine reads.")
+    lines = [line[:_SAMPLE].strip() for line in text.split("\n", 1000)[:1000]]
+    lines = [line for line in lines if line and not line.startswith("#")] or [""]
+    if re.match(r'\{\s*"', lines[0]):
+        return "json lines"
+    if source.ending == ".json" or re.match(r'\s*\[\s*\{\s*"', text):
+        return "json"
+    if weblog.parse_lines(pl.Series(lines))["client"].count() * 2 >= len(lines):
+        return "log"
+    if any(line.startswith(("@CONVERTED", "@ITEM=")) for line in lines):
+        return "spmf"
+    numeric = [line for line in lines if not line.startswith(("@", "%"))]
+    if numeric and all(
+        re.match(r"[\d<].*[ \t]-[12]$|-2$|\d+ -1 \d+ -1 ", line) for line in numeric
+    ):
+        return "spmf"
+    return "delimited" if _is_table(text, options) else "lines"
+
+
+def _is_table(text: str, options: Options) -> bool:
+    """Text is a table if columns were named, if it has a header, or if it has dates."""
+    if options.layout in TABLE_LAYOUTS or options.header or replace(options, count=None).named:
+        return True
+    rows = delimited.sample_rows(text, delimited.find_separator(text, options))
+    rows = [[cell.strip() for cell in cells] for cells in rows if not is_remark(cells)]
+    if any(dates.forms(cell) for cells in rows[:10] for cell in cells[:100]):
+        return True
+    # A path of pages may have two that are named like columns, but others visit them too.
+    for place, cells in enumerate(rows[:10]):
+        others = {cell for row in rows[:place] + rows[place + 1 :] for cell in row}
+        if names.count_usual(set(cells) - others) >= 2:
+            return all(len(row) <= len(cells) for row in rows)
+    return False

@@ -1,0 +1,1 @@
+"""Each layout turns a table, or lines of text, into `Sequences`."""

@@ -1,0 +1,107 @@
+"""A row per event, which may be an interval with a start and an end."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from seqmine.data.counting import offsets_of, pack, starts_of_runs
+from seqmine.data.reading.attributes import split_attributes
+from seqmine.data.reading.batches import Table, counted
+from seqmine.data.reading.layouts.owners import find_owners
+from seqmine.data.reading.layouts.spans import spans
+from seqmine.data.reading.ordering import sortable, stable_order
+from seqmine.data.reading.times import Times
+from seqmine.data.reading.values import encode_labels, number_values, plain
+from seqmine.data.sequences import Sequences
+from seqmine.errors import InputError
+
+
+def build(table: Table) -> Sequences:
+    owners = find_owners(table)
+    start, end = checked_spans(table)
+    rows = _ordered(owners.codes, start)
+    starts = starts_of_runs(owners.codes[rows])
+    codes, states = encode_labels(table["state"])
+    kept = _once_per_activity(table, owners.codes, codes)
+    of_sequences, of_events = split_attributes(
+        table.attributes, rows, starts, None if kept is None else kept[rows]
+    )
+    if kept is None:
+        offsets = np.append(np.flatnonzero(starts), len(rows))
+    else:
+        rows, offsets = rows[kept[rows]], offsets_of(np.bincount(owners.codes[kept]))
+    return Sequences(
+        offsets,
+        codes[rows],
+        states,
+        owners.ids,
+        units=owners.units,
+        sequence_attributes=of_sequences,
+        event_attributes=of_events,
+        **time_fields(start, end, rows),
+    )
+
+
+def _ordered(owners: np.ndarray, times: Times | None) -> np.ndarray:
+    """The rows by sequence and time. Most logs are in order of time, which spares a sort."""
+    rows = stable_order(owners)
+    if times is None:
+        return rows
+    keys = sortable(times.instants)
+    ordered = keys[rows]
+    falls = np.flatnonzero(ordered[1:] < ordered[:-1])
+    if (owners[rows[falls]] != owners[rows[falls + 1]]).all():
+        return rows
+    del rows, ordered, falls
+    return stable_order(owners, keys)
+
+
+def checked_spans(table: Table) -> tuple[Times | None, Times | None]:
+    start, end = spans(table)
+    if start is not None and end is not None and (wrong := end.instants < start.instants).any():
+        row = wrong.arg_true()[0]
+        raise InputError(
+            f"{table.where(row)}: The event ends at {end.instants[row]}, before it starts at "
+            f'{start.instants[row]}. Mend it, or read no ends with end="none" (--end none).'
+        )
+    return start, end
+
+
+def time_fields(start: Times | None, end: Times | None, rows: np.ndarray) -> dict[str, Any]:
+    """The fields of `Sequences` that hold the times of these rows."""
+    if start is None:
+        return {}
+    index = pl.Series(rows.view(np.uint32) if rows.dtype == np.int32 else rows)
+    given = {"times": start.instants, "local_times": start.local, "ends": end and end.instants}
+    return {
+        name: column.gather(index).alias("end" if name == "ends" else "time")
+        for name, column in given.items()
+        if column is not None
+    }
+
+
+def _once_per_activity(table: Table, owners: np.ndarray, codes: np.ndarray) -> np.ndarray | None:
+    """The rows to keep of a log with lifecycle events, or None for all.
+
+    Of each activity in a case these are the completions, or else the starts, or else those
+    transitions that the log names first.
+    """
+    if (column := table.get("lifecycle")) is None:
+        return None
+    kinds, first = number_values(column)
+    if len(first) == 1:
+        return None
+    labels = [str(label or "complete").lower() for label in plain(column.gather(first))]
+    preferred = {"complete": -2, "start": -1}
+    ranks = np.array([preferred.get(label, i) for i, label in enumerate(labels)])[kinds]
+    activities, examples = number_values(pl.Series(pack(owners, codes, int(codes.max()) + 1)))
+    best = ranks[examples]
+    np.minimum.at(best, activities, ranks)
+    kept = ranks == best[activities]
+    if dropped := len(kept) - np.count_nonzero(kept):
+        table.notes.append(
+            f"Left out {counted(dropped, 'lifecycle event')}, such as starts, "
+            "so that each activity counts once."
+        )
+    return kept

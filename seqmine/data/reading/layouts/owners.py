@@ -1,0 +1,86 @@
+"""Which sequence each row of an event table belongs to, and which unit each sequence."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from seqmine.data.counting import pack
+from seqmine.data.reading import names
+from seqmine.data.reading.batches import Table, counted
+from seqmine.data.reading.options import flag
+from seqmine.data.reading.values import number_values, plain
+from seqmine.errors import InputError
+
+
+class Owners(NamedTuple):
+    codes: np.ndarray  # per row, the number of its sequence, in order of first appearance
+    ids: pl.Series
+    units: pl.Series | None = None
+
+
+def find_owners(table: Table) -> Owners:
+    column = table.get("sequence")
+    if column is None:
+        owners = Owners(np.zeros(table.frame.height, np.int32), pl.Series("sequence", [0]))
+    else:
+        codes, first = number_values(column)
+        owners = Owners(codes, plain(column.gather(first)).alias("sequence"))
+    if (users := table.get("unit")) is None:
+        return owners
+    user_codes, _ = number_values(users)
+    given = users.is_not_null().arg_true().to_numpy()
+    example = np.full(len(owners.ids), -1)  # per sequence, some row that names a unit
+    example[owners.codes[given]] = given
+    clashes = given[user_codes[given] != user_codes[example][owners.codes[given]]]
+    if len(clashes):
+        return _with_several_users(table, owners, user_codes, int(clashes[0]))
+    units = users.gather(pl.Series(example).replace(-1, None))
+    return owners._replace(units=completed_units(units, owners.ids, table.notes))
+
+
+def _with_several_users(table: Table, owners: Owners, user_codes: np.ndarray, row: int) -> Owners:
+    """Sessions may be numbered per user. The several users of a case, though, work on it."""
+    users, sequence = table["unit"], table.plan.roles.get("sequence", "")
+    named, key = table.plan.unit_is_named, names.key(sequence)
+    if named and key in names.CASES:
+        raise InputError(
+            f"{table.where(row)}: {users.name!r} can't be the unit, as case "
+            f"{owners.ids[int(owners.codes[row])]!r} has several. Choose a column that is the "
+            f"same throughout a case, or leave {flag('unit')} out."
+        )
+    if not named and (key not in names.SESSIONS or names.key(users.name) == "unit"):
+        del table.plan.roles["unit"]
+        table.notes.append(f"{users.name!r} varies within sequences: an attribute, not the unit.")
+        return owners
+    codes, first = number_values(pl.Series(pack(owners.codes, user_codes, len(user_codes))))
+    units = plain(users.gather(first))
+    own = owners.ids.gather(owners.codes[first]).cast(pl.String)
+    ids = distinct_ids((units.cast(pl.String) + "/" + own).zip_with(units.is_not_null(), own))
+    table.notes.append(
+        f"Ids recur for different values of {users.name!r}: each has its own sequence."
+    )
+    return Owners(codes, ids, completed_units(units, ids, table.notes))
+
+
+def distinct_ids(ids: pl.Series) -> pl.Series:
+    """Text ids, in which the second of equal ones ends in #2, and so on."""
+    ids = ids.alias("sequence")
+    while ids.n_unique() < len(ids):
+        name, nth = pl.col("sequence"), pl.int_range(1, pl.len() + 1).over("sequence")
+        renamed = pl.when(nth == 1).then(name).otherwise(pl.format("{}#{}", name, nth))
+        ids = ids.to_frame().select(renamed).to_series()
+    return ids
+
+
+def completed_units(units: pl.Series, ids: pl.Series, notes: list[str]) -> pl.Series | None:
+    """A sequence with no unit is a unit of its own."""
+    if units.null_count() == len(units):
+        return None
+    if missing := units.null_count():
+        notes.append(
+            f"{counted(missing, 'sequence')} with no {units.name!r}: each is its own unit."
+        )
+        own = "(sequence " + ids.cast(pl.String) + ")"
+        units = units.cast(pl.String).zip_with(units.is_not_null(), own)
+    return plain(units).alias("unit")

@@ -1,0 +1,38 @@
+"""A row per sequence, whose steps share one cell."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from seqmine.data.reading.batches import Table
+from seqmine.data.reading.layouts.events import time_fields
+from seqmine.data.reading.layouts.rows import from_rows
+from seqmine.data.reading.values import compact, is_text
+from seqmine.data.sequences import Sequences
+
+_ROWS_AT_ONCE = 200_000
+
+
+def split_paths(paths: pl.Series, separator: str | None) -> tuple[pl.Series, np.ndarray]:
+    """All steps, and the number in each path. Paths are lists, or text with a separator."""
+    steps, lengths, kind = [], [], compact(pl.Series([""])).dtype
+    for first in range(0, len(paths), _ROWS_AT_ONCE):
+        lists = paths.slice(first, _ROWS_AT_ONCE)
+        if separator is not None:
+            lists = lists.cast(pl.String).str.split(separator)
+        flat, sizes = lists.explode(empty_as_null=False), lists.list.len().to_numpy(writable=True)
+        if is_text(flat):
+            flat = flat.cast(pl.String) if separator is None else flat.str.strip_chars()
+            flat = flat.set((flat == "").fill_null(False), None).cast(kind)
+        empty = np.searchsorted(np.cumsum(sizes), flat.is_null().arg_true().to_numpy(), "right")
+        steps.append(flat.drop_nulls())
+        lengths.append(sizes - np.bincount(empty, minlength=len(sizes)))
+    return pl.concat(steps), np.concatenate(lengths)
+
+
+def build(table: Table) -> Sequences:
+    steps, lengths = split_paths(table["state"], table.plan.path_separator)
+    data = from_rows(table, steps, lengths)
+    rows = np.repeat(np.arange(len(lengths)), lengths)
+    return replace(data, **time_fields(table.times.get("time"), None, rows))

@@ -1,0 +1,51 @@
+"""What the layouts with a row per sequence share."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import polars as pl
+
+from seqmine.data.counting import offsets_of
+from seqmine.data.reading.batches import Table, counted
+from seqmine.data.reading.layouts.owners import completed_units, distinct_ids
+from seqmine.data.reading.values import encode_labels, plain
+from seqmine.data.sequences import Sequences
+from seqmine.errors import InputError
+
+
+def numbered(n: int) -> pl.Series:
+    return pl.Series("sequence", np.arange(n))
+
+
+def from_rows(
+    table: Table, labels: pl.Series, lengths: np.ndarray, *, without: Iterable[str] = ()
+) -> Sequences:
+    """Sequences from all events' labels and each row's number of events."""
+    if not len(labels):
+        raise InputError(f"{table.batches[0].source} has no events: all steps are empty.")
+    ids, units = _ids_and_units(table)
+    data = Sequences(
+        offsets_of(lengths),
+        *encode_labels(labels),
+        ids,
+        units=None if units is None else completed_units(units, ids, table.notes),
+        sequence_attributes=pl.DataFrame(list(map(plain, table.attributes.drop(without)))),
+    )
+    if lengths.all():
+        return data
+    table.notes.append(f"Left out {counted(int((lengths == 0).sum()), 'row')} with no step.")
+    return data.take(np.flatnonzero(lengths))
+
+
+def _ids_and_units(table: Table) -> tuple[pl.Series, pl.Series | None]:
+    ids, units, roles = table.get("sequence"), table.get("unit"), table.plan.roles
+    if ids is None:
+        return numbered(table.frame.height), units
+    if ids.n_unique() == len(ids) and not ids.has_nulls():
+        return plain(ids).alias("sequence"), units
+    if units is None:  # Rows with one id belong together, so a split must not part them.
+        table.notes.append(f"Each row is a sequence, and {ids.name!r} recurs: it is the unit.")
+        roles["unit"] = roles.pop("sequence")
+        return numbered(table.frame.height), ids
+    table.notes.append(f"Each row is a sequence, and {ids.name!r} recurs: repeats end in #2, …")
+    return distinct_ids(ids.cast(pl.String).fill_null("(none)")), units

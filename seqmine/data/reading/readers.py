@@ -1,0 +1,173 @@
+"""The public functions of reading."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+import polars as pl
+
+from seqmine.data.reading import names
+from seqmine.data.reading.additions import repeated, with_side_table
+from seqmine.data.reading.batches import Batch, collect, joined
+from seqmine.data.reading.containers.records import as_polars, frame_batch
+from seqmine.data.reading.containers.xes import CASE
+from seqmine.data.reading.formats import CONTAINERS, find_format
+from seqmine.data.reading.layouts import baskets, events, paths, trips, wide
+from seqmine.data.reading.layouts.lines import read_lines
+from seqmine.data.reading.layouts.spmf import read_spmf
+from seqmine.data.reading.options import Column, Options, flag
+from seqmine.data.reading.plans import find_plan
+from seqmine.data.reading.sources import Source, opened
+from seqmine.data.sequences import Origin, Sequences
+from seqmine.errors import InputError, listing
+from seqmine.runtime.files import PathLike
+from seqmine.runtime.reporting import progress
+
+_BUILDERS = {
+    **dict.fromkeys(("events", "intervals"), events.build),
+    **{"baskets": baskets.build, "trips": trips.build, "wide": wide.build, "paths": paths.build},
+}
+_WITHOUT_COLUMNS = {"lines": read_lines, "spmf": read_spmf}
+_FILE = "file"
+
+
+def read(
+    path: PathLike | list[PathLike],
+    *,
+    sequence: Column = None,
+    state: Column = None,
+    time: Column = None,
+    unit: Column = None,
+    layout: str | None = None,
+    **options: Any,
+) -> Sequences:
+    """Read a file, a folder, a glob, a list of these, or `-` for standard input.
+
+    The layout and columns with usual names are found without options. `data.origin` says which
+    were taken and which rows were left out. Whatever is ambiguous raises an `InputError`.
+
+    - `sequence`, `state`, `time`, `unit`: columns. "none" says that there is no such column.
+    - `layout`: events, intervals, baskets, trips, wide, paths, lines, spmf or log.
+    - `end`, `basket`, `source`, `target`: the columns of intervals, baskets and trips.
+    - `columns`: the time steps of the wide layout, as a list or as "FIRST:LAST".
+    - `path_separator`: what stands between the steps of a path.
+    - `count`: the column that says how often each sequence occurred.
+    - `join`: side tables, as files or frames, with a row of attributes per sequence or unit.
+    - `time_format`: dmy, mdy, ymd, number, s, ms, us, ns, excel, or a pattern such as "%d %b %Y".
+    - `separator`, `decimal`, `encoding`, `header`, `sheet`: how the file is written.
+    """
+    given = {"sequence": sequence, "state": state, "time": time, "unit": unit, "layout": layout}
+    checked, notes = Options.checked(given | options), list[str]()
+    with opened(path) as sources, progress("Reading"):
+        kind = _one_kind(sources, checked)
+        if kind in _WITHOUT_COLUMNS:
+            _refuse_columns(checked, kind, sources[0].name)
+            data = _WITHOUT_COLUMNS[kind](sources, checked, notes)
+            data = replace(data, origin=Origin(columns={"count": "last"} if checked.count else {}))
+        else:
+            batches = _batches(sources, replace(checked, header=checked.header is not False), notes)
+            data = _from_batches(batches, _for_container(checked, kind), notes)
+    name = sources[0].name if len(sources) == 1 or isinstance(path, list | tuple) else str(path)
+    return _finished(data, os.path.basename(name.rstrip("/")), checked, notes)  # noqa: PTH119
+
+
+def from_frame(frame: Any, **options: Any) -> Sequences:
+    """Sequences from any data frame, with the options of `read`. Columns keep their types."""
+    checked, notes = Options.checked(options), list[str]()
+    return _finished(_from_batches(iter([frame_batch(frame)]), checked, notes), "", checked, notes)
+
+
+def read_table(path: PathLike, *, header: bool | None = None, **options: Any) -> pl.DataFrame:
+    """Any table as text, with empty cells as null. Titles, comments and empty rows are skipped.
+
+    Columns with no header are called column_1, column_2, … If `header` is None, the first row is
+    one if it stands out from the others. The options are `separator`, `encoding` and `sheet`.
+    """
+    table = _whole_table(path, Options.checked({"header": header, **options})).frame
+    return table.select(column.cast(pl.String) for column in table if not column.dtype.is_nested())
+
+
+def _whole_table(path: PathLike, options: Options) -> Batch:
+    with opened(path) as sources:
+        batches = list(_batches(sources, replace(options, layout="events"), []))
+    return replace(batches[0], frame=joined([batch.frame for batch in batches]))
+
+
+def _one_kind(sources: list[Source], options: Options) -> str:
+    """The format of the first file. The others may differ from it only if all are tables."""
+    kinds = {find_format(source, options): source.name for source in reversed(sources)}
+    if len(kinds) > 1 and not kinds.keys().isdisjoint({*_WITHOUT_COLUMNS, "log", "xes"}):
+        raise InputError(
+            f"The files {listing(kinds.values())} have different formats. "
+            "Choose those of one format with a pattern, such as 'folder/*.csv'."
+        )
+    return next(iter(kinds))
+
+
+def _refuse_columns(options: Options, kind: str, source: str) -> None:
+    named = replace(options, count=None).named if kind == "lines" else options.named
+    if named or options.layout not in (None, kind):
+        raise InputError(
+            f"{source} has a sequence per line, so it has no columns and no other layout. "
+            f"Leave out {listing(named or [options.layout])}."
+        )
+
+
+def _for_container(options: Options, kind: str) -> Options:
+    """XES and access logs have standard columns, which other columns' names don't compete with."""
+    if kind == "log":
+        return replace(
+            options,
+            layout=None if options.layout == "log" else options.layout,
+            sequence="client" if options.sequence is None else options.sequence,
+        )
+    if kind == "xes" and options.sequence is None:
+        return replace(options, sequence=CASE)
+    return options
+
+
+def _batches(sources: list[Source], options: Options, notes: list[str]) -> Iterator[Batch]:
+    for source in sources:
+        kind = find_format(source, options)
+        if kind not in CONTAINERS:
+            raise InputError(f"{source.name} has a sequence per line, and is no table.")
+        for batch in CONTAINERS[kind](source, options, notes):
+            if _FILE in options.named and _FILE not in map(names.key, batch.frame.columns):
+                batch = replace(batch, frame=batch.frame.with_columns(file=pl.lit(source.name)))
+            yield batch
+
+
+def _from_batches(batches: Iterator[Batch], options: Options, notes: list[str]) -> Sequences:
+    first = next(batches)
+    plan = find_plan(first.frame, options, first.source)
+    table = collect(chain([first], batches), plan, options, notes)
+    if "count" in plan.roles:  # It travels with its sequence as an attribute.
+        count = plan.roles.pop("count")
+        data = _BUILDERS[plan.layout](table)
+        plan.roles["count"] = count
+    else:
+        data = _BUILDERS[plan.layout](table)
+        if counts := [n for n in data.sequence_attributes.columns if names.key(n) in names.COUNT]:
+            notes.append(
+                f"Each sequence counts once. To repeat them, give {flag('count', counts[0])}."
+            )
+    steps = {"columns": f"{plan.steps[0]}:{plan.steps[-1]}"} if plan.steps else {}
+    return replace(data, origin=Origin(columns=plan.roles | steps))
+
+
+def _finished(data: Sequences, name: str, options: Options, notes: list[str]) -> Sequences:
+    sides = options.join if isinstance(options.join, list | tuple) else [options.join]
+    for side in sides:
+        if isinstance(side, str | os.PathLike):
+            form = Options(header=True, encoding=options.encoding)
+            table = _whole_table(side, form)
+            typing = options if table.kind == "text" else None
+            data = with_side_table(data, table.frame, table.source, typing, notes)
+        elif side is not None:
+            data = with_side_table(data, as_polars(side), "The side table", None, notes)
+    if count := data.origin.columns.get("count"):
+        data = repeated(data, count, notes)
+    origin = Origin(name, data.origin.columns, tuple(dict.fromkeys(notes)))
+    return replace(data, origin=origin, inherited=None)

@@ -1,0 +1,237 @@
+"""Read a column of times batch by batch, with one reading for all of it."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import polars as pl
+
+from seqmine.data.reading import dates
+from seqmine.data.reading.options import DATE_ORDERS, NUMBER_FORMATS, Options, flag
+from seqmine.data.reading.values import is_number, is_text, plain, read_numbers
+from seqmine.errors import InputError
+
+# Says where a batch's row is, for a message.
+Where = Callable[[int], str]
+
+_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+_UNITS = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
+# Numbers count from 1970 if all of them then fall between 1985 and 2103.
+_EPOCH_SECONDS = (5e8, 4.2e9)
+_EXCEL_DAYS_TO_1970 = 25569
+_MEANINGS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+
+
+class Times(NamedTuple):
+    instants: pl.Series
+    local: pl.Series | None = None  # the wall clock, where it differs from the instants
+    note: str = ""
+
+
+def first_value(column: pl.Series) -> str:
+    """The first text in a column that is not R's NA, or else empty text."""
+    if not is_text(column):
+        return ""
+    given = plain(column.drop_nulls().head(1000))
+    return next((value for value in given if value != "NA"), "")
+
+
+def holds_dates(column: pl.Series) -> bool:
+    return column.dtype in (pl.Datetime, pl.Date) or dates.is_date(first_value(column))
+
+
+def holds_clocks(column: pl.Series) -> bool:
+    return column.dtype == pl.Time or dates.is_clock(first_value(column))
+
+
+class TimeReader:
+    """Collects one column. Each order of day and month is kept until a value rules it out."""
+
+    def __init__(self, name: str, options: Options) -> None:
+        self._name, self._format, self._decimal = name, options.time_format, options.decimal
+        self._example = ""  # the first text, which decides what kind of time the column holds
+        self._values: list[pl.Series] = []
+        self._readings: dict[str, list[pl.DataFrame]] = {}
+        self._zoned: bool | None = None
+
+    def add(self, column: pl.Series, where: Where) -> None:
+        if column.null_count() == len(column):
+            self._values.append(pl.repeat(None, len(column), eager=True))
+        elif not is_text(column):
+            self._values.append(self._typed(column, where))
+        else:
+            self._add_text(plain(column), where)
+
+    def _add_text(self, cells: pl.Series, where: Where) -> None:
+        self._example = example = self._example or cells.drop_nulls()[0]
+        if "%" in (self._format or ""):
+            self._values.append(self._by_pattern(cells, where))
+        elif dates.forms(example):
+            self._add_dates(cells, example, where)
+        elif dates.is_clock(example):
+            parsed = dates.parse_all("1970-01-01 " + cells, "ymd", "%Y-%m-%d")
+            if isinstance(parsed, int):
+                raise self._unreadable(cells, parsed, where)
+            self._values.append(parsed["wall"].dt.epoch("us") / 1e6)
+        else:
+            self._values.append(self._numbers(cells, where))
+
+    def _unreadable(self, cells: pl.Series, row: int, where: Where) -> InputError:
+        value = str(cells[row])
+        like = f" in the way of {self._example!r}" if self._example not in ("", value) else ""
+        return InputError(
+            f"{where(row)}: Can't read {value[:60]!r} in column {self._name!r} as a time{like}. "
+            f"Mend it, give a pattern such as {flag('time_format', '%d.%m.%Y')}, "
+            f"or keep the order of the rows with {flag('time', 'none')}."
+        )
+
+    def _all_read(self, cells: pl.Series, values: pl.Series, where: Where) -> pl.Series:
+        unread = (
+            ~values.is_finite().fill_null(False) if values.dtype.is_float() else values.is_null()
+        )
+        if (unread := unread & cells.is_not_null()).any():
+            raise self._unreadable(cells, unread.arg_true()[0], where)
+        return values
+
+    def _typed(self, column: pl.Series, where: Where) -> pl.Series:
+        if column.dtype == pl.Date:
+            return column.cast(pl.Datetime("us"))
+        if isinstance(column.dtype, pl.Datetime):
+            return column.dt.cast_time_unit("us") if column.dtype.time_unit == "ms" else column
+        if column.dtype.is_temporal():
+            return column.cast(pl.Duration("us")).to_physical() / 1e6
+        if not column.dtype.is_numeric():
+            raise self._unreadable(column, column.is_not_null().arg_true()[0], where)
+        if "%" in (self._format or ""):
+            return self._by_pattern(column.cast(pl.String), where)
+        wide = column.cast(pl.Int64 if column.dtype.is_integer() else pl.Float64, strict=False)
+        return self._all_read(column, wide, where)
+
+    def _by_pattern(self, cells: pl.Series, where: Where) -> pl.Series:
+        try:
+            values = cells.str.to_datetime(self._format, time_unit="us", strict=False)
+        except pl.exceptions.PolarsError as error:
+            reason = str(error).splitlines()[0]
+            raise InputError(f"{self._format!r} is no time_format: {reason}") from None
+        return self._all_read(cells, values, where)
+
+    def _numbers(self, cells: pl.Series, where: Where) -> pl.Series:
+        readings = read_numbers(cells, self._decimal)
+        values = self._all_read(cells, readings[0], where)
+        if len(readings) > 1:
+            row = (readings[0] != readings[1]).arg_true()[0]
+            raise InputError(
+                f"{where(row)}: The comma in the time {cells[row]!r} may mark decimals or "
+                f"thousands. Give the decimal mark with {flag('decimal')}."
+            )
+        return values
+
+    def _add_dates(self, cells: pl.Series, example: str, where: Where) -> None:
+        forms = dates.forms(example)
+        if not self._readings:
+            chosen = len(forms) > 1 and self._format in DATE_ORDERS
+            self._readings = {order: [] for order in forms if not chosen or order == self._format}
+        # Batches without any time have been waiting for the kind of the column to show.
+        if blank := sum(map(len, self._values)):
+            cells = pl.repeat(None, blank, dtype=pl.String, eager=True).append(cells)
+            self._values, where = [], _shifted(where, blank)
+        failed = [cells.is_not_null().arg_true()[0]]
+        for order in list(self._readings):
+            parsed = dates.parse_all(cells, order, forms[order].date)
+            if isinstance(parsed, int):
+                failed.append(parsed)
+                del self._readings[order]
+            else:
+                self._readings[order].append(self._with_like_zones(parsed, cells, where))
+        if not self._readings:
+            raise self._unreadable(cells, max(failed), where)
+
+    def _with_like_zones(
+        self, parsed: pl.DataFrame, cells: pl.Series, where: Where
+    ) -> pl.DataFrame:
+        given, zoned = cells.is_not_null(), parsed["offset"].is_not_null()
+        if self._zoned is None:
+            self._zoned = zoned[given.arg_true()[0]]
+        if (differs := given & (zoned != self._zoned)).any():
+            row = differs.arg_true()[0]
+            raise InputError(
+                f"{where(row)}: Of the times {self._example!r} and {cells[row]!r} only one has an "
+                "offset from UTC, so they can't be ordered. Give an offset to all or to none."
+            )
+        return parsed if self._zoned else parsed.drop("offset")
+
+    def finish(self) -> Times:
+        kinds = {_kind(part.dtype) for part in self._values if part.dtype != pl.Null}
+        if len(kinds) + bool(self._readings) > 1:
+            raise InputError(f"The files hold different kinds of time in column {self._name!r}.")
+        if self._readings:
+            return self._finish_dates()
+        parts = [part.to_frame(self._name) for part in self._values]
+        values = pl.concat(parts, how="vertical_relaxed").to_series()
+        if dates.is_clock(self._example):
+            return Times(values, note=f"{self._name!r} has no dates: read as seconds of one day.")
+        return self._finish_numbers(values) if values.dtype.is_numeric() else Times(values)
+
+    def _finish_dates(self) -> Times:
+        readings = {order: pl.concat(parts) for order, parts in self._readings.items()}
+        parsed, *others = readings.values()
+        if not all(map(parsed.equals, others)):
+            choices = (f"{flag('time_format', o)} for {_MEANINGS[o]}" for o in readings)
+            raise InputError(
+                f"Day and month can't be told apart in column {self._name!r}, as in "
+                f"{self._example!r}. Give {', or '.join(choices)}."
+            )
+        blank = sum(map(len, self._values))
+        wall = parsed["wall"].alias(self._name).extend_constant(None, blank)
+        if not self._zoned:
+            return Times(wall)
+        offsets = parsed["offset"].extend_constant(None, blank)
+        utc = wall.to_physical() - offsets.cast(pl.Int64) * 60_000_000
+        return Times(utc.cast(pl.Datetime("us", "UTC")), wall if (offsets != 0).any() else None)
+
+    def _finish_numbers(self, values: pl.Series) -> Times:
+        unit = self._format if self._format in NUMBER_FORMATS else _epoch_unit(values)
+        if unit == "number":
+            return Times(values)
+        if unit == "ns":
+            instants = values.cast(pl.Int64, strict=False).cast(pl.Datetime("ns"))
+        elif unit == "excel":  # A float of days is exact to the millisecond, and no further.
+            ms = ((values - _EXCEL_DAYS_TO_1970) * 86_400_000.0).round()
+            return Times(self._from_microseconds(ms * 1000, unit))
+        else:
+            instants = self._from_microseconds(values * (1e6 / _PER_SECOND[unit]), unit)
+        note = f"Read {self._name!r} as {_UNITS[unit]} since 1970, in UTC."
+        return Times(instants.dt.replace_time_zone("UTC"), note=note)
+
+    def _from_microseconds(self, values: pl.Series, unit: str) -> pl.Series:
+        if not values.is_between(-6e16, 2.5e17).all():  # about the years 69 to 9892
+            raise InputError(f"Column {self._name!r} has numbers that are no dates in {unit!r}.")
+        return values.round().cast(pl.Int64).cast(pl.Datetime("us"))
+
+
+def _shifted(where: Where, by: int) -> Where:
+    return lambda row: where(row - by)
+
+
+def _kind(dtype: pl.DataType) -> object:
+    return dtype.time_zone if isinstance(dtype, pl.Datetime) else "number"
+
+
+def _epoch_unit(values: pl.Series) -> str:
+    low, high = _EPOCH_SECONDS
+    for unit, scale in _PER_SECOND.items():
+        if values.head(1000).is_between(low * scale, high * scale).all():
+            return unit if values.is_between(low * scale, high * scale).all() else "number"
+    return "number"
+
+
+def without_na(column: pl.Series) -> pl.Series:
+    """A column of times in which NaN, empty text and, among numbers, R's NA are missing."""
+    if column.dtype.is_float():
+        return column.fill_nan(None)
+    if not is_text(column):
+        return column
+    cells = plain(column)
+    missing = cells == ""
+    if is_number(example := first_value(cells)) and not dates.forms(example):
+        missing |= cells == "NA"
+    return cells.set(missing.fill_null(False), None) if missing.any() else cells

@@ -1,0 +1,105 @@
+"""Columns of text as codes, numbers and truth values."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from seqmine.data.labels import Label, text
+
+_SPACE = " \u00a0\u202f'"
+_GROUPING = {".": f"[,{_SPACE}]", ",": f"[.{_SPACE}]"}
+
+
+def compact(column: pl.Series) -> pl.Series:
+    """Text as categories of its own, which are freed with the column."""
+    return column.cast(pl.Categorical(pl.Categories.random()))
+
+
+def is_text(column: pl.Series) -> bool:
+    return isinstance(column.dtype, pl.String | pl.Categorical | pl.Enum)
+
+
+def plain(column: pl.Series) -> pl.Series:
+    """Categories as text, and any other column as it is."""
+    return column.cast(pl.String) if is_text(column) else column
+
+
+def number_values(column: pl.Series) -> tuple[np.ndarray, np.ndarray]:
+    """A code per row, counting values in order of first appearance, and each value's first row."""
+    if column.dtype == pl.String:
+        column = compact(column)
+    small = column.dtype.is_integer() and column.is_between(0, 4 * len(column)).all()
+    if not (small or is_text(column)):
+        column = column.rank("dense")
+    column = column.to_physical()
+    if column.has_nulls():
+        column = (column.cast(pl.Int64) + 1).fill_null(0)
+    keys = column.to_numpy()
+    first = np.full(int(keys.max(initial=0)) + 1, len(keys), np.int32)
+    np.minimum.at(first, keys, np.arange(len(keys), dtype=np.int32))
+    rows = np.sort(first[first < len(keys)])
+    first[keys[rows]] = np.arange(len(rows))
+    return first[keys], rows
+
+
+def encode_labels(column: pl.Series) -> tuple[np.ndarray, tuple[Label, ...]]:
+    """A code per row, and the labels sorted as text."""
+    codes, rows = number_values(column)
+    ranks, labels = sort_labels(plain(column.gather(rows)).to_list())
+    return ranks[codes], labels
+
+
+def sort_labels(labels: list[Label]) -> tuple[np.ndarray, tuple[Label, ...]]:
+    """The place of each label among them all, sorted as text, and the sorted labels."""
+    order = sorted(range(len(labels)), key=list(map(text, labels)).__getitem__)
+    return np.argsort(order).astype(np.int32), tuple(labels[place] for place in order)
+
+
+def as_labels(column: pl.Series, *, textual: bool) -> pl.Series:
+    """Ids or labels, in which NaN and empty text are missing, and 7.0 is 7."""
+    if column.dtype.is_float():
+        column = column.fill_nan(None)
+        if (whole := column.cast(pl.Int64, strict=False)).eq_missing(column).all():
+            column = whole
+    if textual and not is_text(column):
+        return column.cast(pl.String)
+    if is_text(column) and (plain(column) == "").any():
+        return plain(column).replace("", None)
+    return column
+
+
+def is_number(value: str) -> bool:
+    return re.fullmatch(rf"[+-]?[\d.,{_SPACE}]*\d\.?([eE][+-]?\d+)?", value) is not None
+
+
+def _with_mark(cells: pl.Series, mark: str) -> pl.Series:
+    grouped = rf"[1-9]\d{{0,2}}({_GROUPING[mark]}\d{{3}})+"
+    fits = cells.str.contains(rf"^[+-]?(({grouped}|\d*)(\{mark}\d*)?([eE][+-]?\d+)?|inf|NaN)$")
+    bare = cells.str.replace_all(_GROUPING[mark], "").str.replace(",", ".", literal=True)
+    return _cast(bare.set(~fits.fill_null(True), None))
+
+
+def _cast(cells: pl.Series) -> pl.Series:
+    whole = cells.cast(pl.Int64, strict=False)
+    if whole.null_count() == cells.null_count():
+        return whole
+    return cells.cast(pl.Float64, strict=False)
+
+
+def read_numbers(cells: pl.Series, decimal: str | None) -> list[pl.Series]:
+    """The readings that leave the fewest cells unread: two if the decimal mark is ambiguous.
+
+    >>> [r.to_list() for r in read_numbers(pl.Series(["1,5", "1.200,25"]), None)]
+    [[1.5, 1200.25]]
+    >>> [r.to_list() for r in read_numbers(pl.Series(["1,500"]), None)]
+    [[1500], [1.5]]
+    """
+    if decimal != "," and (numbers := _cast(cells)).null_count() == cells.null_count():
+        return [numbers]
+    if decimal:
+        return [_with_mark(cells, decimal)]
+    point, comma = _with_mark(cells, "."), _with_mark(cells, ",")
+    if point.null_count() == comma.null_count() and not point.equals(comma):
+        return [point, comma]
+    return [min(point, comma, key=pl.Series.null_count)]
