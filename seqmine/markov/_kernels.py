@@ -30,10 +30,39 @@ def locate(
     positions: np.ndarray,
     first_child: np.ndarray,
     symbols: np.ndarray,
+    work: np.ndarray,
     nodes: np.ndarray,
 ) -> None:
-    for i in range(len(positions)):
-        nodes[i] = longest_context(stream, positions[i], first_child, symbols)
+    """`longest_context` for many positions, with `work` as four rows of scratch space.
+
+    A block's binary searches advance in step, so that their cache misses overlap.
+    """
+    alive, wanted, low, size = work[0], work[1], work[2], work[3]
+    for start in range(0, len(positions), len(alive)):
+        n, back = min(len(alive), len(positions) - start), 0
+        for j in range(n):
+            alive[j], nodes[start + j] = start + j, 0
+        while n:
+            back += 1
+            widest = 0
+            for j in range(n):
+                node = nodes[alive[j]]
+                size[j] = first_child[node + 1] - first_child[node]
+                low[j] = first_child[node] if size[j] else 0
+                wanted[j] = stream[positions[alive[j]] - back] if size[j] else -2
+                widest = max(widest, size[j])
+            while widest > 1:
+                for j in range(n):
+                    half = size[j] >> 1
+                    low[j] += half * (symbols[np.uint64(low[j] + half)] <= wanted[j])
+                    size[j] -= half
+                widest -= widest >> 1
+            matched = 0
+            for j in range(n):
+                if symbols[low[j]] == wanted[j]:
+                    nodes[alive[j]], alive[matched] = low[j], alive[j]
+                    matched += 1
+            n = matched
 
 
 @kernel

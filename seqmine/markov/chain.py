@@ -214,7 +214,7 @@ class Chain(ContextModel):
         return graph
 
     def plot(self, kind: str = "heatmap", *, top: int = 25, ax: Axes | None = None) -> Axes:
-        """A "heatmap" of the `top` commonest contexts, or a "graph" of at most `top` transitions."""
+        """A "heatmap" of the `top` commonest contexts, or a "graph" of up to `top` steps."""
         top = whole_number("top", top, 1)
         if kind == "graph":
             return plots.draw_transitions(self.top_transitions(top), self.order, ax)

@@ -46,7 +46,7 @@ class Moves:
         ending = np.bincount(self.node, self.p * (self.target == end), self.n_nodes)
         shares[node], ended = 1, 0.0
         for _ in range(steps - 1):
-            ended += ending @ shares
+            ended += float(ending @ shares)
             shares, before = step @ shares, shares
             if np.array_equal(shares, before):
                 break
@@ -86,7 +86,7 @@ class Moves:
         step = self.between_nodes(~stops)
         sides = np.zeros((self.n_nodes, len(absorbing) + 1))
         sides[self.node[stops], column[self.target[stops]]] = self.p[stops]
-        able = _reaching(step, sides.any(axis=1))
+        able = _reaching(step, sides.sum(axis=1) > 0)
         sides[:, -1] = 1
         sides[able] = _solve(step[able][:, able], sides[able])
         return sides[:, :-1].clip(0, 1), np.where(_reaching(step, ~able), np.inf, sides[:, -1])

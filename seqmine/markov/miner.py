@@ -82,7 +82,7 @@ class MarkovMiner:
     def mine(
         self, data: Sequences, *, rng: np.random.Generator, budget: Budget
     ) -> list[Hypothesis]:
-        data = sample(data, max(_MAX_EVENTS * budget.effort, 1000), rng)
+        whole, data = data, sample(data, max(_MAX_EVENTS * budget.effort, 1000), rng)
         if data.lengths.max(initial=0) < 3:
             raise NotApplicable("memory needs a sequence of at least three events")
         # Contexts seen once still help to predict, but in large data they are most of the cost.
@@ -92,7 +92,7 @@ class MarkovMiner:
         counts = counts.keeping(np.append(counts.totals > 1, True)[counts.trie.parents])
         if counts.trie.depth < 2:
             raise NotApplicable("no two states occur in a row often enough to learn what follows")
-        search = _Search(data, counts, counts.significant(LEVEL) & (counts.trie.depths > 1))
+        search = _Search(whole, data, counts, counts.significant(LEVEL) & (counts.trie.depths > 1))
         found = [*search.orders(), *search.tree()]
         return sorted(found, key=lambda h: -_evidence(h))[: budget.max_hypotheses]
 
@@ -104,24 +104,30 @@ def _evidence(hypothesis: Hypothesis) -> float:
 
 @dataclass(frozen=True, eq=False)
 class _Search:
+    """Contexts come from `sampled`, but beliefs from all of `data`, as the baseline's do."""
+
     data: Sequences
+    sampled: Sequences
     counts: Counts
     sure: np.ndarray  # per node: it has memory, and differs from its parent beyond chance
 
     def orders(self) -> Iterator[Hypothesis]:
-        data, trie = self.data, self.counts.trie
-        selection = select_order(data, trie.depth)
+        data, trie, large = self.data, self.counts.trie, self.sampled is not self.data
+        selection = select_order(self.sampled, trie.depth)
         selected = {name: selection.best(name.lower()) for name in ("AIC", "BIC")}
         gains = self.counts.shrinkage(len(data.alphabet))[1]
-        adding = np.flatnonzero(gains >= MIN_LOG_BAYES_FACTOR).max(initial=0)
-        for order in range(2, min(max(2, adding + 1, *selected.values()), trie.depth) + 1):
+        adding = int(np.flatnonzero(gains >= MIN_LOG_BAYES_FACTOR).max(initial=0))
+        orders = {2, adding, *selected.values()}
+        if not large:
+            orders |= set(range(min(max(adding + 1, *orders), trie.depth) + 1))
+        for order in sorted(orders - {0, 1}):
             name, grouping = f"order {order}", self._grouping(trie.depths <= order)
             description = self._sentence(order) or _first_sentence(grouping.highlights)
             if order > max(adding, 2):
                 description += f"; it adds little to order {order - 1}"
             if criteria := [name for name, chosen in selected.items() if chosen == order]:
                 description += f"; selected by {' and '.join(criteria)}"
-            if order > 2:  # The context tree is the sparing form of the higher orders.
+            if order > 2 or large:  # The context tree stands in for their limited twins.
                 yield Hypothesis(name, estimate(data, grouping), grouping, description=description)
                 continue
             whole, *twins = propose(data, name, grouping, sentence=partial(_worded, grouping))
@@ -137,7 +143,7 @@ class _Search:
             yield Hypothesis("context tree", beliefs, grouping, description=words)
 
     def _grouping(self, kept: np.ndarray) -> Contexts:
-        trie, states = self.counts.trie, self.data.alphabet
+        trie, states = self.counts.trie, self.sampled.alphabet
         eligible = kept & self.sure if (kept & self.sure).any() else kept & (trie.depths > 1)
         return Contexts(states, trie.keeping(kept), highlights(self.counts, states, eligible))
 
@@ -147,7 +153,7 @@ class _Search:
         if not (longest := depths[self.sure & (depths <= order)].max(initial=0)):
             return None
         eligible = self.sure & (depths == longest)
-        return _first_sentence(highlights(self.counts, self.data.alphabet, eligible))
+        return _first_sentence(highlights(self.counts, self.sampled.alphabet, eligible))
 
 
 def _first_sentence(shown: tuple[Highlight, ...]) -> str:

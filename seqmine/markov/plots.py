@@ -33,7 +33,9 @@ def draw_rows(model: ContextModel, nodes: np.ndarray, top: int, ax: Axes | None)
     p = model.rows.at(np.repeat(shown, len(targets)), np.tile(targets, len(shown)))
     paths = [model.trie.words(node, model.alphabet) for node in shown]
     names = [model.targets.texts[target] for target in targets]
-    ax = draw_heatmap(p.reshape(len(shown), -1), shown, names, scale="probability", ax=ax)
+    ax = draw_heatmap(
+        p.reshape(len(shown), -1), [""] * len(shown), names, scale="probability", ax=ax
+    )
     width = max(48 // max(model.order, 2), 6)
     rows = [ARROW.join(caption(word, width) for word in path[-8:]) or "any" for path in paths]
     ax.set_yticks(range(len(shown)), rows)

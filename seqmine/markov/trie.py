@@ -75,8 +75,8 @@ class Trie:
         nodes, first_child = np.empty(len(positions), np.int32), self.first_child
 
         def part(start: int) -> None:
-            some = slice(start, start + _CHUNK)
-            _kernels.locate(stream, positions[some], first_child, self.symbols, nodes[some])
+            some, work = slice(start, start + _CHUNK), np.empty((4, 128), np.int64)
+            _kernels.locate(stream, positions[some], first_child, self.symbols, work, nodes[some])
 
         list(parallel_map(part, range(0, len(positions), _CHUNK)))
         return nodes

@@ -93,11 +93,22 @@ def test_any_small_data_gives_proper_beliefs(sequences):
 def test_budget():
     data = walks(0, n=2000, memory=0.8)
     assert len(mine(data, sm.Budget(max_hypotheses=1))) == 1
-    sizes = [len(mine(data, sm.Budget(effort=e))["order 3"].groups.trie) for e in (1e-4, 1)]
-    assert sizes[0] < sizes[1]
+    less, more = (mine(data, sm.Budget(effort=e))["order 2"] for e in (1e-4, 1))
+    assert less.groups.highlights[0].count < more.groups.highlights[0].count / 10
 
 
 @pytest.mark.parametrize("sequences", [["ab", "ba"], ["abcd"]])
 def test_not_applicable(sequences):
     with pytest.raises(sm.NotApplicable):
         mine(sm.Sequences.from_lists(sequences))
+
+
+def test_beliefs_use_all_the_data_when_the_search_samples():
+    data = walks(0, n=4000, n_states=12, memory=0.8)
+    result = sm.explore(data, ["markov"], budget=sm.Budget(effort=2e-3))
+    assert result.findings["order 2"].verdict == "confirmed"
+    assert result.hypotheses["order 2"].beliefs.levels[0].cells.count.sum() == 2000 * 11
+
+
+def test_keeps_the_rules_for_miners():
+    sm.testing.check_miner(MarkovMiner())
