@@ -45,8 +45,6 @@ def command(
     json: Json = False,
 ) -> None:
     """Fit hidden states, and say whether they explain more than a first-order chain."""
-    from seqmine.runtime.files import protecting
-
     settings: dict[str, Any] = {"kind": kind, "missing": missing or [], "smoothing": smoothing}
     settings |= {"max_iter": max_iter, "tol": tol, "restarts": restarts, "seed": seed}
     selection = None
@@ -62,7 +60,7 @@ def command(
         notes.insert(0, selection.summary())
         extra["selection"] = selection.table().to_dicts()
 
-    with protecting([load] if load else []):
+    with sm.runtime.protecting([load] if load else []):
         if save is not None:
             model.save(save)
         if decode is not None:
@@ -73,8 +71,18 @@ def command(
             sm.plotting.save(model.plot_emissions(), plot_emissions)
         if plot_decoded is not None:
             sm.plotting.save(model.plot_decoded(data), plot_decoded)
-        table, summary = model.table(), model.summary()
-        emit(table, json=json, summary=summary, notes=notes, extra=extra, top=top, output=output)
+        table = model.table()
+        shown = table.with_columns(table[name].round(3) for name in ("share", "start", "stay"))
+        emit(
+            table,
+            json=json,
+            summary=model.summary(),
+            notes=notes,
+            extra=extra,
+            shown=shown,
+            top=top,
+            output=output,
+        )
     if selection is not None and not json:
         say()
         tried = selection.table()
@@ -104,9 +112,9 @@ def _assessed(model: sm.hmm.Model, data: sm.Sequences) -> tuple[list[str], dict[
     if chain is None or chain.n_events != report.n_events:
         return [], extra  # A chain skips the events after missing ones, so the BICs don't compare.
     extra["first_order_bic"] = chain.bic
-    verdict = "more" if report.bic < chain.bic - 1e-6 * abs(chain.bic) else "no more"
+    verdict = "beats" if report.bic < chain.bic - 1e-9 * abs(chain.bic) else "doesn't beat"
     note = (
-        f"By BIC, the hidden states explain {verdict} than a first-order chain ({report.bic:,.1f} "
+        f"By BIC, this model {verdict} a first-order chain ({report.bic:,.1f} "
         f"against {chain.bic:,.1f}; lower is better). For a held-out test: seqmine explore -m hmm."
     )
     return [note], extra

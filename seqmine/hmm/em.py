@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -56,9 +56,13 @@ class Problem:
         _, index, offsets = self.observed
         return Trellis(parameters.hidden, with_gaps(parameters.emission), index, offsets)
 
-    def evaluate(self, parameters: Parameters) -> Point:
-        """The expectation step."""
-        expected = self.trellis(parameters).expect()
+    def evaluate(self, parameters: Parameters, counts: Expected | None = None) -> Point:
+        """The expectation step. After the last update, the `counts` that it came from will do."""
+        trellis = self.trellis(parameters)
+        if counts is None:
+            expected = trellis.expect()
+        else:
+            expected = counts._replace(log_likelihoods=trellis.log_likelihoods())
         objective = expected.log_likelihoods.sum()
         if self.prior is not None:
             for counts, values, used in zip(self.prior, parameters, self._smoothed, strict=True):
@@ -98,14 +102,15 @@ class Run:
     _longest_leap: float = 2.0
     _before: Parameters | None = None  # set if a plain update led from there to `point`
 
-    def advance(self, n_updates: int, tick: Callable[[], None]) -> Run:
-        """Go on until `n_updates` are made in all."""
+    def advance(self, n_updates: int, max_iter: int, tick: Callable[[], None]) -> Run:
+        """Go on until `n_updates` are made, of `max_iter` in all."""
         while len(self.history) < n_updates and not self.converged:
             self.history.append(self.point.objective)
             update = self.problem.maximise(self.point)
             if self._before is None or not self._leap(self._before, update):
                 self._before = self.point.parameters if self.accelerated else None
-                self.point = self.problem.evaluate(update)
+                counts = self.point.expected if len(self.history) == max_iter else None
+                self.point = self.problem.evaluate(update, counts)
                 self.converged = self.tol > 0 and self.point.objective - self.history[-1] < self.tol
             tick()
         return self
@@ -153,6 +158,6 @@ def race(runs: list[Run], max_iter: int, tick: Callable[[], None] = lambda: None
     # The cores share the runs only where they can't share the sequences.
     each = map if len(split(runs[0].problem.observed.offsets, n_hidden)) > 1 else parallel_map
     for n_runs, end in _stages(len(runs), max_iter):
-        advanced = each(lambda run, end=end: run.advance(end, tick), runs[:n_runs])  # type: ignore[misc]
-        runs = sorted(advanced, key=lambda run: -run.point.objective)
+        advance = partial(Run.advance, n_updates=end, max_iter=max_iter, tick=tick)
+        runs = sorted(each(advance, runs[:n_runs]), key=lambda run: -run.point.objective)
     return runs[0]

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import polars as pl
 
 from seqmine.data import Sequences
@@ -29,19 +30,28 @@ def report_of(model: Model) -> Report:
     return model.report
 
 
+def _within_error(losses: np.ndarray) -> bool:
+    """Spare hidden states cost little, and would often win by chance without this margin."""
+    return bool(losses.sum() <= np.sqrt(len(losses)) * losses.std())
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Selection(Tabular):
-    """A model for each number of hidden states, all fitted on the whole data."""
+    """A model for each number of hidden states, all fitted on the whole data.
+
+    `held_out` has the log-likelihood of each held-out unit, if that is the criterion.
+    """
 
     models: Mapping[int, Model]
     criterion: str
-    held_out: Mapping[int, float]
+    held_out: Mapping[int, np.ndarray]
 
     @property
     def n_hidden(self) -> int:
         """The number that the criterion chooses; of equals, the smallest."""
         if self.criterion == "held_out":
-            return max(self.models, key=self.held_out.__getitem__)
+            best = max(self.held_out.values(), key=np.sum)
+            return next(n for n, own in self.held_out.items() if _within_error(best - own))
         return min(self.models, key=lambda n: getattr(self.models[n].report, self.criterion))
 
     @property
@@ -49,8 +59,7 @@ class Selection(Tabular):
         return self.models[self.n_hidden]
 
     def table(self) -> pl.DataFrame:
-        """By `n_hidden`: `log_likelihood`, `parameters`, `aic`, `bic`, `held_out`, `converged`
-        and `selected`. `held_out` is null unless it is the criterion."""
+        """A row per `n_hidden`. `held_out` is null unless it is the criterion."""
         rows = [
             {
                 "n_hidden": n,
@@ -58,7 +67,7 @@ class Selection(Tabular):
                     name: getattr(model.report, name)
                     for name in ("log_likelihood", "parameters", "aic", "bic")
                 },
-                "held_out": self.held_out.get(n),
+                "held_out": self.held_out[n].sum() if self.held_out else None,
                 "converged": report_of(model).converged,
                 "selected": n == self.n_hidden,
             }
@@ -107,6 +116,7 @@ def select(
 
     The held-out log-likelihood is that of a quarter of the units, under a model of the others
     with a `smoothing` of at least 1. With fewer than 4 units, it is that of each one's later half.
+    It chooses the fewest hidden states that come within one standard error of the best.
     """
     if criterion not in CRITERIA:
         raise unknown("criterion", criterion, CRITERIA)
@@ -122,6 +132,7 @@ def select(
         for n in sizes:
             models[n] = fitted(data, n, smoothing)
             if parts:
-                held_out[n] = fitted(parts[0], n, max(smoothing, 1)).log_likelihood(parts[1])
+                scores = fitted(parts[0], n, max(smoothing, 1)).log_likelihoods(parts[1])
+                held_out[n] = np.bincount(parts[1].unit_index, scores)
             tick()
     return Selection(models, criterion, held_out)

@@ -32,12 +32,14 @@ def distinction(model: Model) -> np.ndarray:
 
 
 def typical(model: Model, most: int) -> list[np.ndarray]:
-    """Per hidden state, the cells that set it apart, or else its likeliest one."""
+    """Per hidden state, the cells that set it apart, likeliest first, or else its likeliest."""
     chosen = []
     for scores, values in zip(distinction(model).T, model.cells.probabilities.T, strict=True):
         best = np.argsort(-scores, kind="stable")[:most]
         best = best[scores[best] > max(_MINOR * scores[best[0]], 0)]
-        chosen.append(best if len(best) else (values * model.cells.layout.is_listed).argmax()[None])
+        if not len(best):
+            best = (values * model.cells.layout.is_listed).argmax()[None]
+        chosen.append(best[np.argsort(-values[best], kind="stable")])
     return chosen
 
 
