@@ -1,4 +1,10 @@
 from .budget import TooManyPatterns as TooManyPatterns
+from .orders.progress import Progress as Progress
+from .orders.results import PartialOrder as PartialOrder
+from .orders.results import PartialOrders as PartialOrders
+from .orders.search import closure as closure
+from .orders.search import partial_orders as partial_orders
+from .orders.search import top_orders as top_orders
 from .results import Pattern as Pattern
 from .results import Patterns as Patterns
 from .search import closed as closed

@@ -16,6 +16,8 @@ OPEN = 4  # in a projection: the item may join the pattern's last itemset here
 
 # These kernels allocate nothing, so they can do without reference counts.
 lean = kernel(_nrt=False)
+# Python can't call these, but they compile in half the time.
+inner = kernel(_nrt=False, no_cpython_wrapper=True)
 
 
 @lean
@@ -64,7 +66,7 @@ def limit_by_time(reach: np.ndarray, times: np.ndarray, limit: float) -> None:
         reach[event] = stop
 
 
-@lean
+@inner
 def _gallop(values: np.ndarray, low: int, stop: int, least: int) -> int:
     """The first place from `low` with a value of at least `least`. Near places are found fast."""
     high, step = low, 1
@@ -82,7 +84,7 @@ def _gallop(values: np.ndarray, low: int, stop: int, least: int) -> int:
     return low
 
 
-@lean
+@inner
 def _join(index: Any, reach: np.ndarray, earliest: bool, code: int, stack: Any, depth: int) -> int:
     """Follow the matches of a prefix with one more item, and put their ends on the stack."""
     ends, limits, tops = stack

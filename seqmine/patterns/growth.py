@@ -25,7 +25,6 @@ class Rules(NamedTuple):
     min_length: int
     max_length: int
     prune: bool  # skip subtrees without a closed pattern; `max_length` must then never be passed
-    itemsets: bool
     required: int  # all the bits of `required_bits`
     required_bits: np.ndarray  # per item
     stride: int  # the work between two returns to Python
@@ -57,8 +56,7 @@ class _Path(NamedTuple):
     codes: np.ndarray
     begins: np.ndarray
     ends: np.ndarray
-    early: np.ndarray
-    late: np.ndarray
+    slots: np.ndarray
     seen: np.ndarray
     insertions: np.ndarray
     trials: np.ndarray
@@ -77,6 +75,7 @@ class Growth:
 
     index: Index
     windows: Windows | None
+    itemsets: bool
     rules: Rules
     max_found: int
     max_work: int
@@ -130,7 +129,9 @@ class Growth:
         own = self._own
         space, state = own.space, own.tally.state
         state[kernels.N_FOUND] = state[kernels.N_CODES] = state[kernels.WORK] = 0
-        status = kernels.grow(self.index, self.windows, self.rules, space, own.tally, own.path)
+        status = kernels.grow(
+            self.index, self.windows, self.itemsets or None, self.rules, space, own.tally, own.path
+        )
         if status == kernels.TOO_LONG:
             raise TooLong
         if status == kernels.CRAMPED:
@@ -158,7 +159,7 @@ class Growth:
         batch = min(self.max_found + 1, _MOST_FOUND_PER_CALL)
         space = _Space(
             np.empty(min(2 * kernels.ROOM_PER_CELL * len(index.cells), _MOST_ARENA), np.uint32),
-            np.empty((2 * n_codes, 7), np.int64),
+            np.empty((2 * n_codes, kernels.N_LETTERS + 1), np.int64),
             np.empty((batch, 3), np.int64),
             np.empty(8 * batch + longest, np.int32),
         )
@@ -167,11 +168,14 @@ class Growth:
         state = np.zeros(6, np.int64)
         most_ends = int(np.diff(index.item_offsets).max()) if self.windows else 0
         path = _Path(
-            *np.empty((5, longest), np.int64),
+            codes=np.empty(longest, np.int64),
+            begins=np.empty(longest, np.int64),
+            ends=np.empty(longest, np.int64),
+            slots=np.empty((2 * longest, 2), np.int64),
             seen=np.zeros(n_codes // 2, np.int64),
             insertions=np.empty((2 * longest, 2), np.int64),
-            trials=np.empty((2, 3 * most_ends), np.uint32),
-        )  # type: ignore[misc]
+            trials=np.empty((2, 4 * most_ends), np.uint32),
+        )
         return space, _Tally(state, counts, sizes, touched, cursors, kept, stamps, children), path
 
     def _enlarged(self, space: _Space, n_pending: int) -> _Space:

@@ -11,7 +11,7 @@ from seqmine.errors import InputError
 from seqmine.patterns import _kernels
 from seqmine.patterns.constraints import Limits
 
-_MOST_ITEMS = 2**28  # Cells and the arena are addressed with 32 bits.
+_MOST_ITEMS = 200_000_000  # Cells and the arena are addressed with 32 bits.
 
 
 class Index(NamedTuple):

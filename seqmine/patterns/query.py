@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Literal
 
 import numpy as np
@@ -96,13 +96,14 @@ class Query:
         windows = build_windows(index, limits, self.data.times) if limits else None
         rules = self._rules(index, codes, min_count)
         most = _CANDIDATES[self.kind] * self.max_patterns + _SPARE_CANDIDATES[self.kind]
+        growth = partial(Growth, index, windows, self.data.has_itemsets)
         try:
-            return Growth(index, windows, rules, most, self.max_work, first_only).run()
+            return growth(rules, most, self.max_work, first_only).run()
         except (TooLong, Outgrown):
             if not rules.prune or self.constraints.max_length is None:
                 raise
         # Pruning relies on longer patterns, which max_length turns out to forbid.
-        return Growth(index, windows, rules._replace(prune=False), most, self.max_work).run()
+        return growth(rules._replace(prune=False), most, self.max_work).run()
 
     def _rules(self, index: Index, codes: np.ndarray, min_count: int) -> Rules:
         wanted = self.constraints
@@ -114,7 +115,6 @@ class Query:
             min_length=min(wanted.min_length, _UNLIMITED),
             max_length=min(wanted.max_length or _UNLIMITED, _UNLIMITED),
             prune=self.kind != "frequent",
-            itemsets=self.data.has_itemsets,
             required=2 ** len(wanted.required) - 1,
             required_bits=bits,
             stride=min(self.max_work, _STRIDE),
