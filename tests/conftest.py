@@ -6,6 +6,7 @@ import matplotlib
 import pytest
 from hypothesis import HealthCheck, settings
 
+import seqmine as sm
 from seqmine.cli.app import run
 
 matplotlib.use("Agg")
@@ -27,6 +28,11 @@ def real_data():
     if not folder:
         pytest.skip("SEQMINE_DATA_DIR is not set")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def shop_run():
+    return sm.explore(sm.datasets.load("shop"))
 
 
 @pytest.fixture(autouse=True)

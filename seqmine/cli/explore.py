@@ -6,8 +6,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 import seqmine as sm
-from seqmine.cli import Json, Output, Plot, Seed, Top, reads_data
-from seqmine.cli.ranking import Examples, Report, Save, emit_ranking, write_run
+from seqmine.cli import Json, Output, Plot, Seed, reads_data
+from seqmine.cli.ranking import Examples, Report, Rows, Save, emit_ranking, write_run
 
 _STATED = "A TOML file of your own hypotheses, to rank with the findings."
 
@@ -27,7 +27,7 @@ def command(
     report: Report = None,
     save: Save = None,
     examples: Examples = True,
-    top: Top = 15,
+    top: Rows = None,
     plot: Plot = None,
     output: Output = None,
     json: Json = False,

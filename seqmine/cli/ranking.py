@@ -19,6 +19,10 @@ Save = Annotated[Path | None, Option("--save", help="Save the run as JSON, to re
 Examples = Annotated[
     bool, Option("--examples/--no-examples", help="Whether written files hold example sequences.")
 ]
+Rows = Annotated[
+    int | None,
+    Option("--top", min=1, help="How many rows to print. By default, each miner's best three."),
+]
 
 HEADINGS = {"gain_bits": "gain (bits)", "gain_se": "±", "log_bayes_factor": "ln BF"}
 
@@ -31,9 +35,13 @@ def write_run(result: sm.Result, *, save: Path | None, report: Path | None, exam
 
 
 def emit_ranking(
-    result: sm.Result, *, json: bool, top: int, plot: Path | None, output: Path | None = None
+    result: sm.Result, *, json: bool, top: int | None, plot: Path | None, output: Path | None = None
 ) -> None:
     table, notes = result.table(), result.notes()
+    shown = table.head(top) if top else _best_of_each_miner(table)
+    if not json and (hidden := table.height - shown.height):
+        notes.insert(0, f"{hidden} more rows: see --top {table.height}, --report or --json.")
+    columns = ["hypothesis", "miner", *HEADINGS, "verdict", "description"]
     if plot is not None:
         sm.plotting.save(result.plot(), plot)
     emit(
@@ -42,12 +50,12 @@ def emit_ranking(
         summary=result.summary(),
         notes=notes,
         extra={"run": asdict(result.run)},
-        shown=_for_people(table),
-        top=top,
+        shown=shown.select(columns).rename(HEADINGS),
         output=output,
     )
 
 
-def _for_people(table: pl.DataFrame) -> pl.DataFrame:
-    columns = ["hypothesis", "miner", *HEADINGS, "verdict", "description"]
-    return table.select(columns).rename(HEADINGS)
+def _best_of_each_miner(table: pl.DataFrame) -> pl.DataFrame:
+    import polars as pl
+
+    return table.filter((pl.col("miner") == "user") | (pl.int_range(pl.len()).over("miner") < 3))

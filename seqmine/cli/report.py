@@ -6,8 +6,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 import seqmine as sm
-from seqmine.cli import Json, Plot, Top
-from seqmine.cli.ranking import Examples, emit_ranking, write_run
+from seqmine.cli import Json, Plot
+from seqmine.cli.ranking import Examples, Rows, emit_ranking, write_run
 
 
 def command(
@@ -17,7 +17,7 @@ def command(
         Option("--output", "-o", "--report", help="The page to write. By default, RUN as .html."),
     ] = None,
     examples: Examples = True,
-    top: Top = 15,
+    top: Rows = None,
     plot: Plot = None,
     json: Json = False,
 ) -> None:

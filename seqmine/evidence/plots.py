@@ -39,6 +39,8 @@ def plot_curves(
         linear_below = 10 ** np.floor(np.log10(kappas[kappas > 0].min()))
         ax.set_xscale("symlog", linthresh=linear_below, linscale=0.5)
         ax.set_xlim(kappas.min() * 0.7 - 0.2 * linear_below, kappas.max() * 1.5)
+    if relative and (best := ax.dataLim.y1) > 10 and ax.dataLim.y0 < -best:
+        ax.set_ylim(-0.6 * best, 1.08 * best)  # A curve that dives at low κ would flatten the rest.
     ax.set_xlabel("concentration κ (how firmly the belief is held)")
     ax.set_ylabel("ln Bayes factor against the baseline" if relative else "ln evidence")
     ax.ticklabel_format(axis="y", useOffset=False, style="plain")

@@ -29,13 +29,14 @@ def draw_graph(
     """
     from matplotlib.patches import FancyArrowPatch
 
-    ax = axes(ax, (7.5, 6))
+    ax = axes(ax, (7.5, 6) if len(nodes) > 4 else (6, 4.6) if len(nodes) > 2 else (6, 2.2))
     bend = 0.15 if positions is None else 0.0
     if positions is None:
         angles = 2 * np.pi * np.arange(len(nodes)) / max(len(nodes), 1)
         positions = np.column_stack([-np.cos(angles), np.sin(angles)])
+        ax.set_aspect("equal", adjustable="datalim")  # so that numbers land on their bent arrows
     ax.update_datalim(positions)
-    ax.margins(0.13)
+    ax.margins(0.13 if len(nodes) > 4 else 0.22)
     ax.set_axis_off()
 
     loops = {a: (number_format or "").format(weight) for a, b, weight in edges if a == b}

@@ -1,4 +1,4 @@
-"""Do the findings add up? Combine those of different miners, and fold those that add nothing."""
+"""Do the findings add up? Combine those of different miners into one hypothesis."""
 
 from __future__ import annotations
 
@@ -12,17 +12,16 @@ from seqmine.data import Sequences
 from seqmine.evidence import Estimate, Hypothesis
 from seqmine.evidence.cells import count_assigned
 from seqmine.evidence.estimator import fit
-from seqmine.evidence.gains import Clusters
 from seqmine.evidence.nesting import Layers, Nested, Stack
 from seqmine.evidence.scoring import Scoring
-from seqmine.evidence.verdicts import LEVEL, MIN_LOG_BAYES_FACTOR
+from seqmine.evidence.verdicts import MIN_LOG_BAYES_FACTOR
 from seqmine.mining import sample
 from seqmine.runtime import parallel_map
 from seqmine.workbench.runs import Part
 from seqmine.workbench.trial import Trial
 
 COMBINED = "combined"
-_SAMPLE_EVENTS = 200_000
+SAMPLE_EVENTS = 200_000
 _CANDIDATES_PER_MINER = 4
 
 
@@ -34,7 +33,7 @@ def choose_parts(
     for hypothesis in mined:
         if hypothesis.groups is not None:
             by_miner.setdefault(hypothesis.miner, []).append(hypothesis)
-    data = sample(mining, _SAMPLE_EVENTS, rng)
+    data = sample(mining, SAMPLE_EVENTS, rng)
     if len(by_miner) < 2 or not data.n_transitions:
         return []
     candidates = [h for found in by_miner.values() for h in _most_promising(found)]
@@ -80,38 +79,6 @@ def combine(
 
     steps = zip(parts, pairwise(map(predictions, range(len(parts) + 1))), strict=True)
     added = tuple(Part(h.name, trial.clusters.gain(after - before)) for h, (before, after) in steps)
-    words = ", ".join(f"“{part.hypothesis}” adds {part.gain.bits:.2g}" for part in added)
-    described = replace(whole, description=f"in bits, {words}")
+    words = "; ".join(f"{part.hypothesis} ({part.gain.bits:+.2g})" for part in added)
+    described = replace(whole, description=f"together, with the bits that each adds: {words}")
     return replace(scoring, hypothesis=described), added
-
-
-def fold(
-    ranked: Sequence[Hypothesis],
-    chain: Estimate,
-    mining: Sequences,
-    test: Sequences,
-    min_units: int,
-    rng: np.random.Generator,
-) -> dict[str, str]:
-    """For each finding that adds no gain on top of a better one, the name of that one.
-
-    The two groupings' product is fitted on the mining part, and must beat the better one alone
-    on the test part, with Bonferroni's correction for the number of findings.
-    """
-    mining, test = (sample(part, _SAMPLE_EVENTS, rng) for part in (mining, test))
-    if not (mining.n_transitions and test.n_transitions):
-        return {}
-    start, clusters = Stack.start(chain, mining, test), Clusters.of(test, min_units)
-    leaders: dict[str, Stack] = {}
-    folded = {}
-    for hypothesis in ranked:
-        layers, learned = Layers.fitted(hypothesis.groups, mining)
-        columns = list(map(np.concatenate, zip(learned, layers.columns(test), strict=True)))
-        for name, leader in leaders.items():
-            nats = np.log(leader.refined(columns, layers.width).phi / leader.phi)
-            if clusters.gain(nats[mining.n_transitions :]).p_value(1) > LEVEL / len(ranked):
-                folded[hypothesis.name] = name
-                break
-        else:
-            leaders[hypothesis.name] = start.refined(columns, layers.width)
-    return folded

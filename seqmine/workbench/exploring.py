@@ -17,8 +17,9 @@ from seqmine.mining import Budget, Miner, load_miner
 from seqmine.mining.causality import FutureProbe
 from seqmine.mining.registry import miner_names
 from seqmine.runtime import progress
-from seqmine.workbench.combining import COMBINED, choose_parts, combine, fold
+from seqmine.workbench.combining import COMBINED, choose_parts, combine
 from seqmine.workbench.details import Card, Details, Overview
+from seqmine.workbench.folding import fold
 from seqmine.workbench.holdout import Holdout
 from seqmine.workbench.result import Result
 from seqmine.workbench.runs import MinerReport, Part, Run, Size

@@ -42,6 +42,10 @@ def write_report(result: Result, path: PathLike, *, examples: bool) -> None:
         row["anchor"] = f"finding-{number}"
         row["card"] = details.cards.get(row["finding"].name)
         row["pictures"] = _pictures(row["hypothesis"].groups, row["card"])
+    # Mining leaves many hypotheses that came to nothing. They are kept one click away.
+    failed = ("inconclusive", "rejected") if carded else ()
+    set_back = [row for row in rows if row["hypothesis"].miner and row["finding"].verdict in failed]
+    rows = [row for row in rows if not any(row is other for other in set_back)]
     page = environment.get_template("report.html").render(
         answer=wording.answer(result),
         notes=result.notes(),
@@ -50,6 +54,8 @@ def write_report(result: Result, path: PathLike, *, examples: bool) -> None:
         baseline=result.hypotheses[BASELINE].description,
         rows=rows,
         carded=carded,
+        set_back=set_back,
+        approximate=result.curves()["std_error"].has_nulls(),
         combined=COMBINED,
         curves=_picture(partial(result.plot, [row["finding"].name for row in rows][:8])),
     )
@@ -58,7 +64,7 @@ def write_report(result: Result, path: PathLike, *, examples: bool) -> None:
 
 
 def _bits(value: float) -> str:
-    digits = 3 if value == 0 or abs(value) >= 0.001 else 5
+    digits = 3 if value == 0 or abs(value) >= 0.0005 else 4
     return "unknown" if math.isnan(value) else f"{value:.{digits}f}".replace("-", "−")
 
 
@@ -68,7 +74,7 @@ def _rows(result: Result, details: Details) -> list[dict[str, Any]]:
     high = max(f.gain.bits + _margin(f) for f in findings)
     low = min(f.gain.bits - _margin(f) for f in findings)
     # One very poor hypothesis must not squeeze the good ones, so its bar may run off the scale.
-    low = max(low, -high) if high > 0 else low
+    low = max(low, -high / 3) if high > 0 else low
 
     def place(value: float) -> float:
         return round(100 * min(max((value - low) / (high - low or 1), 0), 1), 2)
@@ -97,7 +103,7 @@ def _pictures(grouping: Any, card: Card | None) -> list[dict[str, Any]]:
     """The grouping's own picture if it has one, and where its most telling group differs."""
     pictures = []
     if plot := getattr(getattr(grouping, "grouping", grouping), "plot", None):
-        pictures.append(_picture(plot) | {"caption": "What sorts the steps into groups."})
+        pictures.append(_picture(plot) | {"caption": "The structure that was found."})
     if card is not None:
         caption = f"When {card.when}, red steps are more likely than otherwise, and blue ones less."
         pictures.append(_picture(partial(_draw_difference, card)) | {"caption": caption})

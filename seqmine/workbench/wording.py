@@ -8,6 +8,7 @@ from seqmine.data.splits import MIN_UNITS
 from seqmine.errors import listing
 from seqmine.evidence import Hypothesis
 from seqmine.evidence.verdicts import BASELINE, Finding
+from seqmine.workbench.combining import COMBINED
 
 if TYPE_CHECKING:
     from seqmine.workbench.result import Result
@@ -34,15 +35,18 @@ def answer(result: Result) -> str:
             return f"Nothing was tested against {baseline}."
         count = f"none of {tested} hypotheses is" if tested > 1 else "no hypothesis is"
         return f"Nothing beats {baseline}: {count} confirmed."
-    best = confirmed[0]
-    opening = f"“{best.name}” holds up"
+    best = next((f for f in confirmed if result.hypotheses[f.name].miner != COMBINED), confirmed[0])
+    opening = f"“{best.name}” holds up, and"
     if len(confirmed) > 1:
-        opening = f"{len(confirmed)} of {tested} hypotheses hold up, and “{best.name}” is the best"
-    where = "held-out steps" if result.run.job == "explore" else "steps"
+        single = "" if best is confirmed[0] else " single one"
+        opening = (
+            f"{len(confirmed)} of {tested} hypotheses hold up, and the best{single}, “{best.name}”,"
+        )
+    steps = "held-out steps" if result.run.job == "explore" else "each step"
     detail = result.hypotheses[best.name].description.rstrip(".")
     return (
-        f"{opening}: it predicts {where} {best.gain.bits:.2g} bits better than {baseline} "
-        f"(ln Bayes factor {best.log_bayes_factor:,.0f}){'; ' + detail if detail else ''}."
+        f"{opening} predicts {steps} {best.gain.bits:.2g} bits better than {baseline} "
+        f"(ln Bayes factor {best.log_bayes_factor:,.0f}){': ' + detail if detail else ''}."
     )
 
 

@@ -90,7 +90,7 @@ def test_every_way_to_state_groups_agrees():
             return np.array(["x", "x", "y", "y", "y"])
 
     data = sm.Sequences.from_lists(["abc", "cbaa"], attributes={"kind": ["x", "y"], "n": [1, 9]})
-    one, other = beliefs.links(["ab", "bc"]), beliefs.links(["cb", "ba"])
+    one, other = beliefs.links(map(tuple, ["ab", "bc"])), beliefs.links(map(tuple, ["cb", "ba"]))
     expected = evidence(data, {"x": one, "y": other}, "kind")
     assert evidence(data, {"y": other, "x": one, "unused": one}, ByHand()) == expected
     assert evidence(data, {False: one, True: other}, pl.col("n") > 5) == expected

@@ -78,14 +78,14 @@ def test_groups_must_beat_themselves_shuffled():
 
 def test_groups_that_the_source_fixes_need_no_shuffling():
     data = sm.Sequences.from_lists(["abab", "baba"] * 10)
-    by_source = {"a": beliefs.links(["ab"]), "b": beliefs.links(["ba"])}
+    by_source = {"a": beliefs.links(map(tuple, ["ab"])), "b": beliefs.links(map(tuple, ["ba"]))}
     finding = sm.compare(data, [Hypothesis("h", by_source, "state")]).findings["h"]
     assert (finding.verdict, finding.over_shuffled) == ("confirmed", None)
 
 
 def test_ties_are_ranked_by_name_and_the_baseline_can_be_chosen():
     data = sm.Sequences.from_lists(["abab", "baba"] * 10)
-    stated = [Hypothesis(name, beliefs.links(["ab", "ba"])) for name in "zya"]
+    stated = [Hypothesis(name, beliefs.links(map(tuple, ["ab", "ba"]))) for name in "zya"]
     assert sm.compare(data, stated).table()["hypothesis"].to_list() == [*"ayz", "baseline"]
     for baseline in ("z", stated[0]):
         table = sm.compare(data, stated, baseline=baseline).table()
