@@ -8,11 +8,13 @@ By chance, a cell of `size` transitions in a row of `total` has a hypergeometric
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
 from seqmine.runtime import kernel
 
+_wide: Any = np.int64  # Counts are 32 bits wide, and a callee should compile for one type only.
 _NEGLIGIBLE = 1e-7  # a probability, relative to that of the most likely count
 
 
@@ -60,6 +62,19 @@ def _log_bayes_factor(deviance: float, freedom: float) -> float:
 
 
 @kernel
+def _best_single_fit(
+    xlogx: np.ndarray, inside: np.ndarray, whole: np.ndarray, lone: np.ndarray, n: int, total: int
+) -> float:
+    """A row's highest log likelihood if one of its targets differs from all the others."""
+    best = _fit(xlogx, n, total)
+    for c in range(len(inside)):
+        if not lone[c]:
+            x, size = _wide(inside[c]), _wide(whole[c])
+            best = max(best, _fit(xlogx, x, size) + _fit(xlogx, n - x, total - size))
+    return best
+
+
+@kernel
 def evidence(
     counts: np.ndarray,
     totals: np.ndarray,
@@ -81,23 +96,19 @@ def evidence(
         all_deviance, all_freedom, some = 0.0, 0.0, 0.0
         for r in range(len(rows) - 1):
             first, stop = np.uint64(rows[r]), np.uint64(rows[r + 1])
-            n, total = 0, 0
+            n, total, n_targets, cell_fits = 0, 0, 0, 0.0
             for c in range(first, stop):
-                n += inside[c]
-                total += whole[c]
-            if n == 0 or n == total:
-                continue
-            row_fit = _fit(xlogx, n, total)
-            cell_fits, single, n_targets = 0.0, row_fit, 0
-            for c in range(first, stop):
-                x, size = np.int64(inside[c]), np.int64(whole[c])
+                x, size = _wide(inside[c]), _wide(whole[c])
+                n += x
+                total += size
                 if lone[c]:
                     n_targets += size
                 else:
-                    fit = _fit(xlogx, x, size)
-                    cell_fits += fit
-                    single = max(single, fit + _fit(xlogx, n - x, total - size))
                     n_targets += size > 0
+                    cell_fits += _fit(xlogx, x, size)
+            if n == 0 or n == total:
+                continue
+            row_fit = _fit(xlogx, n, total)
             fewer = min(n, total - n)
             freedom = memo[slots[r] + fewer] if scope[k] == 0 else 0.0
             if freedom == 0:
@@ -107,7 +118,7 @@ def evidence(
                         freedom -= 2 * row_fit * whole[c] / total
                     elif whole[c]:
                         if whole[c] != size:
-                            size = np.int64(whole[c])
+                            size = _wide(whole[c])
                             share = _expected_deviance(xlogx, fewer, size, total, row_fit)
                         freedom += share
                 if scope[k] == 0:
@@ -115,9 +126,15 @@ def evidence(
             deviance = 2 * (cell_fits - row_fit)
             all_deviance += deviance
             all_freedom += freedom
-            if max(single - row_fit, (deviance - freedom) / 2) > cost_of_row:
-                of_cell = _log_bayes_factor(2 * (single - row_fit), 1.0) - math.log(n_targets)
-                some += max(0.0, max(_log_bayes_factor(deviance, freedom), of_cell) - cost_of_row)
+            # Neither gain exceeds half of the row's deviance, so most rows need no second look.
+            if deviance > 2 * cost_of_row + 1:
+                gain = _log_bayes_factor(deviance, freedom)
+                cost_of_cell = math.log(n_targets)
+                if deviance > 2 * (max(gain, cost_of_row) + cost_of_cell) + 1:
+                    own, sizes = inside[first:stop], whole[first:stop]
+                    single = _best_single_fit(xlogx, own, sizes, lone[first:stop], n, total)
+                    gain = max(gain, _log_bayes_factor(2 * (single - row_fit), 1.0) - cost_of_cell)
+                some += max(0.0, gain - cost_of_row)
         out[k] = _log_bayes_factor(all_deviance, all_freedom)
         if some > max(out[k], 0.0):
             out[k] = some
@@ -157,7 +174,7 @@ def _row_moments(n: int, total: int, sizes: np.ndarray, stated: np.ndarray) -> t
     """
     mean, variance, linear, quadratic = 0.0, 0.0, 0.0, 0.0
     for c in range(len(sizes)):
-        size = np.int64(sizes[c])
+        size = _wide(sizes[c])
         centre = n * (stated[c] if len(stated) else size / total)
         if size == 0 or size == total:
             mean += abs(n * (size / total) - centre)
@@ -213,35 +230,30 @@ def log_likelihoods(
     counts: np.ndarray,
     fitted: np.ndarray,
     scope: np.ndarray,
-    grams: np.ndarray,
-    contexts: np.ndarray,
-    position: np.ndarray,
+    gram: np.ndarray,
+    context: np.ndarray,
+    beyond: np.ndarray,
     logs: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """out[k, o - 1] = ln L of `counts[k]` under order o, fitted on `fitted[scope[k]]`.
+    """The log likelihood of `counts[k]` under a chain of one order, fitted on `fitted[scope[k]]`.
 
-    At order o, cell c is the n-gram `grams[o, c]` after `contexts[o, c]`, unless its target's
-    `position` is below o. Such a target is scored by the order that its position allows, and a
-    sequence's first state by order 0, whose n-grams are the sources.
+    Cell c is the n-gram `gram[c]` after `context[c]`. `beyond[c]` is 0 where its target is the
+    first event that the order can predict, 1 for later ones and -1 for earlier ones, which are
+    left out. `out[k]` gets the sums over the first and over the later events.
     """
-    n_cells = counts.shape[1]
-    of_gram, of_context = np.empty(n_cells, np.uint32), np.empty(n_cells, np.uint32)
+    of_gram, of_context = np.empty(len(gram), np.uint32), np.empty(len(gram), np.uint32)
     for k in range(len(counts)):
-        inside, source, earlier = counts[k], fitted[scope[k]], 0.0
-        for order in range(out.shape[1] + 1):
-            gram, context = grams[order], contexts[order]
-            for c in range(n_cells):
+        if k == 0 or scope[k] != scope[k - 1]:
+            for c in range(len(gram)):
                 of_gram[c], of_context[c] = 0, 0
-            for c in range(n_cells):
-                added = source[c] * (position[c] >= order)
+            for c in range(len(gram)):
+                added = fitted[scope[k], c] * (beyond[c] >= 0)
                 of_gram[gram[c]] += added
                 of_context[context[c]] += added
-            first, rest = 0.0, 0.0
-            for c in range(n_cells):
-                term = inside[c] * (logs[of_gram[gram[c]]] - logs[of_context[context[c]]])
-                first += term * (position[c] == max(order, 1))
-                rest += term * (position[c] >= order)
-            if order:
-                out[k, order - 1] = earlier + rest
-            earlier += first
+        first, later = 0.0, 0.0
+        for c in range(len(gram)):
+            term = counts[k, c] * (logs[of_gram[gram[c]]] - logs[of_context[context[c]]])
+            first += term * (beyond[c] == 0)
+            later += term * (beyond[c] > 0)
+        out[k, 0], out[k, 1] = first, later

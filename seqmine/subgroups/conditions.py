@@ -3,24 +3,91 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import pairwise
+from numbers import Real
 
 import numpy as np
 import polars as pl
 
+from seqmine.data import Sequences
+from seqmine.errors import InputError
 from seqmine.subgroups.descriptions import Condition, IsMissing, OneOf, Range
 from seqmine.subgroups.features import WEEKDAYS, Column, Feature
-from seqmine.subgroups.screening import is_named_as_id
+from seqmine.subgroups.screening import ONE_VALUE, is_named_as_id, screen
 
+CUTS = 15
 MAX_VALUES = 100
+MAX_CONDITIONS = 10_000
+MAX_BITS = 10**10  # conditions × transitions
 # Morning, midday and late afternoon, which would otherwise take two conditions each.
 _HOURS = (5, 9, 15, 19)
 _ROUND_SECONDS = (2_592_000, 604_800, 86_400, 21_600, 3_600, 1_800, 600, 300, 60, 30, 10)
 
 
-def conditions_on(
-    feature: Feature, column: Column, *, cuts: int, min_size: int, missing: bool = False
+@dataclass(frozen=True, eq=False)
+class Offer:
+    """The conditions, their features' values, and the reason for each attribute that has none."""
+
+    conditions: list[Condition]
+    columns: dict[Feature, Column]
+    set_aside: dict[str, str]
+    min_size: int
+
+    @classmethod
+    def of(
+        cls,
+        data: Sequences,
+        attributes: Iterable[str] | None = None,
+        ignore: Iterable[str] = (),
+        min_size: float | None = None,
+        cuts: int = CUTS,
+        *,
+        missing: bool = False,
+        at_start: bool = False,
+    ) -> Offer:
+        """The position is no attribute, so by default it only joins other conditions."""
+        least = _least_size(data, min_size)
+        columns, set_aside = screen(data, attributes, ignore, at_start=at_start)
+        conditions: list[Condition] = []
+        for feature, column in columns.items():
+            conditions += (found := _conditions_on(feature, column, cuts, least, missing))
+            if not found and not feature.part:
+                rare = f"none of its values has {least:,} transitions"
+                set_aside[feature.name] = rare if column.n_distinct > 1 else ONE_VALUE
+            if len(conditions) > (most := min(MAX_CONDITIONS, MAX_BITS // data.n_transitions)):
+                raise InputError(
+                    f"The attributes give more than {most:,} conditions, which is the limit for "
+                    f"{data.n_transitions:,} transitions. Name fewer attributes, or lower cuts."
+                )
+        if attributes is None and all(condition.feature.is_progress for condition in conditions):
+            conditions = []
+        return cls(conditions, columns, set_aside, least)
+
+
+def why_nothing(data: Sequences, set_aside: dict[str, str]) -> str:
+    if not data.attributes:
+        return "the data has no attributes to describe subgroups by"
+    if len(set_aside) == len(data.attributes):
+        return "every attribute is set aside"
+    return "no attribute is left to describe subgroups by"
+
+
+def _least_size(data: Sequences, min_size: float | None) -> int:
+    if min_size is None:
+        return max(10, math.ceil(data.n_transitions / 100))
+    if isinstance(min_size, Real) and 0 < min_size < 1:
+        return math.ceil(min_size * data.n_transitions)
+    if isinstance(min_size, Real) and min_size >= 1 and min_size % 1 == 0:
+        return int(min_size)
+    raise InputError(
+        f"min_size must be a number of transitions or a share between 0 and 1, not {min_size!r}."
+    )
+
+
+def _conditions_on(
+    feature: Feature, column: Column, cuts: int, min_size: int, missing: bool
 ) -> list[Condition]:
     """A condition per common value, or one on each side of each cut point."""
     found: list[Condition] = []
@@ -51,11 +118,10 @@ def is_numeric(feature: Feature, column: Column) -> bool:
 
 def common_values(feature: Feature, column: Column, min_size: int) -> list[OneOf]:
     """The values with at least `min_size` transitions, the most common first."""
-    size = pl.len() if column.repeats is None else pl.col("repeats").sum()
-    table = pl.DataFrame({"value": column.texts, "repeats": column.repeats})
-    sizes = table.group_by("value").agg(size=size).drop_nulls().filter(pl.col("size") >= min_size)
-    values = sizes.sort("size", "value", descending=[True, False])["value"][:MAX_VALUES]
-    return [OneOf(feature, (value,)) for value in values]
+    sizes = np.bincount(column.codes, column.repeats, len(column.labels) + 1)[:-1]
+    common = np.flatnonzero(sizes >= min_size)
+    ranked = sorted(zip(-sizes[common], column.labels.gather(common), strict=True))
+    return [OneOf(feature, (value,)) for _, value in ranked[:MAX_VALUES]]
 
 
 def ranges(feature: Feature, column: Column, cuts: list[float]) -> list[Range]:

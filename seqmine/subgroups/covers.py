@@ -16,6 +16,7 @@ from seqmine.data import Sequences
 from seqmine.data.counting import pack
 from seqmine.runtime import parallel_map
 from seqmine.subgroups import _kernels
+from seqmine.subgroups.conditions import Offer
 from seqmine.subgroups.descriptions import Condition, Description, IsMissing, Range
 from seqmine.subgroups.features import Column, Feature
 from seqmine.subgroups.quality import Scorer
@@ -45,14 +46,8 @@ class Covers:
     threaded: bool = True
 
     @classmethod
-    def of(
-        cls,
-        data: Sequences,
-        conditions: list[Condition],
-        columns: Mapping[Feature, Column],
-        scorer: Scorer,
-        min_size: int,
-    ) -> Covers:
+    def of(cls, data: Sequences, offer: Offer, scorer: Scorer) -> Covers:
+        conditions, columns, min_size = offer.conditions, offer.columns, offer.min_size
         truth, scopes = _truth_table(data, conditions, columns)
         keys = pack(scorer.cell, np.arange(data.n_transitions), 2**32)
         keys.sort()

@@ -12,7 +12,7 @@ from seqmine.evidence import register
 from seqmine.subgroups.features import WEEKDAYS, Column, Feature
 
 _DURATIONS = {"d": 86_400, "h": 3_600, "min": 60}
-_DAYS = {WEEKDAYS[:5]: "Monday to Friday"}
+_DAYS: dict[tuple[str, ...], str] = {WEEKDAYS[:5]: "Monday to Friday"}
 
 
 @register("subgroups.one_of")
@@ -27,9 +27,11 @@ class OneOf:
         return f"{self.feature} = {_DAYS.get(self.values) or ' or '.join(self.values)}"
 
     def holds(self, column: Column) -> np.ndarray:
-        texts = column.texts
-        found = texts == self.values[0] if len(self.values) == 1 else texts.is_in(self.values)
-        return found.fill_null(False).to_numpy()
+        found = np.zeros(len(column.values), bool)
+        for value in self.values:
+            if (code := column.labels.index_of(value)) is not None:
+                found |= column.codes == code
+        return found
 
 
 @register("subgroups.range")

@@ -4,28 +4,22 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from numbers import Real
 
 import numpy as np
 
 from seqmine.data import Sequences
 from seqmine.errors import InputError, unknown, whole_number
 from seqmine.runtime import progress
-from seqmine.subgroups.conditions import conditions_on
+from seqmine.subgroups.conditions import CUTS, Offer, why_nothing
 from seqmine.subgroups.covers import Covers
-from seqmine.subgroups.descriptions import Condition
-from seqmine.subgroups.features import Column, Feature
 from seqmine.subgroups.permutations import p_values
 from seqmine.subgroups.quality import Distance, Evidence, Quality
 from seqmine.subgroups.result import Subgroup, Subgroups
-from seqmine.subgroups.screening import screen
 from seqmine.subgroups.search import Search
 from seqmine.subgroups.selection import best, notable
 from seqmine.subgroups.varying_order import CRITERIA, VaryingOrder
 
-CUTS = 15
 MAX_DEPTH = 6
-MAX_CONDITIONS = 10_000
 MAX_CANDIDATES = 20_000_000
 _QUALITIES: dict[str, Quality] = {
     "evidence": Evidence(),
@@ -74,20 +68,20 @@ def discover(
     measure, strategy = _measure(quality), checked_search(search, depth, width)
     top_k, cuts = whole_number("top_k", top_k, 1), whole_number("cuts", cuts, 1)
     seed, permutations = whole_number("seed", seed), whole_number("permutations", permutations)
-    least = least_size(data, min_size)
 
-    columns, set_aside = screen(data, attributes, ignore, at_start=measure.whole_sequences)
-    conditions = offered(columns, set_aside, cuts, least, missing)
-    if not conditions:
+    at_start = measure.whole_sequences
+    offer = Offer.of(data, attributes, ignore, min_size, cuts, missing=missing, at_start=at_start)
+    set_aside, least = offer.set_aside, offer.min_size
+    if not offer.conditions:
         return Subgroups((), measure.meaning, 0, set_aside, why_nothing(data, set_aside))
-    _refuse_too_many(len(conditions), strategy)
-    covers = Covers.of(data, conditions, columns, measure.prepare(data), least)
+    _refuse_too_many(len(offer.conditions), strategy)
+    covers = Covers.of(data, offer, measure.prepare(data))
 
     found, n_rated = [], 0
     with progress("Searching for subgroups"):
         for rated in strategy.run(covers):
             found.append(notable(rated))
-            n_rated += np.count_nonzero(rated.quality > -np.inf)
+            n_rated += int(np.count_nonzero(rated.quality > -np.inf))
         picks = best(covers, found, top_k, diverse=diverse)
     if not picks:
         reason = "no description has a quality above 0"
@@ -95,12 +89,13 @@ def discover(
             reason = (
                 f"no description leaves enough transitions on each side (min_size is {least:,})"
             )
-        return Subgroups((), measure.meaning, int(n_rated), set_aside, reason)
+        return Subgroups((), measure.meaning, n_rated, set_aside, reason)
 
     chances = [None] * len(picks)
     if permutations:
-        qualities = np.array([pick.quality for pick in picks])
-        chances = p_values(data, covers, strategy, qualities, permutations, seed).tolist()
+        highest = max(rated.quality.max(initial=0) for rated in found)
+        qualities = np.array([highest, *(pick.quality for pick in picks)])
+        chances = p_values(data, covers, strategy, qualities, permutations, seed)[1:].tolist()
     subgroups = tuple(
         Subgroup(
             covers.description(pick.members),
@@ -112,45 +107,7 @@ def discover(
         )
         for pick, chance in zip(picks, chances, strict=True)
     )
-    return Subgroups(subgroups, measure.meaning, int(n_rated), set_aside)
-
-
-def least_size(data: Sequences, min_size: float | None = None) -> int:
-    if min_size is None:
-        return max(10, math.ceil(data.n_transitions / 100))
-    if isinstance(min_size, Real) and 0 < min_size < 1:
-        return math.ceil(min_size * data.n_transitions)
-    if isinstance(min_size, Real) and min_size >= 1 and min_size % 1 == 0:
-        return int(min_size)
-    raise InputError(
-        f"min_size must be a number of transitions or a share between 0 and 1, not {min_size!r}."
-    )
-
-
-def offered(
-    columns: dict[Feature, Column],
-    set_aside: dict[str, str],
-    cuts: int,
-    min_size: int,
-    missing: bool = False,
-) -> list[Condition]:
-    """The conditions on all features. An attribute that yields none joins `set_aside`."""
-    conditions: list[Condition] = []
-    for feature, column in columns.items():
-        found = conditions_on(feature, column, cuts=cuts, min_size=min_size, missing=missing)
-        conditions += found
-        if not found and feature.attribute is not None and not feature.part:
-            rare = f"none of its values has {min_size:,} transitions"
-            set_aside[feature.name] = rare if column.n_distinct > 1 else "it has only one value"
-    return conditions
-
-
-def why_nothing(data: Sequences, set_aside: dict[str, str]) -> str:
-    if set_aside:
-        return "every attribute is set aside"
-    if data.attributes:
-        return "no attribute is left to describe subgroups by"
-    return "the data has no attributes to describe subgroups by"
+    return Subgroups(subgroups, measure.meaning, n_rated, set_aside)
 
 
 def _measure(quality: str | Quality) -> Quality:
@@ -171,11 +128,6 @@ def checked_search(search: str, depth: int, width: int) -> Search:
 
 
 def _refuse_too_many(n_conditions: int, strategy: Search) -> None:
-    if n_conditions > MAX_CONDITIONS:
-        raise InputError(
-            f"The attributes give {n_conditions:,} conditions, and the limit is "
-            f"{MAX_CONDITIONS:,}. Name fewer attributes, lower cuts, or raise min_size."
-        )
     levels = range(1, strategy.depth + 1)
     candidates = sum(math.comb(n_conditions, level) for level in levels)
     if strategy.width is not None:

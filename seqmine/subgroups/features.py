@@ -34,6 +34,17 @@ class Column:
         return texts.str.strip_suffix(".0") if self.values.dtype.is_float() else texts
 
     @cached_property
+    def labels(self) -> pl.Series:
+        """The distinct values as text, in no fixed order."""
+        return self.texts.unique().drop_nulls()
+
+    @cached_property
+    def codes(self) -> np.ndarray:
+        """Each value's place in `labels`. A missing one comes after them."""
+        codes = self.texts.cast(pl.Enum(self.labels)).to_physical().cast(pl.Int32)
+        return codes.fill_null(len(self.labels)).to_numpy()
+
+    @cached_property
     def numbers(self) -> np.ndarray:
         """The values as floats, with NaN for a missing one. A duration is in seconds."""
         if self.values.dtype == pl.Duration:
@@ -49,6 +60,8 @@ class Column:
 
     @cached_property
     def n_distinct(self) -> int:
+        if self.values.dtype == pl.String:
+            return len(self.labels)
         return self.values.n_unique() - self.values.has_nulls()
 
     def per_transition(self, array: np.ndarray) -> np.ndarray:

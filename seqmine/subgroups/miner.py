@@ -14,17 +14,25 @@ from seqmine.errors import NotApplicable
 from seqmine.evidence import Grouping, Hypothesis, estimate
 from seqmine.evidence.contrasts import Contrast, percent
 from seqmine.mining import Budget, propose, sample
-from seqmine.subgroups.conditions import common_values, cut_points, is_numeric, ranges
+from seqmine.subgroups.conditions import (
+    Offer,
+    common_values,
+    cut_points,
+    is_numeric,
+    ranges,
+    why_nothing,
+)
 from seqmine.subgroups.covers import Covers
 from seqmine.subgroups.descriptions import Description, Split
-from seqmine.subgroups.discovery import CUTS, checked_search, least_size, offered, why_nothing
+from seqmine.subgroups.discovery import checked_search
 from seqmine.subgroups.features import Column, Feature
 from seqmine.subgroups.quality import Evidence
-from seqmine.subgroups.screening import screen
 from seqmine.subgroups.search import Rated
 from seqmine.subgroups.selection import best
 
 _MAX_EVENTS = 1_000_000
+_MAX_VALUES = 30_000_000  # events × attributes
+_LEAST_EVENTS = 10_000
 _MAX_GROUPS = 24
 
 
@@ -49,19 +57,19 @@ class SubgroupsMiner:
         search = replace(search, width=math.ceil(self.width * budget.effort))
         if not (data.attributes or data.clock is not None or self.attributes):
             raise NotApplicable(why_nothing(data, {}))
-        part = sample(data, max(_MAX_EVENTS * budget.effort, 1000), rng)
+        events = min(_MAX_EVENTS, _MAX_VALUES / max(len(data.attributes), 1)) * budget.effort
+        part = sample(data, max(events, _LEAST_EVENTS), rng)
         if not part.n_transitions:
             raise NotApplicable("no sequence has two events")
-        columns, set_aside = screen(part, self.attributes, self.ignore)
-        conditions = offered(columns, set_aside, CUTS, least := least_size(part))
-        if not conditions:
-            listed = "".join(f"; {name}: {why}" for name, why in islice(set_aside.items(), 5))
-            raise NotApplicable(why_nothing(data, set_aside) + listed)
-        covers = Covers.of(part, conditions, columns, Evidence().prepare(part), least)
+        offer = Offer.of(part, self.attributes, self.ignore)
+        if not offer.conditions:
+            listed = (f"; {name}: {why}" for name, why in islice(offer.set_aside.items(), 5))
+            raise NotApplicable(why_nothing(data, offer.set_aside) + "".join(listed))
+        covers = Covers.of(part, offer, Evidence().prepare(part))
         found = [_promising(covers, rated) for rated in search.run(covers)]
 
         described = _descriptions(covers, found, budget.max_hypotheses)
-        splits = _splits(part, covers, found[0], columns)
+        splits = _splits(part, covers, found[0], offer.columns)
         # Two splits follow each description, whose list one strong attribute can fill.
         turns = chain.from_iterable(zip_longest(described, splits, splits))
         proposed = (_propose(data, *named) for named in _each_once(turns))
@@ -77,7 +85,8 @@ def _propose(data: Sequences, name: str, grouping: Grouping) -> list[Hypothesis]
         if found.group:
             return found.sentence(name)
         shares = f"{percent(found.outside)} against {percent(found.inside)}"
-        return f"after {text(found.source)}, {text(found.target)} is less likely when {name} ({shares})"
+        opening = f"after {text(found.source)}, {text(found.target)}"
+        return f"{opening} is less likely when {name} ({shares})"
 
     is_subgroup = isinstance(grouping, Description)
     return propose(data, name, grouping, sentence=sentence if is_subgroup else None)

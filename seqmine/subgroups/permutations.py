@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from seqmine.data import Sequences
@@ -15,6 +17,7 @@ from seqmine.subgroups.search import Search
 _STRATA = 10
 _LEAST_STRATUM = 20  # units
 _ENOUGH_HITS = 10
+_ROUNDING = 1e-9
 
 
 class Exchange:
@@ -54,22 +57,32 @@ def _lent(starts: np.ndarray, donors: np.ndarray, rng: np.random.Generator) -> n
 def p_values(
     data: Sequences, covers: Covers, search: Search, qualities: np.ndarray, n: int, seed: int
 ) -> np.ndarray:
-    """For each quality, the share of `n` exchanges in which the search finds one as high.
+    """Step-down p-values for falling qualities, of which the first is the search's highest.
 
-    It stops once even the highest has been matched ten times (Besag and Clifford 1991).
+    A quality is matched if the search finds one as high after an exchange, leaving out the
+    descriptions that are better than it in the real data (Westfall and Young 1993). The test
+    stops early once the first has been matched ten times (Besag and Clifford 1991).
     """
     exchange = Exchange(data)
+    bars = qualities * (1 - _ROUNDING)
+    ceilings = np.append(np.inf, qualities[1:] * (1 + _ROUNDING))
+    real = replace(covers, threaded=False)
 
-    def by_chance(number: int) -> float:
+    def matched(number: int) -> np.ndarray:
+        found = np.zeros(len(bars), bool)
         donors = exchange.draw(np.random.default_rng([seed, number]))
-        return search.best_quality(covers.lent_from(donors))
+        for rated in search.run(covers.lent_from(donors)):
+            rivals = rated.take(rated.quality >= bars[~found].min(initial=np.inf))
+            really = real.rate(rivals.members)[0]
+            found |= ((rivals.quality[:, None] >= bars) & (really[:, None] <= ceilings)).any(axis=0)
+        return found
 
-    hits, done = np.zeros(len(qualities)), 0
+    hits, done = np.zeros(len(bars)), 0
     with progress("Permuting units", n) as advance:
-        for found in parallel_map(by_chance, range(n)):
-            hits += found >= qualities * (1 - 1e-9)
+        for found in parallel_map(matched, range(n)):
+            hits += found
             done += 1
             advance()
-            if hits.min() == _ENOUGH_HITS:
+            if hits[0] == _ENOUGH_HITS:
                 break
-    return (hits + 1) / (done + 1)
+    return np.maximum.accumulate((hits + 1) / (done + 1))

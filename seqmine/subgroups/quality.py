@@ -143,4 +143,4 @@ class _DistanceScorer(Scorer):
         return self._sign * out
 
     def margin(self, n_conditions: int) -> float:
-        return 1.0
+        return math.sqrt(math.log(n_conditions) + 1)

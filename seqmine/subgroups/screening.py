@@ -17,6 +17,7 @@ from seqmine.errors import unknown
 from seqmine.evidence.gains import active_units
 from seqmine.subgroups.features import PROGRESS, Column, Feature, derived_names, features_of
 
+ONE_VALUE = "it has only one value"
 _ID_NAME = re.compile(r"(?i:(^|[^a-z])(id|uuid|guid|index))$|[a-z](Id|ID)$")
 _MANY = 20  # values: up to here, a column that tells sequences apart may be a plain category
 _AGREEMENT = 0.8
@@ -35,8 +36,7 @@ def screen(
 ) -> tuple[dict[Feature, Column], dict[str, str]]:
     """The usable features with their values, and the reason for each name that is set aside.
 
-    What `attributes` names is set aside only if no condition can be made of it. The position
-    alone is no attribute, so by default it joins only if something else is usable.
+    What `attributes` names is set aside only if no condition can be made of it.
     """
     available = [*data.attributes, *derived_names(data)]
     ignored = _checked(ignore, available)
@@ -51,15 +51,15 @@ def screen(
         reason = None
         if name in data.attributes:
             column = Feature(name, at_start=at_start).column(data)
-            reason = _unusable(column) or (None if attributes else checks.suspect(name, column))
+            reason = _unusable(column) or (
+                checks.suspect(name, column) if attributes is None else None
+            )
         if reason:
             set_aside[name] = reason
             continue
         for feature in features_of(data, name, at_start):
             plain = feature.attribute is not None and not feature.part
             usable[feature] = column if plain else feature.column(data)
-    if attributes is None and all(feature.is_progress for feature in usable):
-        usable = {}
     return usable, set_aside
 
 
@@ -78,7 +78,7 @@ def _unusable(column: Column) -> str | None:
     if column.n_distinct == 0:
         return "it is always missing"
     if column.n_distinct == 1 and not column.values.has_nulls():
-        return "it has only one value"
+        return ONE_VALUE
     return None
 
 
@@ -163,14 +163,14 @@ class _Checks:
         return repeated > 2 and repeated >= _AGREEMENT * (pairs.height - fewest)
 
     def _identifies(self, name: str, column: Column) -> bool:
-        dtype, n, rows = column.values.dtype, column.n_distinct, np.count_nonzero(column.known)
+        dtype, n, rows = column.values.dtype, column.n_distinct, column.values.count()
         if n <= _MANY or dtype.is_temporal():
             return False
         if is_named_as_id(Feature(name)):
             return True
         if dtype.is_numeric():  # Only a running number; a measurement may differ in every row too.
             span = np.nanmax(column.numbers) - np.nanmin(column.numbers)
-            return dtype.is_integer() and n == rows and span < 3 * n
+            return dtype.is_integer() and n == rows and float(span) < 3 * n
         return n > rows / 2 or (n >= self._n_units and self._pairs_with_units(column).height == n)
 
     def _pairs_with_units(self, column: Column) -> pl.DataFrame:
@@ -188,7 +188,7 @@ def _mostly_equal(column: Column, states: pl.Series) -> bool:
         return False
     start = Column(column.values[:10_000], None)
     same = (start.texts == states[:10_000]).sum()
-    return same > _MANY and same >= 0.99 * np.count_nonzero(start.known)
+    return same > _MANY and same >= 0.99 * start.values.count()
 
 
 def _in_line(values: np.ndarray, extent: np.ndarray) -> bool:

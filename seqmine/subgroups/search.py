@@ -48,9 +48,6 @@ class Search:
             rated = Rated(*map(np.concatenate, zip(*extensible, strict=True)))
             parents = rated.members if self.width is None else _beam(covers, rated, self.width)
 
-    def best_quality(self, covers: Covers) -> float:
-        return max(float(rated.quality.max(initial=-np.inf)) for rated in self.run(covers))
-
     def _children(self, covers: Covers, parents: np.ndarray) -> Iterator[np.ndarray]:
         numbers = np.arange(len(covers.conditions))
         step = max(1, _BLOCK // len(numbers) if self.width is None else len(parents))

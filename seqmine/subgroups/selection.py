@@ -76,33 +76,42 @@ def _needs_all(covers: Covers, members: np.ndarray, quality: np.ndarray) -> np.n
     return needed
 
 
+class _Bits(NamedTuple):
+    features: frozenset[int]
+    cover: np.ndarray
+    known: np.ndarray
+
+
 def _distinct(covers: Covers, picks: Iterator[Pick]) -> Iterator[Pick]:
-    """Those that repeat no better one, neither by their cover nor by their features alone."""
-    n = len(covers.order)
-    taken: list[tuple[frozenset[int], np.ndarray, int]] = []
+    """Those that repeat no better one, and only a few on each set of features."""
+    taken: list[_Bits] = []
     kinds: Counter[frozenset[int] | None] = Counter()
     for pick in picks:
         features = frozenset(covers.feature_numbers[pick.members].tolist())
         # Most processes change as they go on, and that would fill the list.
         is_progress = any(covers.conditions[i].feature.is_progress for i in pick.members)
         kind = None if is_progress else features
-        if kinds[kind] == _OF_A_KIND:
-            continue
-        cover = covers.cover(pick.members)
-        for other_features, other, size in taken:
-            both = int(np.bitwise_count(cover & other).sum())
-            is_nested = features == other_features and both in (pick.size, size)
-            if is_nested or _alike(n, pick.size, size, both):
-                break
-        else:
-            taken.append((features, cover, pick.size))
-            kinds[kind] += 1
-            yield pick
+        if kinds[kind] < _OF_A_KIND:
+            known = covers.cover(covers.scopes[pick.members])
+            bits = _Bits(features, covers.cover(pick.members), known)
+            if not any(_repeats(bits, other) for other in taken):
+                taken.append(bits)
+                kinds[kind] += 1
+                yield pick
 
 
-def _alike(n: int, first: int, second: int, both: int) -> bool:
-    """Whether two covers are nearly the same, or nearly each other's complement."""
-    correlation = (n * both - first * second) / math.sqrt(
-        first * (n - first) * second * (n - second)
-    )
-    return abs(correlation) >= _MAX_CORRELATION or both >= _MAX_JACCARD * (first + second - both)
+def _repeats(one: _Bits, other: _Bits) -> bool:
+    """Whether two covers are nearly equal or complements, or differ only in their cut points."""
+    first, second, both = map(_size, (one.cover, other.cover, one.cover & other.cover))
+    if one.features == other.features and both in (first, second):
+        return True
+    if both >= _MAX_JACCARD * (first + second - both):
+        return True
+    known = one.known & other.known
+    n, first, second = map(_size, (known, one.cover & known, other.cover & known))
+    spread = math.sqrt(first * (n - first) * second * (n - second))
+    return abs(n * both - first * second) > _MAX_CORRELATION * spread
+
+
+def _size(bits: np.ndarray) -> int:
+    return int(np.bitwise_count(bits).sum())

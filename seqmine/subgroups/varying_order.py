@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from seqmine.data import Sequences
-from seqmine.data.counting import pack, tally
+from seqmine.data.counting import pack, starts_of_runs, tally
 from seqmine.errors import InputError, unknown, whole_number
 from seqmine.subgroups import _scores
 from seqmine.subgroups.quality import Quality, Scorer
@@ -40,6 +41,42 @@ class VaryingOrder(Quality):
         return _OrderScorer(data, self)
 
 
+class _Level(NamedTuple):
+    """The cells of one order. Each is a run of the next order's cells, from its entry in `runs`."""
+
+    gram: np.ndarray
+    context: np.ndarray
+    beyond: np.ndarray
+    runs: np.ndarray
+
+
+def _levels(data: Sequences, max_order: int) -> tuple[list[_Level], np.ndarray]:
+    """The cells of the orders from 0, which predicts first states, and each transition's finest."""
+    event, source, target = data.transitions
+    position, width = data.positions[event] + 1, len(data.alphabet) + 1
+
+    def refined(numbers: np.ndarray, states: np.ndarray) -> np.ndarray:
+        return tally(pack(numbers, states, width), (int(numbers.max()) + 1) * width).inverse
+
+    levels: list[_Level] = []
+    cell = context = np.zeros(len(event), np.int32)
+    for order in range(max_order + 1):
+        added = source
+        if order:
+            earlier = np.where(position >= order, data.codes[event + 1 - order] + 1, 0)
+            context, added = refined(context, earlier), target if order == 1 else earlier
+        beyond = np.sign(position - max(order, 1))
+        coarser, cell = cell, refined(refined(cell, added), beyond > 0)
+        example = np.empty(cell.max() + 1, np.int64)
+        example[cell] = np.arange(len(event))
+        if order:
+            levels[-1] = levels[-1]._replace(runs=np.flatnonzero(starts_of_runs(coarser[example])))
+        gram = refined(context[example], (target if order else source)[example])
+        numbers = (gram.astype(np.uint32), context[example].astype(np.uint32))
+        levels.append(_Level(*numbers, beyond[example].astype(np.int8), np.arange(len(example))))
+    return levels, cell
+
+
 class _OrderScorer(Scorer):
     def __init__(self, data: Sequences, measure: VaryingOrder) -> None:
         self._criterion = measure.criterion
@@ -53,57 +90,60 @@ class _OrderScorer(Scorer):
                 f"can fit, so {measure.criterion} doesn't apply. Use the quality 'evidence'."
             )
         self._parameters = np.array(parameters, np.float64)
-        self._number_cells(data)
+        self._levels, self.cell = _levels(data, len(parameters))
         self._logs = np.log(np.maximum(np.arange(data.n_transitions + 1), 1))
         self._order = self._best_order(np.bincount(self.cell).astype(np.int32))
 
-    def _number_cells(self, data: Sequences) -> None:
-        """A cell is a target with as many of the states before it as the highest order uses."""
-        event, source, target = data.transitions
-        position, width = data.positions[event] + 1, len(data.alphabet) + 1
-        context = np.zeros(len(event), np.int32)
-        contexts, grams = [context], [tally(source, width).inverse]
-        for back in range(len(self._parameters)):
-            state = np.where(position > back, data.codes[event - back] + 1, 0)
-            context = tally(pack(context, state, width), len(event) * width).inverse
-            contexts.append(context)
-            grams.append(tally(pack(context, target, width), len(event) * width).inverse)
-        # At order 1, no context shows which transitions are the first of their sequence.
-        self.cell = tally(pack(grams[-1], position == 1, 2), 2 * len(event)).inverse
-        example = np.empty(self.cell.max() + 1, np.int64)
-        example[self.cell] = np.arange(len(event))
-        self._grams = np.array([gram[example] for gram in grams], np.uint32)
-        self._contexts = np.array([context[example] for context in contexts], np.uint32)
-        self._position = position[example]
+    def _by_order(self, counts: np.ndarray) -> list[np.ndarray]:
+        summed = [counts]
+        for level in self._levels[-2::-1]:
+            summed.append(np.add.reduceat(summed[-1], level.runs, axis=1, dtype=np.int32))
+        return summed[::-1]
+
+    def _n_events(self, counts: list[np.ndarray]) -> np.ndarray:
+        """A sequence's first transition brings two events, and the others one each."""
+        return counts[0] @ (2 - self._levels[0].beyond)
 
     def _chain_scores(
-        self, counts: np.ndarray, fitted: np.ndarray, scope: np.ndarray, n_orders: int
+        self, counts: list[np.ndarray], fitted: list[np.ndarray], scope: np.ndarray, n_orders: int
     ) -> np.ndarray:
-        """Subgroups × orders, and −∞ where there are too few events for the parameters."""
-        fits = np.empty((len(counts), n_orders))
-        tables = (self._grams, self._contexts, self._position, self._logs)
-        _scores.log_likelihoods(counts, fitted, scope, *tables, fits)
-        size = (counts.sum(axis=1) + counts[:, self._position == 1].sum(axis=1))[:, None]
-        k = self._parameters[:n_orders]
-        penalty = k * np.log(np.maximum(size, 1)) if self._criterion == "bic" else 2 * k
-        if self._criterion == "aicc":
-            penalty = penalty + 2 * k * (k + 1) / np.maximum(size - k - 1, 1)
-        return np.where(k < size - 1, 2 * fits - penalty, -np.inf)
+        """Subgroups × orders from 1, and −∞ where there are too few events for the parameters.
 
-    def _own_scores(self, counts: np.ndarray) -> np.ndarray:
-        return self._chain_scores(counts, counts, np.arange(len(counts)), len(self._parameters))
+        A sequence's first events are predicted by the highest order that their position allows.
+        """
+        k = self._parameters[:n_orders]
+        # The events that a chain is fitted on must bear its parameters. Were the subgroup's to bear
+        # those of the chain of all, AICc would favour any subgroup that just does.
+        spare = self._n_events(fitted)[scope, None] - k - 1
+        sums = np.zeros((len(scope), n_orders + 1, 2))
+        for order, level in enumerate(self._levels[: n_orders + 1]):
+            able = spare[:, max(order - 1, 0)] > 0
+            out, tables = np.empty((np.count_nonzero(able), 2)), (*level[:3], self._logs)
+            _scores.log_likelihoods(counts[order][able], fitted[order], scope[able], *tables, out)
+            sums[able, order] = out
+        fits = (sums[..., 0].cumsum(axis=1) + sums[..., 1])[:, 1:]
+        penalty = 2 * k
+        if self._criterion == "bic":
+            penalty = k * np.log(np.maximum(self._n_events(counts), 1))[:, None]
+        if self._criterion == "aicc":
+            penalty = penalty + 2 * k * (k + 1) / np.maximum(spare, 1)
+        return np.where(spare > 0, 2 * fits - penalty, -np.inf)
+
+    def _own_scores(self, counts: list[np.ndarray]) -> np.ndarray:
+        return self._chain_scores(counts, counts, np.arange(len(counts[0])), len(self._parameters))
 
     def _best_order(self, counts: np.ndarray) -> int:
-        return int(self._own_scores(counts[None]).argmax()) + 1
+        return int(self._own_scores(self._by_order(counts[None])).argmax()) + 1
 
     def score(self, counts: np.ndarray, totals: np.ndarray, scope: np.ndarray) -> np.ndarray:
-        reference = self._chain_scores(counts, totals, scope, self._order)[:, -1]
-        return self._own_scores(counts).max(axis=1) - np.where(
-            reference > -np.inf, reference, np.inf
-        )
+        inside = self._by_order(counts)
+        common = self._chain_scores(inside, self._by_order(totals), scope, self._order)[:, -1]
+        return self._own_scores(inside).max(axis=1) - np.where(common > -np.inf, common, np.inf)
 
     def margin(self, n_conditions: int) -> float:
-        return 2 * super().margin(n_conditions)
+        # By chance, twice the gain in ln L varies as a χ² with a degree for each parameter.
+        nats = super().margin(n_conditions)
+        return 2 * nats + math.sqrt(2 * self._parameters[0] * nats)
 
     def remark(self, counts: np.ndarray) -> str:
         return f"its best order is {self._best_order(counts)}, that of all sequences {self._order}"

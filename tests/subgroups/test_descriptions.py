@@ -1,0 +1,252 @@
+"""Conditions, what is set aside, awkward columns and bad arguments."""
+
+import json
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from subgroup_helpers import random_chain, sequences, two_conditions, walk
+
+import seqmine as sm
+from seqmine.evidence.kinds import dump, restore
+from seqmine.mining.causality import FutureProbe
+from seqmine.subgroups import Description, Distance, Feature, OneOf, Range, VaryingOrder, discover
+from seqmine.subgroups.conditions import cut_points
+from seqmine.subgroups.features import Column
+from seqmine.subgroups.miner import SubgroupsMiner
+
+MONDAY = datetime(2025, 1, 6)
+
+
+def adding(data, **columns):
+    table = pl.DataFrame(data.sequence_attributes.to_dict() | columns)
+    return replace(data, sequence_attributes=table)
+
+
+def mine(data, miner=None, **budget):
+    miner = miner or SubgroupsMiner()
+    return list(miner.mine(data, rng=np.random.default_rng(0), budget=sm.Budget(**budget)))
+
+
+def timed(is_member, n=1500):
+    """Sequences without attributes, whose chain depends on when they start."""
+    rng = np.random.default_rng(0)
+    starts = [MONDAY + timedelta(hours=int(hours)) for hours in rng.integers(24 * 364, size=n)]
+    group = np.array([is_member(start) for start in starts], int)
+    paths = walk([random_chain(rng, 4), random_chain(rng, 4)], group, 6, rng)
+    times = [[start + timedelta(minutes=5 * step) for step in range(6)] for start in starts]
+    return sm.Sequences.from_lists(paths, times=times), starts
+
+
+@pytest.mark.parametrize(
+    ("is_member", "expected"),
+    [
+        (lambda start: start.weekday() >= 5, "weekday = Saturday or Sunday"),
+        (lambda start: start.month == 3, "month = March"),
+        (lambda start: 6 <= start.hour <= 9, "5 < hour ≤ 9"),
+        (lambda start: 11 <= start.hour <= 18, "10 < hour ≤ 18"),
+    ],
+)
+def test_parts_of_the_time(is_member, expected):
+    assert str(discover(timed(is_member)[0], permutations=0)[0].description) == expected
+
+
+def test_parts_of_an_attribute_that_holds_dates():
+    data, starts = timed(lambda start: start.month == 3)
+    data = replace(adding(data, joined=[start.date() for start in starts]), times=None)
+    assert str(discover(data, permutations=0)[0].description) == "month of joined = March"
+
+
+def test_the_time_elapsed_prints_as_a_duration():
+    data = timed(lambda start: False, n=1)[0]
+    early = Description((Range(Feature(None, "elapsed"), high=600, seconds=True),))
+    assert str(early) == "elapsed ≤ 10 min"
+    assert early.covers(data).tolist() == [True, True, True, False, False]
+
+
+def test_a_transition_sees_its_source_and_never_its_target():
+    rng = np.random.default_rng(0)
+    paths = walk([random_chain(rng, 4)], np.zeros(500, int), 8, rng)
+    data = sm.Sequences.from_lists(paths, attributes={"desk": (paths % 2).tolist()})
+    odd = Description((OneOf(Feature("desk"), ("1",)),))
+    assert np.array_equal(odd.covers(data), data.transitions.source % 2 == 1)
+    assert not discover(data, attributes=["desk"])
+
+
+def test_descriptions_apply_to_new_data():
+    description = discover(two_conditions(0), permutations=0)[0].description
+    assert str(description) == "plan = pro and age > 55"
+    attributes = {"plan": ["pro", "gold", "pro", None, "pro"], "age": [55.5, 70, None, 70, 55]}
+    new = sm.Sequences.from_lists(["xy"] * 5, attributes=attributes)
+    saved = restore(json.loads(json.dumps(dump(description), allow_nan=False)))
+    assert saved == description
+    assert saved.covers(new).tolist() == [True, False, False, False, False]
+    with pytest.raises(sm.InputError, match="no attribute 'age'"):
+        saved.covers(new.without_attributes(["age"]))
+    with pytest.raises(sm.InputError, match="'age' must hold numbers"):
+        saved.covers(adding(new, age=["old"] * 5))
+
+
+@given(st.lists(st.floats() | st.integers(-5, 5).map(float) | st.none()), st.integers(1, 20))
+def test_cut_points_rise_and_each_divides_the_values_anew(values, most):
+    column = Column(pl.Series(values, dtype=pl.Float64).fill_nan(None), None)
+    cuts = cut_points(column, most)
+    finite = column.numbers[np.isfinite(column.numbers)]
+    below = [0, *((finite <= cut).sum() for cut in cuts), max(len(finite), 1)]
+    assert len(cuts) <= most
+    assert (np.diff(below) > 0).all()
+
+
+def test_cut_points_are_round():
+    values = pl.Series(np.random.default_rng(0).uniform(0, 1000, 5000))
+    assert cut_points(Column(values, None), 4) == [200, 400, 600, 800]
+
+
+def test_identifiers_and_what_knows_the_future_are_set_aside():
+    data = timed(lambda start: start.month == 3)[0]
+    data = data.take_events(np.flatnonzero(data.positions < 3 + data.sequence_index % 4))
+    paths, n = data.to_lists(), len(data)
+    number = {path: i for i, path in enumerate(sorted(set(map(tuple, paths))))}
+    data = adding(
+        data,
+        ticket=[f"t{i}" for i in range(n)],
+        row=range(n),
+        customer_id=np.arange(n) % 50,
+        route=[number[tuple(path)] for path in paths],
+        steps=data.lengths,
+        outcome=[path[-1] for path in paths],
+        closed=data.times.gather(data.offsets[1:] - 1),
+        opened=data.times.gather(data.offsets[:-1]),
+        income=np.random.default_rng(0).choice(10**6, n, replace=False),
+        variant=np.arange(n) % 7 < 3,
+    )
+    following = pl.DataFrame({"then": np.roll(data.codes, -1)})
+    result = discover(data := replace(data, event_attributes=following), permutations=0)
+    assert result.set_aside == {
+        **dict.fromkeys(["ticket", "row", "customer_id"], "it is an identifier"),
+        **dict.fromkeys(["route", "steps", "outcome", "then"], "it restates the sequence"),
+        "closed": "its times lie after the event",
+    }
+    assert "Set aside: closed (its times lie after the event)." in repr(result)
+    chosen = discover(data, attributes=["outcome"], permutations=0)
+    assert "outcome" in str(chosen[0].description)
+
+
+def test_an_attribute_that_decides_the_path_is_a_finding():
+    plan = ["free"] * 60 + ["pro"] * 40
+    data = sm.Sequences.from_lists(["abca"] * 60 + ["acba"] * 40, attributes={"plan": plan})
+    assert str(discover(data, depth=1)[0].description) == "plan = pro"
+
+
+def test_ignore_and_attributes():
+    data = two_conditions(0)
+    assert "age" not in str(discover(data, ignore="age", permutations=0).table()["description"])
+    only = discover(data, attributes=["age"], permutations=0)
+    assert {str(c.feature) for s in only for c in s.description.conditions} == {"age"}
+    assert "no attribute is left" in discover(data, ignore=data.attributes).reason
+    assert not any("age" in found.name for found in mine(data, SubgroupsMiner(ignore=("age",))))
+
+
+def test_no_attributes_give_an_empty_result_that_says_why():
+    data = sm.Sequences.from_lists(["abcab", "cab"] * 20)
+    result = discover(data)
+    assert result.table().columns == ["description", "size", "quality", "p_value"]
+    assert len(result) == result.table().height == 0
+    assert "the data has no attributes" in repr(result)
+    with pytest.raises(sm.InputError, match="nothing to draw"):
+        result.plot()
+    with pytest.raises(sm.NotApplicable, match="no attributes"):
+        mine(data)
+
+
+def test_awkward_columns_neither_break_nor_stall():
+    rng, n = np.random.default_rng(0), 300_000
+    pro = rng.random(n) < 0.3
+    paths = walk([random_chain(rng, 4), random_chain(rng, 4)], pro.astype(int), 3, rng)
+    columns = {
+        "constant": np.ones(n),
+        "empty": pl.Series([None] * n),
+        "not a number": np.full(n, np.nan),
+        "street": "s" + pl.Series(np.arange(n) % 100_000).cast(pl.String),
+        "lists": pl.Series(np.zeros((n, 2))),
+        "extreme": rng.choice([-np.inf, -1e308, 0, 1e-320, 1e308, np.inf], n),
+        "pro": pro,
+    }
+    result = discover(data := sequences(paths, columns), permutations=0)
+    assert str(result[0].description) == "pro = true"
+    assert list(result.set_aside) == ["constant", "empty", "not a number", "lists", "street"]
+    assert discover(data.without_attributes(["pro", "extreme"])).reason.startswith("every attr")
+    assert mine(data, effort=0.1)[0].name == "pro = true"
+
+
+def test_with_few_units_their_attributes_are_set_aside():
+    data = two_conditions(0, n=300)
+    data = replace(adding(data, team=np.arange(300) % 3), units=pl.Series(np.arange(300) % 3))
+    assert list(discover(data, permutations=0).set_aside) == ["team"]
+
+
+@pytest.mark.parametrize("quality", ["evidence", "distance", "aicc"])
+@settings(max_examples=25)
+@given(st.lists(st.lists(st.sampled_from(["a", "b", {"a", "b"}]), max_size=6), max_size=12))
+def test_any_small_data_gives_a_table(quality, paths):
+    paths = [*paths, ["a", "b"] * 6]
+    data = sm.Sequences.from_lists(paths, attributes={"x": [i % 3 for i in range(len(paths))]})
+    result = discover(data, quality=quality, min_size=1, permutations=3)
+    assert bool(result) != bool(result.reason)
+    for subgroup in result:
+        assert subgroup.size == subgroup.description.covers(data).sum()
+        assert np.isfinite(subgroup.quality)
+        assert str(subgroup.description) in subgroup.summary()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"depth": 0}, "depth must be"),
+        ({"depth": 7}, "at most 6"),
+        ({"top_k": 1.5}, "top_k must be"),
+        ({"quality": "evidance"}, "Did you mean 'evidence'"),
+        ({"search": "greedy"}, "no search 'greedy'"),
+        ({"min_size": -1}, "min_size must be"),
+        ({"ignore": ["agee"]}, "Did you mean 'age'"),
+        ({"attributes": ["hour"]}, "no attribute 'hour'"),
+        ({"depth": 6, "search": "exhaustive"}, "the limit is 20,000,000"),
+    ],
+)
+def test_bad_arguments(options, message):
+    with pytest.raises(sm.InputError, match=message):
+        discover(two_conditions(0, n=200), **options)
+
+
+def test_bad_measures_and_data():
+    with pytest.raises(sm.InputError, match="Give a belief"):
+        Distance(match=True)
+    with pytest.raises(sm.InputError, match="no criterion"):
+        VaryingOrder("dic")
+    with pytest.raises(sm.InputError, match="must be Sequences"):
+        discover([["a", "b"]])
+    with pytest.raises(sm.InputError, match="needs transitions"):
+        discover(sm.Sequences.from_lists(["a", "b"]))
+    many = sm.Sequences.from_lists(np.arange(200).reshape(20, 10), attributes={"x": [0, 1] * 10})
+    wide = sequences(np.eye(6000, 2, dtype=int), {"x": np.arange(6000) ** 2})
+    with pytest.raises(sm.InputError, match="more than 10,000 conditions"):
+        discover(wide, cuts=6000)
+    with pytest.raises(sm.InputError, match="more parameters"):
+        discover(many, quality="bic")
+
+
+def test_mined_groupings_are_plain_causal_and_few():
+    data = sm.datasets.load("shop")
+    found = mine(data)
+    probe = FutureProbe(data, np.random.default_rng(0))
+    assert len({hypothesis.name for hypothesis in found}) == len(found) > 3
+    assert any(hypothesis.name.startswith("by ") for hypothesis in found)
+    for hypothesis in found:
+        saved = restore(json.loads(json.dumps(dump(hypothesis.groups), allow_nan=False)))
+        assert np.array_equal(saved.assign(data), hypothesis.groups.assign(data))
+        assert not probe.is_seen_by(saved)
+    assert [h.name for h in mine(data, max_hypotheses=2)] == [h.name for h in found[:2]]

@@ -1,0 +1,115 @@
+"""Explanations, the command, and real data."""
+
+import polars as pl
+import pytest
+from scipy.stats import chi2_contingency
+from subgroup_helpers import tables
+
+import seqmine as sm
+from seqmine.subgroups import discover
+
+PLANTED = "plan = pro and age > 55"
+
+
+@pytest.fixture(scope="module")
+def shop():
+    return discover(sm.datasets.load("shop"), permutations=19)
+
+
+def confirmed(data, seed=0):
+    table = sm.explore(data, ["subgroups"], seed=seed).table().filter(verdict="confirmed")
+    return dict(table.select("hypothesis", "log_bayes_factor").rows())
+
+
+def test_shop(shop):
+    assert shop.table().row(0)[::3] == (PLANTED, 0.05)
+    assert shop[0].sentence().startswith("after cart, help is ")
+    clear = " ".join(shop.table().filter(pl.col("p_value") <= 0.05)["description"])
+    assert not any(noise in clear for noise in ("browser", "newsletter", "region"))
+    assert next(iter(confirmed(shop[0].data))) == f"{PLANTED}, only after cart"
+
+
+def test_differences_have_both_probabilities_and_counts(shop):
+    data, row = shop[0].data, shop[0].table().row(0, named=True)
+    inside, whole = tables(data, shop[0].description.covers(data))
+    cart, help_ = data.states.index("cart"), data.states.index("help")
+    counts = [[n[cart, help_], n[cart].sum() - n[cart, help_]] for n in (inside, whole - inside)]
+    assert row == {
+        "source": "cart",
+        "target": "help",
+        "probability": counts[0][0] / sum(counts[0]),
+        "rest_probability": counts[1][0] / sum(counts[1]),
+        "count": counts[0][0],
+        "rest_count": counts[1][0],
+        "deviance": pytest.approx(chi2_contingency(counts, False, "log-likelihood").statistic),
+    }
+
+
+def test_plots_show_the_difference(shop):
+    _, _, inside, outside, *_ = shop[0].table().row(0)
+    ax = shop.plot()
+    assert ax.get_title() == PLANTED
+    assert ax.images[0].get_array().max() == pytest.approx(inside - outside)
+    labels = {text.get_text() for text in shop[0].plot("graph").texts}
+    assert {"help", f"{inside - outside:+.2f}"} <= labels
+    with pytest.raises(sm.InputError, match="kind of plot"):
+        shop.plot("pie")
+
+
+def test_command(cli, tmp_path):
+    picture, table = tmp_path / "best.png", tmp_path / "found.csv"
+    printed = cli("subgroups", "shop", "--permutations", 0, "--plot", picture, "-o", table).out
+    assert PLANTED in printed
+    assert "after cart, help is" in printed
+    assert picture.read_bytes().startswith(b"\x89PNG")
+    assert pl.read_csv(table)["description"][0] == PLANTED
+
+    options = ("--quality", "distance", "--search", "exhaustive", "--by", "plan", "--by", "age")
+    found = cli.json("subgroups", "shop", *options, "--top", 2, "--permutations", 9)
+    assert [list(row) for row in found["table"]] == [
+        ["description", "size", "quality", "p_value"]
+    ] * 2
+    assert found["table"][0]["description"] == PLANTED
+    assert found["differences"][0][0]["target"] == "help"
+    assert "no quality measure" in cli("subgroups", "shop", "--quality", "x", status=2).err
+
+
+def test_command_says_why_there_is_nothing(cli, tmp_path):
+    log = tmp_path / "log.csv"
+    log.write_text("case,activity\n" + "".join(f"{i // 3},{'ab'[i % 2]}\n" for i in range(30)))
+    printed = cli("subgroups", log, "--plot", tmp_path / "none.png").out
+    assert "the data has no attributes" in printed
+    assert not (tmp_path / "none.png").exists()
+
+
+def test_sepsis(real_data):
+    data = sm.read(real_data / "sepsis.csv.gz")
+    result = discover(data, top_k=30, permutations=0)
+    assert {result.set_aside[name] for name in ("Variant", "Variant index")} == {
+        "it restates the sequence"
+    }
+    found = confirmed(data)
+    names = " ".join([*result.table()["description"], *found])
+    assert "Variant" not in names
+    assert "missing" not in names
+    clinical = [gain for name, gain in found.items() if name.split()[0] in data.attributes]
+    assert 30 < max(clinical) < 100
+
+
+def test_mvad(real_data):
+    data = sm.read(real_data / "mvad.csv.gz")
+    assert "gcse5eq = yes" in discover(data, permutations=0).table()["description"]
+    gains = [confirmed(data, seed)["gcse5eq = yes"] for seed in range(5)]
+    assert sum(gains) / 5 == pytest.approx(60, abs=15)
+
+
+def test_bike_trips(real_data):
+    data = sm.read(real_data / "bikeshare" / "trips.csv.gz")
+    best = discover(data, permutations=0)[0].description
+    assert {str(condition.feature) for condition in best.conditions} == {
+        "subscription_type",
+        "hour",
+    }
+    found = confirmed(data)
+    assert found["by hour"] > 13_000
+    assert found["subscription_type = Customer"] > 9_000
