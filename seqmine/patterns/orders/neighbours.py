@@ -1,0 +1,85 @@
+"""Candidates for a hypothesis, and the candidates that lie one change away."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations, islice
+from typing import NamedTuple
+
+from seqmine.data import Label
+from seqmine.patterns.orders.dag import Path, contains, items_of, maximal_paths
+
+
+class Candidate(NamedTuple):
+    patterns: tuple[int, ...]  # rising indices into a pool
+    window: int | None
+
+
+class Pool:
+    """Closed patterns, the shortest and most frequent first, and which of them lie in which."""
+
+    def __init__(self, paths: Sequence[Path], breadth: int) -> None:
+        self.paths, self.breadth = paths, breadth
+        self._index = {path: i for i, path in enumerate(paths)}
+        self._with_item: dict[Label, set[int]] = defaultdict(set)
+        for i, path in enumerate(paths):
+            for step in path:
+                for item in items_of(step):
+                    self._with_item[item].add(i)
+
+    def paths_of(self, candidate: Candidate) -> tuple[Path, ...]:
+        return tuple(self.paths[i] for i in candidate.patterns)
+
+    def longer(self, pattern: int) -> Iterator[int]:
+        """The first `breadth` patterns that contain this one."""
+        path = self.paths[pattern]
+        sets = [self._with_item[item] for step in path for item in items_of(step)]
+        others = sorted(set.intersection(*sets) - {pattern})
+        return islice((i for i in others if contains(self.paths[i], path)), self.breadth)
+
+    def shorter(self, pattern: int) -> list[int]:
+        """The patterns that some of this one's steps form."""
+        path = self.paths[pattern]
+        return self._known(part for n in range(1, len(path)) for part in combinations(path, n))
+
+    def loosened(self, pattern: int) -> Iterator[list[int]]:
+        """Pairs of patterns with this one's steps, of which two neighbours are left unordered."""
+        path = self.paths[pattern]
+        for i in range(1, len(path)):
+            swappable = (path[:i] + path[i + 1 :], path[: i - 1] + path[i:])
+            for pair in (swappable, (path[:i], path[i:])):
+                if len(found := self._known(pair)) == 2:
+                    yield found
+
+    def _known(self, paths: Iterable[Path]) -> list[int]:
+        return [self._index[path] for path in paths if path in self._index]
+
+    def joined(self, patterns: Iterable[int], window: int | None) -> Candidate:
+        """The order with these paths."""
+        paths = maximal_paths(self.paths[i] for i in patterns)
+        return Candidate(tuple(sorted(self._known(paths))), window)
+
+    def patterns_near(self, candidate: Candidate) -> list[Candidate]:
+        """A pattern with more steps, or fewer."""
+        (pattern,) = candidate.patterns
+        others = (*self.shorter(pattern), *self.longer(pattern))
+        return [Candidate((other,), candidate.window) for other in others]
+
+    def orders_near(self, candidate: Candidate, promising: Sequence[int]) -> list[Candidate]:
+        """Orders with a path added, dropped, shortened, loosened, or grown by the others' steps."""
+        own = candidate.patterns
+        steps = dict.fromkeys(step for path in self.paths_of(candidate) for step in path)
+        changes = [[*own, other] for other in promising]
+        for pattern in own:
+            rest, path = [other for other in own if other != pattern], self.paths[pattern]
+            grown = self._known(p for step in steps for p in ((step, *path), (*path, step)))
+            changes += [[*rest, other] for other in (*self.shorter(pattern), *grown)]
+            changes += [[*rest, *pair] for pair in self.loosened(pattern)]
+            changes += [rest] if rest else []
+        for other in promising:
+            ends = self.paths[other]
+            changes.append(self._known(ends + path for path in self.paths_of(candidate)))
+            changes.append(self._known(path + ends for path in self.paths_of(candidate)))
+        orders = (self.joined(change, candidate.window) for change in changes if len(change) > 1)
+        return [order for order in dict.fromkeys(orders) if len(order.patterns) > 1]

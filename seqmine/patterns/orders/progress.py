@@ -1,0 +1,139 @@
+"""Group transitions by how far their sequence has got through a pattern or an order."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from seqmine.data import Alphabet, Label, Sequences, text
+from seqmine.errors import InputError, whole_number
+from seqmine.evidence import Assignment, register
+from seqmine.evidence.groups.base import Encoded
+from seqmine.patterns.orders._kernels import NEVER, mark_done
+from seqmine.patterns.orders.dag import Dag, Path, formula, items_of, maximal_paths
+from seqmine.patterns.orders.drawing import draw_order
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MOST_STEPS = 8  # a bit for each in one byte per event
+
+
+class Tracker:
+    """Follows orders through one set of sequences."""
+
+    def __init__(self, data: Sequences) -> None:
+        self._data = data
+        self._states = Alphabet(data.states) if data.has_itemsets else data.alphabet
+
+    def done(self, dag: Dag, window: int | None) -> np.ndarray:
+        """Per event, a bit for each step that is done by then."""
+        steps = np.zeros(self._data.n_events, np.uint8)
+        for number, step in enumerate(dag.steps):
+            steps |= self._matches(step).view(np.uint8) * np.uint8(1 << number)
+        before = np.zeros(len(dag.steps), np.int64)
+        for a, b in dag.edges:
+            before[b] |= 1 << a
+        mark_done(self._data.offsets, steps, before, window or NEVER)
+        return steps
+
+    def holders(self, paths: Iterable[Path]) -> np.ndarray:
+        """The indices of the sequences that hold all of these paths."""
+        offsets, alive = self._data.offsets, np.arange(len(self._data))
+        for path in paths:
+            reached = offsets[alive]
+            for step in path:
+                events = np.append(np.flatnonzero(self._matches(step)), offsets[-1])
+                reached = events[np.searchsorted(events, reached)] + 1
+                inside = reached <= offsets[alive + 1]
+                alive, reached = alive[inside], reached[inside]
+        return alive
+
+    def _matches(self, step: Label) -> np.ndarray:
+        codes = self._states.encode(items_of(step)).tolist()
+        return reduce(np.logical_and, map(self._events_with, codes))
+
+    def _events_with(self, code: int) -> np.ndarray:
+        if self._data.item_offsets is None:
+            return self._data.codes == code
+        found = np.flatnonzero(self._data.items == code)
+        events = np.zeros(self._data.n_events, bool)
+        events[np.searchsorted(self._data.item_offsets[1:], found, "right")] = True
+        return events
+
+
+@register("patterns.progress")
+@dataclass(frozen=True)
+class Progress(Encoded):
+    """Groups by the steps of these paths that are done by a transition's source event.
+
+    A step is done by the first event that matches it after all the steps before it. With a
+    `window`, only that many of the latest events count. The groups are numbered from 1: for one
+    path by how many steps are done, and for several by a bit for each of `dag.steps`. Group 0 is
+    the parent of all but the last, so that they share what they don't differ in.
+
+    >>> Progress([["a", "b"]]).assign(Sequences.from_lists(["cacbc"])).tolist()
+    [1, 2, 2, 3]
+    """
+
+    paths: tuple[Path, ...]
+    window: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.window is not None:
+            whole_number("window", self.window, 1)
+        object.__setattr__(self, "paths", maximal_paths(self.paths))
+        if len(self.dag.steps) > MOST_STEPS:
+            raise InputError(
+                f"These paths have {len(self.dag.steps)} steps, and progress can be followed "
+                f"through {MOST_STEPS} at most. Leave some out."
+            )
+
+    @cached_property
+    def dag(self) -> Dag:
+        return Dag.of(self.paths)
+
+    def __str__(self) -> str:
+        return formula(self.paths) + (f" within {self.window} events" if self.window else "")
+
+    @property
+    def parents(self) -> np.ndarray:
+        n_steps = len(self.dag.steps)
+        n_unfinished = n_steps if len(self.paths) == 1 else 2**n_steps - 1
+        return np.array([-1, *[0] * n_unfinished, -1], np.int32)
+
+    def encode(self, data: Sequences) -> Assignment:
+        done = Tracker(data).done(self.dag, self.window)[data.transitions.event]
+        numbers = np.bitwise_count(done) if len(self.paths) == 1 else done
+        return Assignment(range(len(self.parents)), np.add(numbers, 1, dtype=np.int32))
+
+    def describe(self, group: Label) -> str:
+        steps, edges = self.dag
+        if (number := int(text(group)) - 1) < 0:
+            return f"the sequence has not been through {self}"
+        bits = 2**number - 1 if len(self.paths) == 1 else number
+        done = {step for step in range(len(steps)) if bits >> step & 1}
+        blocked = {b for a, b in edges if a not in done}
+        due = [text(step) for i, step in enumerate(steps) if i not in done | blocked]
+        awaited = " or ".join(dict.fromkeys(due))
+        lately = f" in the last {self.window} events" if self.window else ""
+        if not done:
+            return f"there has been no {awaited}{lately or ' yet'}"
+        passed = f"the sequence has been through {formula(self._beginnings(done))}{lately}"
+        return f"{passed}, but not on to {awaited}" if due else passed
+
+    def _beginnings(self, done: set[int]) -> tuple[Path, ...]:
+        """The paths, each as far as its steps are done."""
+        steps, edges = self.dag
+        walks = [(v,) for v in sorted(done - {b for _, b in edges})]
+        for walk in walks:
+            walks.extend((*walk, b) for a, b in edges if a == walk[-1] and b in done)
+        return maximal_paths([steps[v] for v in walk] for walk in walks)
+
+    def plot(self, *, ax: Axes | None = None) -> Axes:
+        """The steps and the arrows between them."""
+        return draw_order(self.dag, f"within {self.window} events" if self.window else "", ax)
