@@ -19,7 +19,7 @@ Label = Hashable
 
 
 def text(label: Label) -> str:
-    """A label as text. An itemset reads `{a, b}`, and a missing value is empty."""
+    """A label as text. An itemset reads `{a, b}`, a tuple `a & b`, and None is empty."""
     if isinstance(label, str):
         return label
     if type(label) is int:
@@ -27,6 +27,8 @@ def text(label: Label) -> str:
     if isinstance(label, frozenset | set):
         items = sorted(map(text, label))
         return items[0] if len(items) == 1 else "{" + ", ".join(items) + "}"
+    if isinstance(label, tuple):
+        return " & ".join(map(text, label))
     if isinstance(label, bool | np.bool_):
         return "true" if label else "false"
     if isinstance(label, float | np.floating) and label.is_integer():
@@ -36,10 +38,9 @@ def text(label: Label) -> str:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Alphabet:
-    """Labels in the order of their codes. The last `n_added` were appended by `extended`."""
+    """Labels in the order of their codes."""
 
     labels: Sequence[Label]
-    n_added: int = 0
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -80,7 +81,7 @@ class Alphabet:
         new = {key: label for label in labels if (key := text(label)) not in self._codes}
         if not new:
             return self
-        return Alphabet((*self.labels, *new.values()), self.n_added + len(new))
+        return Alphabet((*self.labels, *new.values()))
 
 
 def encode_column(column: pl.Series) -> tuple[np.ndarray, tuple[Label, ...]]:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from datetime import UTC
 from itertools import chain
 from typing import Any
 
@@ -135,11 +136,11 @@ def _id_column(name: str, values: Iterable[Any], n: int) -> pl.Series:
     return column
 
 
-def _per_event(name: str, values: Iterable[Iterable[Any]], lengths: np.ndarray) -> pl.Series:
+def _per_event(name: str, values: Iterable[Iterable[Any]], lengths: np.ndarray) -> list[Any]:
     flat, given = _flatten(values, repr(name))
     if not np.array_equal(given, lengths):
         raise InputError(f"{name!r} must have a list per sequence, with a value for each event.")
-    return _column(name, flat)
+    return flat
 
 
 def _with_attributes(data: Sequences, attributes: Mapping[str, Iterable[Any]]) -> Sequences:
@@ -147,7 +148,7 @@ def _with_attributes(data: Sequences, attributes: Mapping[str, Iterable[Any]]) -
     for name, given in attributes.items():
         values = _plain(given)
         if values and isinstance(values[0], list | tuple | np.ndarray):
-            of_events.append(_per_event(name, values, data.lengths))
+            of_events.append(_column(name, _per_event(name, values, data.lengths)))
         else:
             of_sequences.append(_per_sequence(name, values, len(data)))
     return replace(
@@ -157,7 +158,15 @@ def _with_attributes(data: Sequences, attributes: Mapping[str, Iterable[Any]]) -
     )
 
 
-def _with_times(data: Sequences, times: pl.Series) -> Sequences:
+def _with_times(data: Sequences, given: list[Any]) -> Sequences:
+    aware = [getattr(time, "tzinfo", None) is not None for time in given]
+    if all(aware):
+        clock = _column("time", [time.replace(tzinfo=None) for time in given])
+        data = replace(data, local_times=clock)
+        given = [time.astimezone(UTC) for time in given]
+    elif any(aware):
+        raise InputError("Some times have a time zone and others don't. Give all or none one.")
+    times = _column("time", given)
     if times.dtype == pl.Date:
         times = times.cast(pl.Datetime)
     if times.has_nulls() or not (times.dtype.is_numeric() or times.dtype == pl.Datetime):

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,12 +10,17 @@ import polars as pl
 
 from seqmine.data.counting import pack, tally
 from seqmine.data.preparing.rebuilding import noted
+from seqmine.data.reading import read_table
+from seqmine.data.reading.attributes import with_type
+from seqmine.data.reading.containers.records import as_polars
+from seqmine.data.reading.options import Options
 from seqmine.data.sequences import Sequences
 from seqmine.errors import InputError, listing, unknown
 
 _METRES_PER_DEGREE = 6_371_008.8 * np.pi / 180  # on a sphere of the Earth's mean radius
 _NAMES = {"latitude": ("latitude", "lat"), "longitude": ("longitude", "lon", "lng", "long")}
 _LIMITS = {"latitude": 90, "longitude": 180}
+_FORM = ("separator", "encoding", "sheet")
 _CELL = "grid cell"
 
 
@@ -41,11 +47,11 @@ def grid_tracks(
     same for all data. Tracks are cut at pauses longer than `session_gap`, and then consecutive
     points in one cell become one event. The other options are those of `seqmine.read`.
     """
-    from seqmine.data.reading import read_table
-
     if not 1 <= cell_size <= 1e6:
         raise InputError(f"cell_size must be from 1 to 1,000,000 metres, not {cell_size!r}.")
-    frame = read_table(source) if isinstance(source, str | os.PathLike) else pl.DataFrame(source)
+    from_file = isinstance(source, str | os.PathLike)
+    form = {name: options.pop(name) for name in _FORM if name in options}
+    frame = read_table(source, header=True, **form) if from_file else as_polars(source)
     names = {"latitude": latitude, "longitude": longitude}
     columns = {role: _column_name(frame, role, name) for role, name in names.items()}
     north, east = (_degrees(frame[name], role) for role, name in columns.items())
@@ -58,12 +64,24 @@ def grid_tracks(
     states = cells["state"].gather(index.scatter(np.flatnonzero(located), places))
     frame = frame.drop(columns.values()).with_columns(states.alias(_CELL))
     data = Sequences.from_frame(frame, state=_CELL, **options)
+    data = _with_types(data, Options.checked(options)) if from_file else data
     data = replace(data, origin=replace(data.origin, columns={**data.origin.columns, **columns}))
     data = noted(data, f"Put the points into {len(data.states):,} cells of {cell_size:,g} m.")
     # Pauses are measured between points: once dwelling is collapsed, a long stay looks like one.
     data = data if session_gap is None else data.sessions(session_gap)
     cells = cells.filter(pl.col("state").is_in(data.states)).sort("state")
     return Tracks(data.collapse_repeats() if collapse else data, cells)
+
+
+def _with_types(data: Sequences, options: Options) -> Sequences:
+    """A file's cells came as text, but its speeds and heights are numbers."""
+    notes: list[str] = []
+    of_sequences, of_events = (
+        table.with_columns(with_type(column, options, notes) for column in table)
+        for table in (data.sequence_attributes, data.event_attributes)
+    )
+    typed = replace(data, sequence_attributes=of_sequences, event_attributes=of_events)
+    return reduce(noted, notes, typed)
 
 
 def _column_name(frame: pl.DataFrame, role: str, given: str | None) -> str:

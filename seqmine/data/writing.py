@@ -94,13 +94,19 @@ def losses(data: Sequences, path: PathLike) -> list[str]:
         "times": spmf and data.times is not None,
         "units": spmf and data.units is not None,
         "attributes": spmf and bool(data.attributes or data.item_attributes.width),
+        "spaces around labels": ending in (".csv", ".tsv")
+        and any(label != label.strip() for label in Alphabet(data.states).texts),
         "empty sequences": not spmf and not data.lengths.all(),
     }
     return [part for part, is_lost in lost.items() if is_lost]
 
 
 def _write_table(data: Sequences, path: Path) -> None:
-    write_table(to_frame(data), path)
+    try:
+        write_table(to_frame(data), path)
+    except InputError as error:
+        # `write` reports a failure of the disk itself, under the name that the user gave.
+        raise error.__cause__ or error from None
 
 
 def _write_spmf(data: Sequences, path: Path) -> None:

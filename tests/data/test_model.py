@@ -51,6 +51,14 @@ def test_an_attribute_is_not_carried_into_the_next_sequence():
     assert per_event(data, "x") == [[1, 1], [None, 2]]
 
 
+def test_times_with_offsets_are_ordered_as_instants_and_keep_their_clock():
+    times = [datetime.fromisoformat(f"2024-01-05T{at}") for at in ("20:00-08:00", "23:00+01:00")]
+    data = from_lists(["ab"], times=[times])
+    assert (data.to_lists(), data.clock.dt.hour().to_list()) == ([["b", "a"]], [23, 20])
+    with pytest.raises(sm.InputError, match="time zone"):
+        from_lists(["ab"], times=[[times[0], datetime(2024, 1, 5)]])
+
+
 def test_numpy_dates_stay_dates():
     times = np.array(["2024-01-01", "2024-01-02"], "datetime64[ns]")
     assert from_lists(["ab"], times=[times]).times[1] == datetime(2024, 1, 2)
@@ -195,6 +203,7 @@ def test_labels_match_by_text():
         -1,
     ]
     assert text(np.int64(7)) == text(7) == "7"
+    assert text(("pro", True)) == "pro & true"
 
 
 def test_a_missing_value_gets_the_first_code():

@@ -137,7 +137,15 @@ def test_items_keep_their_attributes():
     assert prices(data.merge_ties()) == [("a", 1), ("b", 2), ("b", 4), ("c", 3)]
     assert prices(data.rename({"a": "z"})) == [("b", 2), ("z", 1), ("c", 3), ("b", 4)]
     assert prices(data.drop_states("b")) == [("a", 1), ("c", 3)]
+    assert prices(data.filter("price>1")) == [("b", 2), ("c", 3), ("b", 4)]
+    assert prices(data.filter("state=b", until=1)) == [("b", 2)]
     assert prices(data.add_boundaries(end=None))[:2] == [("(start)", None), ("a", 1)]
+
+
+def test_quantities_add_up_where_items_become_one():
+    data = from_lists([[{"a", "b", "c"}, "a"]])
+    data = replace(data, item_attributes=pl.DataFrame({"Quantity": [1, 2, 5, None]}))
+    assert data.rename({"c": "a"}).item_attributes["Quantity"].to_list() == [6, 2, None]
 
 
 @given(any_log)

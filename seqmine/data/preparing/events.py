@@ -81,7 +81,7 @@ def merge_ties(data: Sequences) -> Sequences:
     merged = regrouped(replace(merged, item_attributes=data.item_attributes), data.items, owners)
     note = f"Merged {data.n_events - merged.n_events:,} events into the itemset of the same time."
     if repeats := len(data.items) - len(merged.items):
-        note += f" {repeats:,} items repeated one of their itemset, and are left out."
+        note += f" {repeats:,} items that repeat within an itemset count once."
     return noted(merged, note)
 
 

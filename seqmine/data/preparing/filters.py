@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from seqmine.data.counting import starts_of_runs
 from seqmine.data.labels import Alphabet, Label, encode_column, text
 from seqmine.data.preparing.rebuilding import noted, regrouped, relabelled, without_lost_states
 from seqmine.data.sequences import Sequences, rows
@@ -39,34 +40,54 @@ def filter_sequences(
         data = _keep(data, _compare_times(data, "<", until), f"before {until}")
     if min_events is not None:
         enough = data.lengths >= whole_number("min_events", min_events)
-        data = _keep(data, np.repeat(enough, data.lengths), f"with {min_events} or more events")
+        data = _keep(data, _per_item(data, enough), f"with {min_events} or more events")
     if max_events is not None:
         few = data.lengths <= whole_number("max_events", max_events)
-        data = _keep(data, np.repeat(few, data.lengths), f"with at most {max_events} events")
+        data = _keep(data, _per_item(data, few), f"with at most {max_events} events")
     return data
 
 
+def drop_states(data: Sequences, labels: Label | Iterable[Label]) -> Sequences:
+    labels, alphabet = _several(labels), Alphabet(data.states)
+    stays = np.ones(len(alphabet), bool)
+    stays[[alphabet.code(label) for label in labels]] = False
+    result = _keep(data, stays[data.items], f"without {listing(labels)}")
+    gone = set(map(text, labels))  # A declared state that never occurred goes too.
+    return relabelled(result, [None if text(state) in gone else state for state in result.states])
+
+
+def _per_item(data: Sequences, of_sequences: np.ndarray) -> np.ndarray:
+    return of_sequences[data.sequence_index[data.item_events]]
+
+
 def _keep(data: Sequences, kept: np.ndarray, reason: str) -> Sequences:
+    """The items under the mask, in the events and sequences that still have any."""
     if not kept.any():
         raise InputError(f"Nothing is left {reason}. Loosen the filter.")
-    result = without_lost_states(data.take_events(np.flatnonzero(kept)), data)
+    owners = data.item_events[kept]
+    first = starts_of_runs(owners)
+    events = owners[first]
+    result = data.take_events(events)
     note = (
         f"Kept {len(result):,} of {len(data):,} sequences and "
         f"{result.n_events:,} of {data.n_events:,} events {reason}."
     )
-    unbroken = np.count_nonzero(kept[:-1] & kept[1:] & (data.positions[1:] > 0))
-    if joins := result.n_transitions - unbroken:
+    if len(result.items) > len(owners):
+        note += f" These events lose {len(result.items) - len(owners):,} of their items."
+        result = replace(result, item_attributes=rows(data.item_attributes, np.flatnonzero(kept)))
+        result = regrouped(result, data.items[kept], np.cumsum(first) - 1)
+    if joins := np.count_nonzero((np.diff(events) > 1) & (result.positions[1:] > 0)):
         note += f" {joins:,} transitions now skip events that were left out."
-    return noted(result, note)
+    return noted(without_lost_states(result, data), note)
 
 
 def _holds(data: Sequences, condition: Condition) -> np.ndarray:
-    """Per event, whether the condition holds there. On a missing value, none does."""
+    """Per item, whether the condition holds there. On a missing value, none does."""
     if isinstance(condition, pl.Expr):
         return _evaluate(data, condition)
     if isinstance(condition, Mapping):
         tests = [_among(_column(data, name), _several(given)) for name, given in condition.items()]
-        return np.logical_and.reduce([np.ones(data.n_events, bool), *tests])
+        return np.logical_and.reduce([np.ones(len(data.items), bool), *tests])
     if not isinstance(condition, str) or not (parts := _CONDITION.fullmatch(condition)):
         raise InputError(f"Write a condition such as plan=pro or age>=30, not {condition!r}.")
     name, sign, value = parts.groups()
@@ -80,9 +101,12 @@ def _holds(data: Sequences, condition: Condition) -> np.ndarray:
 
 
 def _column(data: Sequences, name: str) -> pl.Series:
-    if name not in data.item_attributes.columns:
-        return data.event_table([name]).to_series()
-    raise InputError(f"{name!r} belongs to single items. Filter the table before reading it.")
+    """A value per item. `state` is the item's own label, and not that of its itemset."""
+    if name in data.item_attributes.columns:
+        return data.item_attributes[name]
+    if name in ("state", data.origin.columns.get("state")) and name not in data.attributes:
+        return Alphabet(data.states).column(name, data.items)
+    return data.event_table([name], data.item_events).to_series()
 
 
 def _several(given: Any) -> list[Label]:
@@ -96,7 +120,8 @@ def _among(column: pl.Series, values: list[Label]) -> np.ndarray:
 
 
 def _evaluate(data: Sequences, expression: pl.Expr) -> np.ndarray:
-    table = data.event_table(dict.fromkeys(["position", *expression.meta.root_names()]))
+    needed = dict.fromkeys(["position", *expression.meta.root_names()])
+    table = pl.DataFrame([_column(data, name) for name in needed])
     try:
         found = table.with_columns(position=expression)["position"]
     except pl.exceptions.PolarsError as error:
@@ -111,7 +136,7 @@ def _compare_times(data: Sequences, sign: str, bound: Any) -> np.ndarray:
     times = data.require_times("A filter by time")
     if times.dtype.is_temporal() and _moment(bound).tzinfo is None and data.clock is not None:
         times = data.clock
-    return _compare(times.alias("time"), sign, bound)
+    return _compare(times.alias("time"), sign, bound)[data.item_events]
 
 
 def _compare(column: pl.Series, sign: str, bound: Any) -> np.ndarray:
@@ -140,23 +165,3 @@ def _moment(value: str | date) -> datetime:
         raise InputError(
             f"Write a time as 2024-03-31 or 2024-03-31T14:00, not {value!r}."
         ) from None
-
-
-def drop_states(data: Sequences, labels: Label | Iterable[Label]) -> Sequences:
-    labels, alphabet = _several(labels), Alphabet(data.states)
-    dropped = np.zeros(len(alphabet), bool)
-    dropped[[alphabet.code(label) for label in labels]] = True
-    kept = ~dropped[data.items]
-    if not kept.any():
-        raise InputError(f"Nothing is left without {listing(labels)}.")
-    owners = data.item_events[kept]
-    first = np.diff(owners, prepend=-1) > 0
-    result = data.take_events(owners[first])
-    if data.has_itemsets:
-        result = replace(result, item_attributes=rows(data.item_attributes, np.flatnonzero(kept)))
-        result = regrouped(result, data.items[kept], np.cumsum(first) - 1)
-    remaining = [None if gone else state for state, gone in zip(data.states, dropped, strict=True)]
-    note = f"Dropped {(~kept).sum():,} occurrences of {listing(labels)}."
-    if emptied := len(data) - len(result):
-        note += f" {emptied:,} sequences had nothing else."
-    return noted(relabelled(result, remaining), note)

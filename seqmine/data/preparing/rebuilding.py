@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
+import polars.selectors as cs
 
 from seqmine.data.counting import offsets_of, pack, starts_of_runs
 from seqmine.data.labels import Alphabet, Label, text
+from seqmine.data.reading import names
 from seqmine.data.sequences import Sequences, rows
 
 
@@ -19,16 +22,27 @@ def state_counts(data: Sequences) -> np.ndarray:
 
 
 def regrouped(data: Sequences, items: np.ndarray, owners: np.ndarray) -> Sequences:
-    """`data` with these items in the events `owners`. An event keeps the first of equal items."""
+    """`data` with these items in the events `owners`. Equal items of an event become one.
+
+    As in reading, their quantities add up, and their other attributes are those of the first.
+    """
     keys = pack(owners, items, len(data.states))
     order = np.argsort(keys, kind="stable")
-    kept = order[starts_of_runs(keys[order])]
+    first = starts_of_runs(keys[order])
+    kept = order[first]
+    attributes = rows(data.item_attributes, kept)
+    for column in data.item_attributes.select(cs.numeric()):
+        if names.key(column.name) in names.QUANTITY:
+            lines = pl.DataFrame({"item": np.cumsum(first), "amount": column.gather(order)})
+            total = pl.when(pl.col("amount").count() > 0).then(pl.col("amount").sum())
+            sums = lines.group_by("item", maintain_order=True).agg(total)["amount"]
+            attributes = attributes.with_columns(sums.alias(column.name))
     several = len(kept) > data.n_events
     return replace(
         data,
         items=items[kept],
         item_offsets=offsets_of(np.bincount(owners[kept])) if several else None,
-        item_attributes=rows(data.item_attributes, kept),
+        item_attributes=attributes,
         inherited=None,
     )
 
