@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import breadth_first_order, connected_components
-from scipy.sparse.linalg import gmres, splu
+from scipy.sparse.linalg import LinearOperator, gmres, splu
 
 from seqmine.markov.model import Rows
 from seqmine.runtime import progress
 
 _DIRECT_SIZE = 1500
+_STRIDE = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,10 +114,27 @@ def _solve(
     """
     if len(sides) == 0:
         return sides
-    system = sparse.eye_array(len(sides), format="csr") - step
     with progress("Solving for the long run"):
         if len(sides) > _DIRECT_SIZE:
-            runs = [gmres(system, b, guess, rtol=1e-11, restart=40, maxiter=25) for b in sides.T]
-            if not any(failed for _, failed in runs):
-                return np.column_stack([x for x, _ in runs])
-        return splu(system.tocsc()).solve(sides)
+            solved = list(takewhile(len, (_iterate(step, side, guess) for side in sides.T)))
+            if len(solved) == sides.shape[1]:
+                return np.column_stack(solved)
+        return splu((sparse.eye_array(len(sides)) - step).tocsc()).solve(sides)
+
+
+def _iterate(step: sparse.csr_array, side: np.ndarray, guess: np.ndarray | None) -> np.ndarray:
+    """The solution, or nothing if GMRES stalls.
+
+    It takes many steps at a time, because high orders have long runs with a single way on, along
+    which GMRES would advance by one node per iteration.
+    """
+
+    def advanced(x: np.ndarray, added: np.ndarray | float) -> np.ndarray:
+        for _ in range(_STRIDE):
+            x = step @ x + added
+        return x
+
+    system = LinearOperator(step.shape, lambda x: x - advanced(x, 0.0), dtype=np.float64)
+    summed = advanced(np.zeros(len(side)), side)
+    x, failed = gmres(system, summed, guess, rtol=1e-11, restart=40, maxiter=4)
+    return x[:0] if failed else x

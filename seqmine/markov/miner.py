@@ -122,8 +122,10 @@ class _Search:
             orders |= set(range(min(max(adding + 1, *orders), trie.depth) + 1))
         for order in sorted(orders - {0, 1}):
             name, grouping = f"order {order}", self._grouping(trie.depths <= order)
-            description = self._sentence(order) or _first_sentence(grouping.highlights)
-            if order > max(adding, 2):
+            description = _first_sentence(grouping.highlights)
+            if order > 2 and gains[order] >= MIN_LOG_BAYES_FACTOR:
+                description += f"; memory reaches {order} states back"
+            elif order > 2:
                 description += f"; it adds little to order {order - 1}"
             if criteria := [name for name, chosen in selected.items() if chosen == order]:
                 description += f"; selected by {' and '.join(criteria)}"
@@ -146,14 +148,6 @@ class _Search:
         trie, states = self.counts.trie, self.sampled.alphabet
         eligible = kept & self.sure if (kept & self.sure).any() else kept & (trie.depths > 1)
         return Contexts(states, trie.keeping(kept), highlights(self.counts, states, eligible))
-
-    def _sentence(self, order: int) -> str | None:
-        """The surest of the longest contexts that are sure, so that orders differ in wording."""
-        depths = self.counts.trie.depths
-        if not (longest := depths[self.sure & (depths <= order)].max(initial=0)):
-            return None
-        eligible = self.sure & (depths == longest)
-        return _first_sentence(highlights(self.counts, self.sampled.alphabet, eligible))
 
 
 def _first_sentence(shown: tuple[Highlight, ...]) -> str:

@@ -210,3 +210,10 @@ def test_belief():
 def test_bad_input(call, message):
     with pytest.raises(sm.InputError, match=message):
         call(of([["home", "cart", "pay"]]))
+
+
+def test_absorption_at_a_high_order_on_real_paths(real_data):
+    data = sm.read(real_data / "wikispeedia/paths_finished.ngram.gz")
+    opening = fit(data, 3).absorption().row(0)
+    assert opening[0] == [START]
+    assert opening[2:] == pytest.approx((1, data.n_events / len(data) + 1))
