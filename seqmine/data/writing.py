@@ -109,18 +109,23 @@ def _write_table(data: Sequences, path: Path) -> None:
         raise error.__cause__ or error from None
 
 
-def _write_spmf(data: Sequences, path: Path) -> None:
-    """Items are numbers from 1, named in @ITEM lines. -1 closes an itemset, and -2 a sequence."""
-    labels = Alphabet(data.states).texts
+def spmf_header(labels: list[str]) -> str:
+    """The lines that name the items of an SPMF file, which are numbered from 1."""
     if broken := [label for label in labels if "\n" in label or "\r" in label]:
         raise InputError(f"SPMF can't hold the line breaks in {listing(broken)}. Rename them.")
+    named = (f"@ITEM={number}={label}\n" for number, label in enumerate(labels, 1))
+    return "@CONVERTED_FROM_TEXT\n" + "".join(named)
+
+
+def _write_spmf(data: Sequences, path: Path) -> None:
+    """A line of item numbers per sequence, in which -1 closes an itemset and -2 the sequence."""
+    labels = Alphabet(data.states).texts
     item_offsets = np.arange(data.n_events + 1) if data.item_offsets is None else data.item_offsets
     tokens = np.insert(data.items + 2, item_offsets[1:], 0)
     tokens = np.insert(tokens, (item_offsets[data.offsets] + data.offsets)[1:], 1)
     words = pl.Series(["-1 ", "-2\n", *(f"{number + 1} " for number in range(len(labels)))])
     with path.open("w", encoding="utf-8", newline="") as file:
-        file.write("@CONVERTED_FROM_TEXT\n")
-        file.writelines(f"@ITEM={number}={label}\n" for number, label in enumerate(labels, 1))
+        file.write(spmf_header(labels))
         for start in range(0, len(tokens), _BLOCK):
             file.write(words.gather(tokens[start : start + _BLOCK]).str.join("").item())
 

@@ -43,6 +43,11 @@ def test_sessions_of_one_sequence_stay_on_one_side_of_a_split():
     assert set(first.units).isdisjoint(second.units)
 
 
+def test_the_shortest_and_the_longest_gap(visits):
+    assert len(visits.sessions("0")) == visits.n_events
+    assert len(visits.sessions("9999999999w")) == len(visits)
+
+
 def test_a_running_interval_is_no_pause():
     data = replace(from_lists(["abcd"], times=[[0, 1, 50, 80]]), ends=pl.Series([49, 2, 51, 81]))
     assert data.sessions(5).to_lists() == [["a", "b", "c"], ["d"]]

@@ -31,12 +31,13 @@ _SECONDS = {
     }.items()
     for name in names.split()
 }
+_LONGEST = 1e12  # seconds: longer than any span of dates, and within what a timedelta holds
 _DURATION = re.compile(rf"(\d+(?:\.\d+)?)\s*({'|'.join(_SECONDS)})(?![a-z])\s*")
 
 
 def sessions(data: Sequences, gap: str | float | timedelta) -> Sequences:
     times = data.require_times("Cutting sessions")
-    limit = _gap(gap, times.dtype.is_temporal())
+    limit = duration(gap, times.dtype.is_temporal())
     busy_until = times if data.ends is None else _running_max(data.ends.fill_null(times), data)
     pause = times - busy_until.shift(1)
     starts = np.flatnonzero((pause > limit).fill_null(True).to_numpy() | (data.positions == 0))
@@ -50,21 +51,25 @@ def sessions(data: Sequences, gap: str | float | timedelta) -> Sequences:
     )
 
 
-def _gap(gap: str | float | timedelta, dated: bool) -> timedelta | float:
-    """The gap in the type of the times' differences."""
+def duration(
+    value: str | float | timedelta, dated: bool, name: str = "the gap"
+) -> timedelta | float:
+    """A length of time such as "30m", or a number if the times are not `dated` but numbers."""
     if not dated:
         try:
-            if (number := float(gap)) >= 0:  # type: ignore[arg-type]
+            if (number := float(value)) >= 0:  # type: ignore[arg-type]
                 return number
         except (TypeError, ValueError):
             pass
-        raise InputError(f"The times are plain numbers, so give a gap of 0 or more, not {gap!r}.")
-    if isinstance(gap, timedelta) and gap >= timedelta(0):
-        return gap
-    if isinstance(gap, str) and gap and not _DURATION.sub("", gap):
-        seconds = sum(float(number) * _SECONDS[unit] for number, unit in _DURATION.findall(gap))
-        return timedelta(seconds=seconds)
-    raise InputError(f"Give the gap with its unit, such as 30m, 1h30m or 2d, not {gap!r}.")
+        raise InputError(f"The times are plain numbers, so {name} is 0 or more, not {value!r}.")
+    if value in (0, "0"):
+        return timedelta(0)
+    if isinstance(value, timedelta) and value >= timedelta(0):
+        return value
+    if isinstance(value, str) and value and not _DURATION.sub("", value):
+        seconds = sum(float(number) * _SECONDS[unit] for number, unit in _DURATION.findall(value))
+        return timedelta(seconds=min(seconds, _LONGEST))
+    raise InputError(f"Give {name} with its unit, such as 30m, 1h30m or 2d, not {value!r}.")
 
 
 def _running_max(column: pl.Series, data: Sequences) -> pl.Series:
