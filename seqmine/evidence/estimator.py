@@ -8,7 +8,7 @@ strength α is the one with the most evidence.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,8 +16,9 @@ import numpy as np
 from seqmine.data import Alphabet, Label, Sequences
 from seqmine.data.counting import find, pack
 from seqmine.errors import InputError
-from seqmine.evidence.beliefs.base import Belief, Weights
+from seqmine.evidence.beliefs.base import Belief, Term, Weights
 from seqmine.evidence.beliefs.basic import codes_in
+from seqmine.evidence.beliefs.weights import Even, Sparse
 from seqmine.evidence.cells import Cells, count_assigned, gather
 from seqmine.evidence.groups.base import assign
 from seqmine.evidence.groups.basic import as_grouping
@@ -108,6 +109,22 @@ class _Pooled(Weights):
 
     def totals(self, source: np.ndarray) -> np.ndarray:
         return np.ones(len(source))
+
+    def terms(self, rows: np.ndarray) -> list[Term]:
+        """A row is its own counts, plus the states' frequencies at the level's strength."""
+        fitted, states = self.fitted, np.arange(len(self.alphabet))
+        above = replace(fitted, levels=tuple(x for x in fitted.levels if x.depth < _POOLED))
+        frequencies = above.weights(self.alphabet).at(states, states)
+        level = next((x for x in fitted.levels if x.depth == _POOLED), None)
+        if level is None:
+            return [Term(column=frequencies)]
+        codes, cells = self.alphabet.encode(fitted.states.labels), level.cells
+        counts = Sparse.summed(len(states), codes[cells.source], codes[cells.target], cells.count)
+        scale = 1 / (counts.totals(states) + level.strength)
+        return [Term((counts,), scale), Term((), level.strength * scale, frequencies)]
+
+    def support(self) -> Weights:
+        return Even(len(self.alphabet))
 
 
 def _look_up(

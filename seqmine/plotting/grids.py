@@ -28,7 +28,7 @@ def draw_heatmap(
     top = float(np.nanmax(np.abs(values), initial=0)) or 1.0
     image = ax.imshow(
         values,
-        cmap="RdBu_r" if signed else "Blues",
+        cmap="RdBu" if signed else "Blues",
         vmin=-top if signed else 0,
         vmax=top,
         aspect="auto",

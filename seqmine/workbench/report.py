@@ -105,7 +105,7 @@ def _pictures(grouping: Any, card: Card | None) -> list[dict[str, Any]]:
     if plot := getattr(getattr(grouping, "grouping", grouping), "plot", None):
         pictures.append(_picture(plot) | {"caption": "The structure that was found."})
     if card is not None:
-        caption = f"When {card.when}, red steps are more likely than otherwise, and blue ones less."
+        caption = f"When {card.when}, blue steps are more likely than otherwise, and red ones less."
         pictures.append(_picture(partial(_draw_difference, card)) | {"caption": caption})
     return pictures
 
