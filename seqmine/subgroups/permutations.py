@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -25,11 +26,11 @@ class Exchange:
 
     A unit takes those of another of about its size, sequence for sequence. Both the sequences and
     their transitions are taken in turn from a random start, so that an attribute keeps its runs
-    but loses its tie to the position. With few units, contiguous blocks stand in for them.
+    but loses its tie to the position.
     """
 
-    def __init__(self, data: Sequences) -> None:
-        clusters, sequence = Clusters.of(data), data.sequence_index[data.transitions.event]
+    def __init__(self, data: Sequences, clusters: Clusters) -> None:
+        sequence = data.sequence_index[data.transitions.event]
         is_first = starts_of_runs(clusters.index) | starts_of_runs(sequence)
         self._starts = np.flatnonzero(np.append(is_first, True))
         owner = clusters.index[is_first]
@@ -54,6 +55,27 @@ def _lent(starts: np.ndarray, donors: np.ndarray, rng: np.random.Generator) -> n
     return out
 
 
+def _shuffler(data: Sequences, covers: Covers) -> Callable[[np.random.Generator], Covers]:
+    """With few units, contiguous blocks stand in for them, but only for the position and the time.
+
+    A rotation would keep their trend and their period. Blocks would cut the runs of attributes,
+    which then seem to explain a drift.
+    """
+    clusters = Clusters.of(data)
+    exchange = Exchange(data, clusters)
+    if not clusters.are_blocks:
+        return lambda rng: covers.lent_from(exchange.draw(rng))
+    rotation = Exchange(data, Clusters.of(data, min_units=1))
+    of_time = [i for i, c in enumerate(covers.conditions) if c.feature.attribute is None]
+
+    def shuffled(rng: np.random.Generator) -> Covers:
+        rotated = covers.lent_from(rotation.draw(rng))
+        rotated.bits[of_time] = covers.lent_from(exchange.draw(rng)).bits[of_time]
+        return rotated
+
+    return shuffled
+
+
 def p_values(
     data: Sequences, covers: Covers, search: Search, qualities: np.ndarray, n: int, seed: int
 ) -> np.ndarray:
@@ -63,15 +85,14 @@ def p_values(
     descriptions that are better than it in the real data (Westfall and Young 1993). The test
     stops early once the first has been matched ten times (Besag and Clifford 1991).
     """
-    exchange = Exchange(data)
+    shuffled = _shuffler(data, covers)
     bars = qualities * (1 - _ROUNDING)
     ceilings = np.append(np.inf, qualities[1:] * (1 + _ROUNDING))
     real = replace(covers, threaded=False)
 
     def matched(number: int) -> np.ndarray:
         found = np.zeros(len(bars), bool)
-        donors = exchange.draw(np.random.default_rng([seed, number]))
-        for rated in search.run(covers.lent_from(donors)):
+        for rated in search.run(shuffled(np.random.default_rng([seed, number]))):
             rivals = rated.take(rated.quality >= bars[~found].min(initial=np.inf))
             really = real.rate(rivals.members)[0]
             found |= ((rivals.quality[:, None] >= bars) & (really[:, None] <= ceilings)).any(axis=0)

@@ -1,6 +1,7 @@
 """Planted subgroups are found, and noise is not."""
 
 import tracemalloc
+from datetime import datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -55,7 +56,7 @@ def test_a_single_transition_ranks_first():
 
 def test_users_with_chains_of_their_own_make_no_subgroup():
     runs = [own_chains(seed) for seed in RUNS]
-    results = [discover(data, top_k=3) for data in runs]
+    results = [discover(data, top_k=3, permutations=39) for data in runs]
     assert all(result[0].quality > 10 for result in results)
     assert sum(result[0].p_value <= 0.05 for result in results) <= 1
     assert sum(bool(confirmed(data)) for data in runs) <= 1
@@ -88,7 +89,7 @@ def test_a_change_with_the_position_has_a_low_p_value():
     assert best.p_value == 0.01
 
 
-def test_one_long_sequence_is_permuted_in_blocks():
+def test_one_long_sequence_has_p_values():
     rng = np.random.default_rng(0)
     shift, noise = (np.repeat(rng.choice(["day", "night"], 120), 25) for _ in range(2))
     chains, path = {"day": random_chain(rng, 4), "night": random_chain(rng, 4)}, [0]
@@ -98,6 +99,29 @@ def test_one_long_sequence_is_permuted_in_blocks():
     best = discover(data)[0]
     assert (str(best.description.conditions[0].feature), best.p_value) == ("shift", 0.01)
     assert discover(data, attributes=["noise"]).table().filter(pl.col("p_value") < 0.05).is_empty()
+
+
+def test_a_daily_rhythm_in_one_long_sequence_has_a_low_p_value():
+    rng = np.random.default_rng(0)
+    times = [datetime(2025, 1, 6) + timedelta(hours=hour) for hour in range(2000)]
+    chains, path = [random_chain(rng, 4), random_chain(rng, 4)], [0]
+    for time in times[:-1]:
+        path.append(rng.choice(4, p=chains[time.hour > 15][path[-1]]))
+    best = discover(sm.Sequences.from_lists([path], times=[times]), permutations=19)[0]
+    assert (str(best.description), best.p_value) == ("hour > 15", 0.05)
+
+
+def test_slow_noise_does_not_explain_a_drift():
+    low = 0
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        path = walk([random_chain(rng, 4) for _ in range(6)], np.arange(6), 200, rng).ravel()
+        # At a random phase: noise that changed in step with the chain would be a finding.
+        noise = np.roll(np.repeat(rng.integers(3, size=12), 100), rng.integers(100))
+        data = sm.Sequences.from_lists([path], attributes={"noise": [noise]})
+        result = discover(data, 1, 1, attributes=["noise"], permutations=19)
+        low += any(subgroup.p_value <= 0.05 for subgroup in result)
+    assert low <= 4
 
 
 def test_lemmerich_s_random_transition_matrices():
