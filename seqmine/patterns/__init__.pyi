@@ -7,7 +7,11 @@ from .orders.search import partial_orders as partial_orders
 from .orders.search import top_orders as top_orders
 from .results import Pattern as Pattern
 from .results import Patterns as Patterns
+from .results import SurprisingPatterns as SurprisingPatterns
 from .search import closed as closed
 from .search import frequent as frequent
 from .search import maximal as maximal
+from .search import rules as rules
 from .search import top_k as top_k
+from .sequential_rules import Rule as Rule
+from .sequential_rules import Rules as Rules

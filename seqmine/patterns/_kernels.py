@@ -16,7 +16,7 @@ OPEN = 4  # in a projection: the item may join the pattern's last itemset here
 
 # These kernels allocate nothing, so they can do without reference counts.
 lean = kernel(_nrt=False)
-# Python can't call these, but they compile in half the time.
+# Only kernels may call these: they have no wrapper for Python, which shortens compilation.
 inner = kernel(_nrt=False, no_cpython_wrapper=True)
 
 
@@ -150,10 +150,24 @@ def find_sequences(
 
 
 @lean
-def spell(tokens: np.ndarray, words: np.ndarray, word_offsets: np.ndarray, out: np.ndarray) -> None:
-    """Write the bytes of each token's word, one after the other."""
+def spell(
+    codes: np.ndarray,
+    offsets: np.ndarray,
+    first_words: np.ndarray,
+    letters: np.ndarray,
+    word_offsets: np.ndarray,
+    out: np.ndarray,
+    ends: np.ndarray,
+) -> None:
+    """Write each pattern's words, and note where it ends. `notation.spelled` lays them out."""
     n = 0
-    for token in tokens:
-        for at in range(word_offsets[token], word_offsets[token + 1]):
-            out[n] = words[at]
-            n += 1
+    for pattern in range(len(offsets) - 1):
+        stop = offsets[pattern + 1]
+        for at in range(offsets[pattern], stop):
+            follows = 1 + (codes[at + 1] & 1) if at + 1 < stop else 0
+            word = first_words[codes[at] >> 1] + 3 * (codes[at] & 1) + follows
+            letter = word_offsets[word]
+            while letter < word_offsets[word + 1]:
+                out[n] = letters[letter]
+                n, letter = n + 1, letter + 1
+        ends[pattern + 1] = n

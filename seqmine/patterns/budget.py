@@ -3,7 +3,7 @@
 from seqmine.errors import InputError
 
 MAX_PATTERNS = 1_000_000
-# A step is about one look at one item, so these are some ten seconds of a core, and more for more data.
+# A step is about one look at one item, so this is some ten seconds of one core.
 _MAX_WORK, _MAX_WORK_PER_ITEM = 10**10, 5_000
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from seqmine.data.counting import take_segments
 
@@ -28,10 +29,25 @@ class Coded(NamedTuple):
 
     def renamed(self, items: np.ndarray) -> Coded:
         """The same patterns, with `items[i]` for item `i`."""
-        table = (2 * items[:, None] + (0, 1)).astype(np.int32).ravel()
-        return Coded(table[self.codes], self.offsets)
+        return Coded(items.astype(np.int32)[self.codes >> 1] << 1 | self.codes & 1, self.offsets)
+
+    def cut(self, starts: np.ndarray, stops: np.ndarray) -> tuple[Coded, np.ndarray]:
+        """The distinct pieces `codes[start:stop]` in lexicographic order, and which each one is."""
+        pieces = byte_slices(self.codes.astype(">u4").tobytes(), 4 * starts, 4 * (stops - starts))
+        which = pieces.rank("dense").to_numpy().astype(np.int64) - 1
+        examples = np.empty(which.max(initial=-1) + 1, np.int64)
+        examples[which] = np.arange(len(which))
+        bounds = np.column_stack([starts[examples], stops[examples]]).ravel()
+        return Coded(self.codes, bounds).take(2 * np.arange(len(examples))), which
 
     def as_sequences(self) -> tuple[np.ndarray, np.ndarray]:
         """The `offsets` and `item_offsets` of the patterns, read as sequences."""
         starts = np.append(np.flatnonzero(self.codes & 1 == 0), len(self.codes))
         return np.searchsorted(starts, self.offsets), starts
+
+
+def byte_slices(data: bytes, starts: np.ndarray, lengths: np.ndarray) -> pl.Series:
+    """A binary column of pieces of `data`."""
+    if not len(starts):
+        return pl.Series([], dtype=pl.Binary)
+    return pl.select(pl.lit(data).bin.slice(pl.Series(starts), pl.Series(lengths))).to_series()

@@ -1,11 +1,15 @@
 """Find given patterns in sequences, and in one another."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
 from seqmine.data import Sequences
-from seqmine.data.counting import offsets_of, pack, tally
+from seqmine.data.counting import offsets_of, pack, starts_of_runs, tally
 from seqmine.patterns import _kernels
 from seqmine.patterns.coded import Coded
 from seqmine.patterns.constraints import Limits
@@ -22,15 +26,86 @@ from seqmine.runtime import chunks, parallel_map
 _HITS_PER_TASK = 2**22
 
 
-def supporting(patterns: Coded, data: Sequences, limits: Limits) -> tuple[np.ndarray, np.ndarray]:
-    """The rising sequences of each pattern, and their offsets. Sorted patterns go fastest."""
-    parts = list(_in_data(patterns, data, limits, listed=True))
-    return _joined([p[0] for p in parts], np.int32), offsets_of(_joined([p[1] for p in parts]))
+@dataclass(frozen=True, eq=False)
+class Matcher:
+    """Sequences, indexed for some items. It is fastest on patterns in lexicographic order."""
 
+    index: Index
+    windows: Windows
+    limits: Limits
+    items: np.ndarray  # the index's code for each item of the patterns
 
-def supports(patterns: Coded, data: Sequences, limits: Limits) -> np.ndarray:
-    """The number of sequences that hold each pattern."""
-    return _joined([part[1] for part in _in_data(patterns, data, limits, listed=False)])
+    @classmethod
+    def of(cls, data: Sequences, limits: Limits, states: np.ndarray) -> Matcher:
+        """`states` has the code in `data.states` of each item, or -1 where none is to match."""
+        kept = np.zeros(len(data.states) + 1, bool)  # The last stands for all that never match.
+        kept[states] = kept[-1] = True
+        codes = codes_of(kept)
+        index = build_index(data, codes)
+        return cls(index, build_windows(index, limits, data.times), limits, codes[states])
+
+    def supports(self, patterns: Coded) -> np.ndarray:
+        """The number of sequences that hold each pattern."""
+        return _joined([counts for _, counts in self._find(patterns, listed=False)], np.int64)
+
+    def sequences(self, patterns: Coded) -> tuple[np.ndarray, np.ndarray]:
+        """The rising sequences of each pattern, and their offsets."""
+        parts = list(self._find(patterns, listed=True))
+        counts = _joined([counts for _, counts in parts], np.int64)
+        return _joined([found for found, _ in parts], np.int32), offsets_of(counts)
+
+    def events(self, codes: np.ndarray, *, every: bool) -> np.ndarray:
+        """One pattern's leftmost match in each sequence, or from `every` start, as rows of events.
+
+        Going backwards, keep the events from which the rest can follow, linked to the nearest
+        such event of the next step. That one also finishes first, so it is best for the span.
+        """
+        itemsets = np.split(self.items[codes >> 1], np.flatnonzero(codes & 1 == 0)[1:])
+        steps, links = [self._events_with(itemsets.pop())], []
+        while itemsets:
+            events = self._events_with(itemsets.pop())
+            nearest = np.searchsorted(steps[-1], events, "right")
+            able = (
+                np.append(steps[-1], len(self.index.owners))[nearest] < self.windows.reach[events]
+            )
+            steps.append(events[able])
+            links.append(nearest[able])
+        at, columns = np.arange(len(steps[-1])), [steps.pop()]
+        while steps:
+            at = links.pop()[at]
+            columns.append(steps.pop()[at])
+        rows = np.column_stack(columns)
+        rows = rows[rows[:, -1] < self.windows.span[rows[:, 0]]]
+        return rows if every else rows[starts_of_runs(self.index.owners[rows[:, 0]])]
+
+    def _events_with(self, items: np.ndarray) -> np.ndarray:
+        offsets, postings = self.index.item_offsets, self.index.postings
+        lists = (postings[offsets[item] : offsets[item + 1]].astype(np.int64) for item in items)
+        return reduce(lambda a, b: np.intersect1d(a, b, assume_unique=True), lists)
+
+    def _find(self, patterns: Coded, *, listed: bool) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        index, (codes, offsets) = self.index, patterns.renamed(self.items)
+        if not len(codes):
+            return iter(())
+        # With neither limits nor itemsets, the earliest match in a sequence is as good as any.
+        earliest = not self.limits and not (codes & 1).any()
+        sizes = index.supports if earliest else np.diff(index.item_offsets).astype(np.int64)
+        ends = np.add.reduceat(sizes[codes >> 1], offsets[:-1])
+        hits = offsets_of(np.minimum.reduceat(index.supports[codes >> 1], offsets[:-1]))
+
+        def task(bounds: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+            first, stop = bounds
+            part = offsets[first : stop + 1]
+            tops = np.zeros(np.diff(part).max() + 1, np.int64)
+            stack = (*np.empty((2, ends[first:stop].max()), np.uint32), tops)
+            found = np.empty(hits[stop] - hits[first], np.int32)
+            counts = np.empty(stop - first, np.int64)
+            n = _kernels.find_sequences(
+                index, self.windows, earliest, (codes, part), stack, (found, counts)
+            )
+            return found[: n if listed else 0].copy(), counts
+
+        return parallel_map(task, chunks(hits, _HITS_PER_TASK))
 
 
 def subsumed(patterns: Coded, groups: np.ndarray | None, *, contiguous: bool) -> np.ndarray:
@@ -41,51 +116,10 @@ def subsumed(patterns: Coded, groups: np.ndarray | None, *, contiguous: bool) ->
         keys = pack(np.repeat(groups, patterns.lengths), items, n_items)
         distinct, _, items = tally(keys, (int(groups.max(initial=0)) + 1) * n_items)
         patterns, n_items = Coded(items << 1 | patterns.codes & 1, patterns.offsets), len(distinct)
-    index = index_arrays(*patterns.as_sequences(), items, np.arange(n_items))
-    limits = Limits(max_gap=1 if contiguous else None)
-    parts = _find(patterns, index, build_windows(index, limits), limits, listed=False)
-    return _joined([part[1] for part in parts]) > 1
+    codes, limits = np.arange(n_items), Limits(max_gap=1 if contiguous else None)
+    index = index_arrays(*patterns.as_sequences(), items, codes)
+    return Matcher(index, build_windows(index, limits), limits, codes).supports(patterns) > 1
 
 
-def indexed(patterns: Coded, data: Sequences, limits: Limits) -> tuple[Coded, Index, Windows]:
-    """An index of the items in these patterns, and the patterns in its codes."""
-    codes = codes_of(np.bincount(patterns.codes >> 1, minlength=len(data.states)) > 0)
-    index = build_index(data, codes)
-    return patterns.renamed(codes), index, build_windows(index, limits, data.times)
-
-
-def _in_data(
-    patterns: Coded, data: Sequences, limits: Limits, *, listed: bool
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    return _find(*indexed(patterns, data, limits), limits, listed=listed)
-
-
-def _find(
-    patterns: Coded, index: Index, windows: Windows, limits: Limits, *, listed: bool
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    codes, offsets = patterns
-    if not len(codes):
-        return iter(())
-    # With neither limits nor itemsets, the earliest match in a sequence is as good as any.
-    earliest = not limits and not (codes & 1).any()
-    sizes = index.supports if earliest else np.diff(index.item_offsets).astype(np.int64)
-    ends = np.add.reduceat(sizes[codes >> 1], offsets[:-1])
-    hits = offsets_of(np.minimum.reduceat(index.supports[codes >> 1], offsets[:-1]))
-
-    def task(bounds: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
-        first, stop = bounds
-        part = offsets[first : stop + 1]
-        stack = np.empty((2, ends[first:stop].max()), np.uint32)
-        tops = np.zeros(np.diff(part).max() + 1, np.int64)
-        found = np.empty(hits[stop] - hits[first], np.int32)
-        counts = np.empty(stop - first, np.int64)
-        n = _kernels.find_sequences(
-            index, windows, earliest, (codes, part), (stack[0], stack[1], tops), (found, counts)
-        )
-        return found[: n if listed else 0].copy(), counts
-
-    return parallel_map(task, chunks(hits, _HITS_PER_TASK))
-
-
-def _joined(parts: list[np.ndarray], dtype: type = np.int64) -> np.ndarray:
+def _joined(parts: list[np.ndarray], dtype: type) -> np.ndarray:
     return np.concatenate([np.empty(0, dtype), *parts])

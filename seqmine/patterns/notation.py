@@ -8,9 +8,11 @@ import polars as pl
 from seqmine.data import Label, text
 from seqmine.data.counting import offsets_of
 from seqmine.patterns import _kernels
-from seqmine.patterns.coded import Coded
+from seqmine.patterns.coded import Coded, byte_slices
+from seqmine.runtime import chunks, parallel_map
 
 ARROW = " → "
+_CODES_PER_TASK = 2**16
 
 
 def arrows(items: Iterable[Label]) -> str:
@@ -45,25 +47,26 @@ def spelled(
     codes, offsets = patterns
     if not len(codes):
         return pl.Series([], dtype=pl.String)
-    # A token is a code with what follows it: the end (0), another event (1) or another item (2).
-    tokens = codes << 2
-    tokens[:-1] += 1 + (codes[1:] & 1)
-    tokens[offsets[1:] - 1] &= ~3
-    used = np.flatnonzero(np.bincount(tokens))
+    used = np.zeros(len(names), bool)
+    used[codes >> 1] = True
+    # A word is an item, whether it joins an itemset, and what follows: nothing, an event, an item.
+    before = ("", "", braces[0], "", "", "")
+    after = ("", between, within, braces[1], braces[1] + between, within)
     words = [
-        (
-            braces[0] * (token & 7 == 2)
-            + names[token >> 3]
-            + braces[1] * (token & 7 in (4, 5))
-            + ("", between, within)[token & 3]
-        ).encode()
-        for token in used.tolist()
+        (start + names[item] + end).encode()
+        for item in np.flatnonzero(used).tolist()
+        for start, end in zip(before, after, strict=True)
     ]
-    sizes = np.zeros(used[-1] + 1, np.int64)
-    sizes[used] = list(map(len, words))
-    lengths = np.add.reduceat(sizes[tokens], offsets[:-1])
-    starts = offsets_of(lengths)
-    out = np.empty(starts[-1], np.uint8)
-    _kernels.spell(tokens, np.frombuffer(b"".join(words), np.uint8), offsets_of(sizes), out)
-    pieces = pl.lit(out.tobytes()).bin.slice(pl.Series(starts[:-1]), pl.Series(lengths))
-    return pl.select(pieces.cast(pl.String)).to_series()
+    letters = np.frombuffer(b"".join(words), np.uint8)
+    word_offsets = offsets_of(np.fromiter(map(len, words), np.int64))
+    first_words = 6 * (np.cumsum(used) - 1)
+    widest = np.diff(word_offsets).reshape(-1, 6).max(axis=1)[first_words // 6]
+
+    def task(bounds: tuple[int, int]) -> pl.Series:
+        part = offsets[bounds[0] : bounds[1] + 1]
+        out = np.empty(widest[codes[part[0] : part[-1]] >> 1].sum(), np.uint8)
+        ends = np.zeros(len(part), np.int64)
+        _kernels.spell(codes, part, first_words, letters, word_offsets, out, ends)
+        return byte_slices(out[: ends[-1]].tobytes(), ends[:-1], np.diff(ends)).cast(pl.String)
+
+    return pl.concat(parallel_map(task, chunks(offsets, _CODES_PER_TASK)))

@@ -4,21 +4,31 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from itertools import pairwise
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, Self, overload
 
 import numpy as np
 import polars as pl
 
 from seqmine.data import Alphabet, Label, Sequences
-from seqmine.data.counting import take_segments
-from seqmine.patterns import matching
+from seqmine.data.counting import offsets_of, take_segments
+from seqmine.errors import whole_number
+from seqmine.patterns import export
 from seqmine.patterns.coded import Coded
-from seqmine.patterns.constraints import Limits
+from seqmine.patterns.constraints import Limits, require_sequences
+from seqmine.patterns.matching import Matcher
 from seqmine.patterns.notation import arrows, labelled, spelled
+from seqmine.patterns.plots import draw_bars
 from seqmine.patterns.query import Answer, Kind
-from seqmine.runtime import Tabular
+from seqmine.patterns.sequential_rules import Rules, rules_of
+from seqmine.runtime import Tabular, chunks
+from seqmine.runtime.files import PathLike
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from scipy.sparse import csr_array
+
+_BLOCK = 4096  # patterns that an iteration decodes at a time
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +46,29 @@ class Pattern:
     @property
     def sequence_indices(self) -> np.ndarray:
         """The rising indices of the sequences that hold the pattern."""
-        return self._source[self._row : self._row + 1].sequence_arrays()[0]
+        return self._source.matcher().sequences(self._coded)[0]
+
+    @property
+    def sequence_ids(self) -> list[Label]:
+        return self._source.data.id_column.gather(self.sequence_indices).to_list()
+
+    def matches(self, *, every: bool = False) -> pl.DataFrame:
+        """The leftmost match in each sequence or, with `every`, from each event that starts one.
+
+        Columns: sequence (its id), index, positions (of the matched events, counted from 0).
+        """
+        data, matcher = self._source.data, self._source.matcher()
+        events = matcher.events(self._coded.codes, every=every)
+        owners = matcher.index.owners[events[:, 0]].astype(np.int64)
+        positions = pl.Series(events - data.offsets[owners, None]).cast(pl.List(pl.Int64))
+        ids = data.id_column.gather(owners)
+        return pl.DataFrame({"sequence": ids, "index": owners, "positions": positions})
+
+    @property
+    def _coded(self) -> Coded:
+        codes, offsets = self._source._found.patterns
+        own = codes[offsets[self._row] : offsets[self._row + 1]]
+        return Coded(own, np.array([0, len(own)]))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,6 +81,7 @@ class Patterns(Tabular, Sequence[Pattern]):
     limits: Limits
     _found: Answer
     _rows: np.ndarray  # places in `_found`, whose order suits the matching
+    _matchers: list[Matcher] = field(default_factory=list)  # at most one, shared by all selections
 
     @classmethod
     def ranked(
@@ -64,19 +97,22 @@ class Patterns(Tabular, Sequence[Pattern]):
         return len(self._rows)
 
     def __iter__(self) -> Iterator[Pattern]:
-        codes, offsets = (array.tolist() for array in self.arrays())
         states, itemsets = self.data.states, self.data.has_itemsets
-        rows = zip(pairwise(offsets), self.supports.tolist(), strict=True)
-        for row, ((start, stop), support) in enumerate(rows):
-            yield Pattern(labelled(codes[start:stop], states, itemsets), support, self, row)
+        for first in range(0, len(self), _BLOCK):
+            rows = self._rows[first : first + _BLOCK]
+            block = self._found.take(rows)
+            codes, offsets = (array.tolist() for array in block.patterns)
+            columns = zip(pairwise(offsets), block.supports.tolist(), rows.tolist(), strict=True)
+            for (start, stop), support, row in columns:
+                yield Pattern(labelled(codes[start:stop], states, itemsets), support, self, row)
 
     @overload
     def __getitem__(self, key: int) -> Pattern: ...
     @overload
-    def __getitem__(self, key: slice | list[int] | np.ndarray | pl.Series) -> Patterns: ...
-    def __getitem__(self, key: Any) -> Pattern | Patterns:
+    def __getitem__(self, key: slice | list[int] | np.ndarray | pl.Series) -> Self: ...
+    def __getitem__(self, key: Any) -> Pattern | Self:
         if isinstance(key, int | np.integer):
-            return next(iter(self[[range(len(self))[key]]]))
+            return next(iter(self[[int(key)]]))
         return replace(self, _rows=self._rows[key])
 
     @property
@@ -87,37 +123,92 @@ class Patterns(Tabular, Sequence[Pattern]):
     def lengths(self) -> np.ndarray:
         """Per pattern, its number of items."""
         offsets = self._found.patterns.offsets
-        return offsets[self._rows + 1] - offsets[self._rows]
+        return offsets[1:][self._rows] - offsets[self._rows]
 
     def arrays(self) -> Coded:
         """All patterns as `(codes, offsets)`, where `codes >> 1` indexes `data.states`."""
         return self._found.patterns.take(self._rows)
 
-    def sequence_arrays(self) -> tuple[np.ndarray, np.ndarray]:
+    def matcher(self, data: Sequences | None = None) -> Matcher:
+        """What finds these patterns' codes in the mined data or in other data, within `limits`."""
+        if data is None and self._matchers:
+            return self._matchers[0]
+        states = np.full(len(self.data.states), -1)
+        used = self._found.patterns.codes >> 1
+        states[used] = used
+        if data is None:
+            self._matchers.append(Matcher.of(self.data, self.limits, states))
+            return self._matchers[0]
+        require_sequences(data)
+        theirs = Alphabet(data.states).encode(self.data.states)
+        return Matcher.of(data, self.limits, np.where(states < 0, -1, theirs))
+
+    def sequence_arrays(self, data: Sequences | None = None) -> tuple[np.ndarray, np.ndarray]:
         """`(indices, offsets)`: pattern `i` occurs in `indices[offsets[i]:offsets[i + 1]]`."""
         rows, inverse = np.unique(self._rows, return_inverse=True)
-        found, offsets = matching.supporting(
-            self._found.patterns.take(rows), self.data, self.limits
+        found, offsets = self.matcher(data).sequences(self._found.patterns.take(rows))
+        ordered = np.empty(np.diff(offsets)[inverse].sum(), np.int32)
+        new_offsets = offsets_of(np.diff(offsets)[inverse])
+        for first, stop in chunks(new_offsets, 2**20):  # Indices take twice the result's memory.
+            places = take_segments(offsets, inverse[first:stop])[0]
+            ordered[new_offsets[first] : new_offsets[stop]] = found[places]
+        return ordered, new_offsets
+
+    def supports_in(self, data: Sequences) -> np.ndarray:
+        """Each pattern's support in other data, whose labels are matched by their text."""
+        rows, inverse = np.unique(self._rows, return_inverse=True)
+        return self.matcher(data).supports(self._found.patterns.take(rows))[inverse]
+
+    def features(self, data: Sequences | None = None) -> csr_array:
+        """A sparse sequences × patterns matrix of 0 and 1, for the mined data or for other data."""
+        from scipy.sparse import csc_array
+
+        indices, offsets = self.sequence_arrays(data)
+        if len(indices) < 2**31:  # Many of scikit-learn's estimators take only 32-bit indices.
+            offsets = offsets.astype(np.int32)
+        shape = len(self.data if data is None else data), len(self)
+        return csc_array((np.ones(len(indices), np.float32), indices, offsets), shape).tocsr()
+
+    def matches(self, *, every: bool = False) -> pl.DataFrame:
+        """The rows of each pattern's `matches`, after a column with the pattern."""
+        columns = {"sequence": self.data.id_column.dtype, "index": pl.Int64}
+        empty = pl.DataFrame(
+            schema={"pattern": pl.String, **columns, "positions": pl.List(pl.Int64)}
         )
-        places, offsets = take_segments(offsets, inverse)
-        return found[places], offsets
+        tables = (
+            pattern.matches(every=every).select(pl.lit(str(pattern)).alias("pattern"), pl.all())
+            for pattern in self
+        )
+        return pl.concat([empty, *tables])
+
+    def rules(self, min_confidence: float = 0.5) -> Rules:
+        """The rules "if this, then later that" which come from cutting a pattern in two."""
+        return rules_of(self.data, self.arrays(), self.supports, self.matcher(), min_confidence)
+
+    def by_surprise(self, *, seed: int = 0) -> SurprisingPatterns:
+        """The same patterns, ranked by how far they exceed what a first-order chain would give.
+
+        The seed matters only where the expectation is simulated, as the result's summary says.
+        """
+        from seqmine.patterns.surprise import expected_supports, surprise_bits
+
+        rows, inverse = np.unique(self._rows, return_inverse=True)
+        found, seed = self._found.take(rows), whole_number("seed", seed)
+        expected, copies = expected_supports(
+            found.patterns, found.supports, self.data, self.limits, seed
+        )
+        bits = surprise_bits(found.supports, expected, len(self.data))
+        order = inverse[np.argsort(-bits[inverse].round(6), kind="stable")]
+        search = self.data, self.kind, self.min_count, self.limits
+        return SurprisingPatterns(
+            *search, found, order, _expected=expected, _bits=bits, simulated_copies=copies
+        )
 
     def table(self) -> pl.DataFrame:
         """Columns: pattern, length, support, fraction."""
-        names = Alphabet(self.data.states).texts
-        if 2 * len(self) > len(self._found):
-            words = spelled(self._found.patterns, names).gather(self._rows)
-        else:
-            words = spelled(self.arrays(), names)
-        supports = self.supports
-        return pl.DataFrame(
-            {
-                "pattern": words,
-                "length": self.lengths,
-                "support": supports,
-                "fraction": supports / max(len(self.data), 1),
-            }
-        )
+        words = spelled(self.arrays(), Alphabet(self.data.states).texts)
+        table = pl.DataFrame({"pattern": words, "length": self.lengths, "support": self.supports})
+        return table.with_columns(fraction=pl.col("support") / len(self.data))
 
     def summary(self) -> str:
         plural = "" if len(self) == 1 else "s"
@@ -125,3 +216,43 @@ class Patterns(Tabular, Sequence[Pattern]):
             f"{len(self):,} {self.kind} pattern{plural} "
             f"in at least {self.min_count:,} of {len(self.data):,} sequences."
         )
+
+    def plot(self, top: int = 20, *, ax: Axes | None = None) -> Axes:
+        """The first patterns' supports as bars."""
+        shown = self[: whole_number("top", top, 1)].table()
+        expected = shown.get_column("expected", default=None)
+        ax = draw_bars(shown["pattern"], shown["support"], expected, "first-order chain", ax)
+        ax.set_xlabel(f"support, of {len(self.data):,} sequences")
+        return ax
+
+    def save(self, path: PathLike) -> None:
+        """Write a .csv, .tsv, .json, .parquet, .spmf or .dot file."""
+        states = self.data.states
+        export.save_as(
+            path,
+            self.table,
+            {
+                ".spmf": lambda: export.patterns_as_spmf(self.arrays(), self.supports, states),
+                ".dot": lambda: export.prefix_tree((p.items, p.support) for p in self),
+            },
+            nested=lambda: [export.item_lists("items", self.arrays(), states)],
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class SurprisingPatterns(Patterns):
+    """Patterns by falling surprise. `simulated_copies` is 0 where the expectation is exact."""
+
+    simulated_copies: int
+    _expected: np.ndarray
+    _bits: np.ndarray
+
+    def table(self) -> pl.DataFrame:
+        """Columns: pattern, length, support, fraction, expected, surprise_bits."""
+        expected, bits = pl.Series(self._expected[self._rows]), pl.Series(self._bits[self._rows])
+        return super().table().with_columns(expected=expected, surprise_bits=bits)
+
+    def summary(self) -> str:
+        copies = self.simulated_copies
+        how = f", from {copies:,} simulated copies of the data" if copies else ""
+        return f"{super().summary()} Ranked by surprise against a first-order chain{how}."

@@ -18,6 +18,7 @@ from seqmine.patterns.constraints import (
 )
 from seqmine.patterns.query import Answer, Kind, Query
 from seqmine.patterns.results import Patterns
+from seqmine.patterns.sequential_rules import Rules, checked_confidence
 
 _DESCENT = 0.7  # the factor between two supports that top-k tries
 
@@ -100,6 +101,26 @@ def top_k(
     answer, support = _highest(query, k, floor)
     best = Patterns.ranked(data, kind, support, query.constraints.limits, answer)[:k]
     return replace(best, min_count=int(best.supports[-1]) if len(best) == k else floor)
+
+
+def rules(
+    data: Sequences,
+    min_count: int | None = None,
+    *,
+    min_fraction: float | None = None,
+    min_confidence: float = 0.5,
+    **options: Unpack[Options],
+) -> Rules:
+    """All rules "if this, then later that" whose two sides together are a frequent pattern.
+
+    The options are those of `frequent`, and apply to that whole pattern.
+
+    >>> rule = rules(Sequences.from_lists(["ab", "ab", "a", "c"]), min_count=2)[0]
+    >>> str(rule), round(rule.confidence, 2), round(rule.lift, 2)
+    ('a ⇒ b', 0.67, 1.33)
+    """
+    least = checked_confidence(min_confidence)
+    return frequent(data, min_count, min_fraction=min_fraction, **options).rules(least)
 
 
 def search(data: Sequences, kind: Kind, min_count: int, options: Options) -> Patterns:

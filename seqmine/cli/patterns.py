@@ -1,0 +1,153 @@
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Option
+
+import seqmine as sm
+from seqmine.cli import Json, Plot, Seed, Top, emit, reads_data
+from seqmine.errors import InputError
+
+_PANEL = "Constraints"
+_DEFAULT_K = 1000
+_KEYWORD = re.compile(r"(?<![\w'])(m(?:in|ax)_[a-z_]+)(=?)")
+
+
+def _constraint(kind: Any, text: str, **more: Any) -> Any:
+    return Annotated[kind | None, Option(help=text, rich_help_panel=_PANEL, **more)]
+
+
+MinCount = Annotated[int | None, Option(help="The least support, as a number of sequences.")]
+MinFraction = Annotated[float | None, Option(help="The least support, as a share from 0 to 1.")]
+MaxLength = Annotated[
+    int | None, Option(help="The most items in a pattern.", rich_help_panel=_PANEL)
+]
+MaxPatterns = Annotated[int | None, Option(help="Stop with an error past this many patterns.")]
+MaxWork = Annotated[int | None, Option(help="Stop with an error past this many steps of search.")]
+Export = Annotated[
+    Path | None,
+    Option("--output", "-o", help="Write a .csv, .tsv, .json, .parquet, .spmf or .dot file."),
+]
+
+
+@contextmanager
+def naming_options() -> Iterator[None]:
+    """Let a search's errors speak of `--min-count 5` where they said `min_count=5`."""
+    try:
+        yield
+    except InputError as error:
+        words = _KEYWORD.sub(lambda m: "--" + m[1].replace("_", "-") + " " * len(m[2]), str(error))
+        raise InputError(words) from None
+
+
+@reads_data
+def command(
+    data: sm.Sequences,
+    kind: Annotated[
+        Literal["closed", "frequent", "maximal"] | None,
+        Option(help="Which patterns to list. By default closed ones, and frequent ones for rules."),
+    ] = None,
+    min_count: MinCount = None,
+    min_fraction: MinFraction = None,
+    top_k: Annotated[
+        int | None,
+        Option(min=1, help=f"Find this many of highest support. With no support, {_DEFAULT_K}."),
+    ] = None,
+    rank: Annotated[
+        Literal["support", "surprise"],
+        Option(help="Surprise is the support beyond what a first-order chain gives."),
+    ] = "support",
+    rules: Annotated[bool, Option("--rules", help="List rules instead of patterns.")] = False,
+    min_confidence: Annotated[
+        float | None, Option(help="List the rules with this confidence or more. By default 0.5.")
+    ] = None,
+    min_length: Annotated[int, Option(help="The fewest items.", rich_help_panel=_PANEL)] = 1,
+    max_length: MaxLength = None,
+    require: _constraint(list[str], "An item that each pattern has. Repeat for more.") = None,
+    exclude: _constraint(list[str], "An item that no pattern has. Repeat for more.") = None,
+    max_gap: _constraint(int, "The most steps between two events; 1 is contiguous.") = None,
+    max_span: _constraint(int, "The most steps from the first event to the last.") = None,
+    max_time_gap: _constraint(str, "The most time between two events, such as 30m.") = None,
+    max_time_span: _constraint(str, "The most time from the first event to the last.") = None,
+    max_patterns: MaxPatterns = None,
+    max_work: MaxWork = None,
+    matches: Annotated[
+        Path | None, Option(help="Write a table of where each pattern occurs to this file.")
+    ] = None,
+    seed: Seed = 0,
+    top: Top = 20,
+    plot: Plot = None,
+    output: Export = None,
+    json: Json = False,
+) -> None:
+    """List closed, frequent or maximal sequential patterns, or their rules."""
+    from seqmine.patterns.export import ending_of
+
+    rules = rules or min_confidence is not None
+    if rules and rank == "surprise":
+        raise InputError("Rules are ranked by lift. Leave out --rank surprise or --rules.")
+    if output is not None:
+        ending_of(output)
+    if matches is not None:
+        ending_of(matches, ())
+    options = {
+        "min_length": min_length,
+        "max_length": max_length,
+        "required": require,
+        "excluded": exclude,
+        "max_gap": max_gap,
+        "max_span": max_span,
+        "max_time_gap": max_time_gap,
+        "max_time_span": max_time_span,
+        "max_patterns": max_patterns,
+        "max_work": max_work,
+    }
+    given = {name: value for name, value in options.items() if value is not None}
+    with naming_options():
+        kind = kind or ("frequent" if rules else "closed")
+        patterns, notes = _search(data, kind, min_count, min_fraction, top_k, given)
+        if rank == "surprise":
+            patterns = patterns.by_surprise(seed=seed)
+        confidence = 0.5 if min_confidence is None else min_confidence
+        result = patterns.rules(confidence) if rules else patterns
+    if output is not None:
+        result.save(output)
+    if matches is not None:
+        sm.runtime.write_table(patterns.matches(), matches)
+    if plot is not None:
+        sm.plotting.save(result.plot(min(top, 50)), plot)
+    extra = {"kind": kind, "min_count": patterns.min_count, "n_sequences": len(data)}
+    emit(result.table(), json=json, summary=result.summary(), notes=notes, extra=extra, top=top)
+
+
+def _search(
+    data: sm.Sequences,
+    kind: Any,
+    min_count: int | None,
+    min_fraction: float | None,
+    k: int | None,
+    options: Any,
+) -> tuple[sm.patterns.Patterns, list[str]]:
+    """The patterns, and a note if the support was not the user's choice."""
+    from seqmine.patterns.constraints import least_support
+    from seqmine.patterns.search import search
+
+    if min_count is not None or min_fraction is not None:
+        support = least_support(data, min_count, min_fraction)
+        if k is None:
+            return search(data, kind, support, options), []
+        return sm.patterns.top_k(data, k, kind=kind, min_count=support, **options), []
+    if k is not None:
+        return sm.patterns.top_k(data, k, kind=kind, **options), []
+    basis: Any = "closed" if kind == "maximal" else kind
+    best = sm.patterns.top_k(data, _DEFAULT_K, kind=basis, min_count=min(2, len(data)), **options)
+    chosen = f"the {_DEFAULT_K:,} {basis} patterns of highest support"
+    if kind == "maximal":
+        best, chosen = search(data, kind, best.min_count, options), f"the support of {chosen}"
+    elif len(best) < _DEFAULT_K:
+        return best, []
+    return best, [f"With no support given, this uses {chosen}. See --min-count and --top-k."]

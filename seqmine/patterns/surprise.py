@@ -1,0 +1,170 @@
+"""The support that the data's first-order chain leads one to expect of a pattern.
+
+The chain has a start and an end, and each sequence is conditioned on its own length. So neither
+lengths that are all alike nor a state that always comes last make a pattern surprising.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.special import rel_entr
+
+from seqmine.data import Sequences
+from seqmine.data.counting import pack, take_segments, tally
+from seqmine.patterns import _chain_kernels
+from seqmine.patterns.coded import Coded
+from seqmine.patterns.constraints import Limits
+from seqmine.patterns.matching import Matcher
+from seqmine.runtime import chunks, parallel_map, progress
+
+# The exact answer is used within these bounds on length, multiplications and numbers in memory.
+_LONGEST, _MOST_PRODUCTS, _MOST_NUMBERS = 2000, 2 * 10**10, 2 * 10**7
+_SIMULATED_EVENTS, _SIMULATED_HITS = 2 * 10**6, 2 * 10**8
+_LEAST_COPIES, _MOST_COPIES = 4, 1000
+_CODES_PER_TASK = 2**16
+
+
+@dataclass(frozen=True)
+class _Chain:
+    """Over the states or itemsets, and a last state for the start. A row and its end sum to 1."""
+
+    steps: csr_array
+    ends: np.ndarray
+
+    @classmethod
+    def fit(cls, data: Sequences) -> _Chain:
+        codes, filled = data.codes if data.has_itemsets else data.items, data.lengths > 0
+        start = len(data.alphabet if data.has_itemsets else data.states)
+        source = np.roll(codes, 1)
+        source[data.offsets[:-1][filled]] = start
+        keys, counts, _ = tally(pack(source, codes, start), (start + 1) * start, inverse=False)
+        visits = np.append(np.bincount(codes, minlength=start), filled.sum()).clip(min=1)
+        rows, columns = np.divmod(keys, start)
+        steps = csr_array((counts / visits[rows], (rows, columns)), shape=(start + 1, start + 1))
+        return cls(
+            steps, np.bincount(codes[data.offsets[1:][filled] - 1], None, start + 1) / visits
+        )
+
+    def endings(self, n: int) -> tuple[np.ndarray, np.ndarray]:
+        """Each state's chance to end after exactly m < n steps: rows that peak at 1, ln scales."""
+        rows, scales, row = np.empty((n, len(self.ends))), np.empty(n), self.ends
+        for m in range(n):
+            peak = row.max()
+            rows[m], scales[m] = row / peak, np.log(peak)
+            row = self.steps @ rows[m]
+        return rows, np.cumsum(scales)
+
+
+def expected_supports(
+    patterns: Coded, supports: np.ndarray, data: Sequences, limits: Limits, seed: int
+) -> tuple[np.ndarray, int]:
+    """Each pattern's expected support, and how many copies of the data were simulated for it."""
+    if not len(supports):
+        return np.empty(0), 0
+    chain, horizon = _Chain.fit(data), int(data.lengths.max()) + 1
+    if not limits and not data.has_itemsets and horizon <= _LONGEST:
+        n_states, items = len(chain.ends), patterns.codes >> 1
+        before = np.roll(items, 1)
+        before[patterns.offsets[:-1]] = n_states - 1
+        keys, _, pairs = tally(pack(items, before, n_states), n_states**2)
+        n_items = len(np.unique(keys // n_states))
+        products = horizon * (chain.steps.nnz * n_items + len(supports) * horizon // 2)
+        numbers = max(n_states, len(keys)) * horizon + n_states * n_items
+        if products <= _MOST_PRODUCTS and numbers <= _MOST_NUMBERS:
+            return _exact(chain, data.lengths, keys, pairs, patterns.offsets), 0
+    return _simulated(chain, patterns, int(supports.sum()), data, limits, seed)
+
+
+def surprise_bits(supports: np.ndarray, expected: np.ndarray, n: int) -> np.ndarray:
+    """The binomial log-likelihood ratio in bits, negative for what is rarer than expected."""
+    expected = expected.clip(1e-300, n * (1 - 1e-12))
+    nats = rel_entr(supports, expected) + rel_entr(n - supports, n - expected)
+    return np.sign(supports - expected) * nats.clip(min=0) / np.log(2)
+
+
+def _exact(
+    chain: _Chain, lengths: np.ndarray, keys: np.ndarray, pairs: np.ndarray, offsets: np.ndarray
+) -> np.ndarray:
+    """A leftmost match goes from item to item by first passages, which are independent."""
+    counts = np.bincount(lengths)
+    horizon = len(counts)
+    endings, scales = chain.endings(horizon)
+    # All walks of one length have as many steps, so dividing each step by `rate` cancels out.
+    # It keeps the chances of very long walks within the range of floats.
+    rate = np.exp(scales[-1] / (horizon - 1))
+    endings *= np.exp(scales - np.log(rate) * np.arange(horizon))[:, None]
+    target, source = np.divmod(keys, len(chain.ends))
+    items, column = np.unique(target, return_inverse=True)
+    passages = _first_passages(chain.steps / rate, items, source, column, horizon)
+
+    weights = np.divide(counts, endings[:, -1], out=np.zeros(horizon), where=endings[:, -1] > 0)
+    # rest[item, t] = Σ over lengths n of count(n) · P(end n - t steps after item) / P(length n)
+    hankel = np.lib.stride_tricks.sliding_window_view(np.pad(weights, (0, horizon - 1)), horizon)
+    rest = np.ascontiguousarray(endings[:, items].T @ hankel)
+    lasts = column[pairs[offsets[1:] - 1]]
+
+    def task(bounds: tuple[int, int]) -> np.ndarray:
+        first, stop = bounds
+        part = offsets[first : stop + 1]
+        return _chain_kernels.expected_supports(pairs, part, lasts[first:stop], passages, rest)
+
+    return np.concatenate(list(parallel_map(task, chunks(offsets, _CODES_PER_TASK))))
+
+
+def _first_passages(
+    steps: csr_array, items: np.ndarray, source: np.ndarray, column: np.ndarray, horizon: int
+) -> np.ndarray:
+    """Per pair and t, the chance that a walk from `source` first hits `items[column]` at step t."""
+    passages, hits = np.zeros((len(source), horizon)), steps[:, items].toarray()
+    for time in range(1, horizon):
+        passages[:, time] = hits[source, column]
+        hits[items, np.arange(len(items))] = 0
+        hits = steps @ hits
+    return passages
+
+
+def _simulated(
+    chain: _Chain, patterns: Coded, hits: int, data: Sequences, limits: Limits, seed: int
+) -> tuple[np.ndarray, int]:
+    """Count in copies of the data that keep its lengths and times, with events from the chain."""
+    copies = min(_SIMULATED_EVENTS // len(data.items), _SIMULATED_HITS // hits)
+    copies = int(np.clip(copies, _LEAST_COPIES, _MOST_COPIES))
+    depth = min(int(data.lengths.max()), _LONGEST, max(_MOST_NUMBERS // len(chain.ends), 2))
+    draw = partial(_copies, chain, chain.endings(depth)[0], np.random.default_rng(seed))
+    states = np.arange(len(data.states))
+    batch = max(_SIMULATED_EVENTS // len(data.items), 1)
+    total = np.zeros(len(patterns.lengths))
+    with progress("Simulating the first-order chain", copies) as advance:
+        for done in range(0, copies, batch):
+            n = min(batch, copies - done)
+            total += Matcher.of(draw(data, n), limits, states).supports(patterns)
+            advance(n)
+    # Half a sequence is added, so that a pattern that never came up has a finite surprise.
+    return len(data) * (total + 0.5) / (copies * len(data) + 1), copies
+
+
+def _copies(
+    chain: _Chain,
+    endings: np.ndarray,
+    rng: np.random.Generator,
+    data: Sequences,
+    n: int,
+) -> Sequences:
+    chosen = np.tile(np.arange(len(data)), n)
+    events, offsets = take_segments(data.offsets, chosen)
+    rows, targets = chain.steps.indptr.astype(np.int64), chain.steps.indices.astype(np.int64)
+    uniforms = rng.random(len(events))
+    drawn = _chain_kernels.draw_walks(rows, targets, chain.steps.data, endings, offsets, uniforms)
+    items, item_offsets = drawn, None
+    if data.item_offsets is not None:
+        examples = np.zeros(len(chain.ends), np.int64)
+        examples[data.codes] = np.arange(data.n_events)
+        places, item_offsets = take_segments(data.item_offsets, examples[drawn])
+        items = data.items[places]
+    times = None if data.times is None else data.times.gather(events)
+    ids = data.id_column.gather(chosen)
+    return Sequences(offsets, items, data.states, ids, item_offsets, times=times)
