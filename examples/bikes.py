@@ -37,6 +37,7 @@ if __name__ == "__main__":
     trips = sm.read(arguments.data / "trips.csv.gz")
     result = sm.compare(trips, hypotheses(arguments.data), baseline="distance")
     print(result)
-    control = paper.shuffled_curve(trips, result.hypotheses["customers make round trips"])
-    ax = paper.plot_curves({**result.evidence, "customers, shuffled": control})
+    name = "customers make round trips"
+    controls = {name: paper.shuffled_curve(trips, result.hypotheses[name])}
+    ax = paper.plot_with_controls(result.evidence, controls)
     sm.plotting.save(ax, arguments.figures / "bikes.png")

@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,17 +8,23 @@ from typer import Argument, Option
 
 import seqmine as sm
 from seqmine.cli import Json, Output, Plot, Seed, Top, emit, reads_data
+from seqmine.cli.ranking import HEADINGS, Examples, Report, Save, write_run
+from seqmine.errors import InputError, listing
 
 if TYPE_CHECKING:
     import polars as pl
 
     from seqmine.evidence.curves import Curve
+    from seqmine.workbench.hypotheses_file import HypothesesFile
 
 
 @reads_data
 def command(
     data: sm.Sequences,
-    hypotheses: Annotated[Path, Argument(metavar="HYPOTHESES", help="A TOML file of hypotheses.")],
+    hypotheses: Annotated[
+        Path,
+        Argument(metavar="HYPOTHESES", help="A TOML file of hypotheses, or a saved run (.json)."),
+    ],
     baseline: Annotated[
         str | None,
         Option(help="The hypothesis to measure against. By default the file's, or else uniform."),
@@ -30,21 +36,48 @@ def command(
         Path | None, Option(help="Write the evidence at each κ to a table file.")
     ] = None,
     seed: Seed = 0,
+    report: Report = None,
+    save: Save = None,
+    examples: Examples = True,
     top: Top = 15,
     plot: Plot = None,
     output: Output = None,
     json: Json = False,
 ) -> None:
-    """Rank your own hypotheses, stated in a file, by their evidence."""
-    stated = sm.read_hypotheses(hypotheses, data)
-    result = sm.compare(data, stated, stated.kappas, baseline or stated.baseline, seed)
+    """Rank your own hypotheses by their evidence, or test a saved run's findings on new data."""
+    if hypotheses.suffix.lower() == ".json":
+        stated, left_out = _saved(hypotheses, baseline)
+    else:
+        stated, left_out = sm.read_hypotheses(hypotheses, data), []
+    baseline = baseline or stated.baseline
+    rivals = list(stated)
+    if baseline not in (None, "baseline"):
+        rivals = [replace(h, name="former baseline") if h.name == "baseline" else h for h in rivals]
+    result = sm.compare(data, rivals, stated.kappas, baseline, seed)
     controls = _controls(data, result, seed) if shuffled else {}
     with sm.runtime.protecting(stated.inputs):
+        write_run(result, save=save, report=report, examples=examples)
         if plot is not None:
             _draw(result, controls, plot)
         if curves is not None:
             sm.runtime.write_table(result.curves(), curves)
-        _emit(result, controls, json=json, top=top, output=output)
+        _emit(result, controls, left_out, json=json, top=top, output=output)
+
+
+def _saved(path: Path, baseline: str | None) -> tuple[HypothesesFile, list[str]]:
+    """The hypotheses of a run that can be tested again, and the names of the others."""
+    from seqmine.workbench.hypotheses_file import HypothesesFile
+    from seqmine.workbench.saving import Absent
+
+    saved = sm.load(path).hypotheses
+    left_out = [name for name, h in saved.items() if isinstance(h.beliefs, Absent)]
+    if (baseline or "baseline") in left_out:
+        raise InputError(
+            f"Only the results of the baseline are in {path}, so it can't be tested again. "
+            "Choose another hypothesis with --baseline."
+        )
+    kept = tuple(h for name, h in saved.items() if name not in left_out)
+    return HypothesesFile(kept, None, None, (path,)), left_out
 
 
 def _controls(data: sm.Sequences, result: sm.Result, seed: int) -> dict[str, Curve]:
@@ -58,17 +91,10 @@ def _controls(data: sm.Sequences, result: sm.Result, seed: int) -> dict[str, Cur
 
 
 def _draw(result: sm.Result, controls: dict[str, Curve], path: Path) -> None:
-    from seqmine.evidence.plots import plot_curves
+    from seqmine.evidence.paper import plot_with_controls
 
-    if not controls:
-        sm.plotting.save(result.plot(), path)
-        return
-    drawn = {}
-    for name in [*list(result.findings)[:6], "baseline"]:
-        drawn[name] = result.evidence[name]
-        if name in controls:
-            drawn[f"{name} (shuffled)"] = controls[name]
-    sm.plotting.save(plot_curves(drawn), path)
+    best = {name: result.evidence[name] for name in [*list(result.findings)[:8], "baseline"]}
+    sm.plotting.save(plot_with_controls(best, controls) if controls else result.plot(), path)
 
 
 def _table(result: sm.Result, controls: dict[str, Curve]) -> pl.DataFrame:
@@ -95,7 +121,13 @@ def _table(result: sm.Result, controls: dict[str, Curve]) -> pl.DataFrame:
 
 
 def _emit(
-    result: sm.Result, controls: dict[str, Curve], *, json: bool, top: int, output: Path | None
+    result: sm.Result,
+    controls: dict[str, Curve],
+    left_out: list[str],
+    *,
+    json: bool,
+    top: int,
+    output: Path | None,
 ) -> None:
     import polars as pl
 
@@ -104,9 +136,7 @@ def _emit(
     table = _table(result, controls)
     headings = {
         "hypothesis": "hypothesis",
-        "gain_bits": "gain (bits)",
-        "gain_se": "±",
-        "log_bayes_factor": "ln BF",
+        **HEADINGS,
         "reading": "Kass–Raftery",
         "log_bayes_factor_over_shuffled": "over shuffled",
         "verdict": "verdict",
@@ -121,11 +151,14 @@ def _emit(
         "crossings": [[lead._asdict() for lead in leads] for leads in crossings(result)],
         "curves": result.curves().to_dicts(),
     }
+    notes = [*dependence_on_kappa(result), *result.notes()]
+    if left_out:
+        notes.append(f"Left out, since only their results are known: {listing(left_out)}.")
     emit(
         table,
         json=json,
         summary=result.summary(),
-        notes=[*dependence_on_kappa(result), *result.notes()],
+        notes=notes,
         extra=extra,
         shown=shown,
         top=top,

@@ -3,8 +3,11 @@
 `seqmine.compare` uses none of them. Each curve suits `plot_curves`.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -23,12 +26,17 @@ from seqmine.evidence.groups.composed import shuffle
 from seqmine.evidence.hypothesis import Hypothesis
 from seqmine.evidence.plots import plot_curves
 from seqmine.evidence.scoring import Scoring
+from seqmine.plotting import legend
 from seqmine.runtime import progress
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 __all__ = [
     "direct_sampling",
     "mixed",
     "plot_curves",
+    "plot_with_controls",
     "roulette_curve",
     "shuffled_curve",
     "trial_roulette",
@@ -150,6 +158,21 @@ def shuffled_curve(
             values[:] = scoring.curve(grid, rng).log_evidence
             advance()
     return Curve(grid, drawn.mean(axis=0), _error_of_mean(drawn))
+
+
+def plot_with_controls(
+    curves: Mapping[str, Curve], controls: Mapping[str, Curve], *, ax: Axes | None = None
+) -> Axes:
+    """Evidence curves, and in the same colour but dotted, the shuffled curves of the same names."""
+    ax = plot_curves(curves, ax=ax)
+    key: Any = ax.get_legend()
+    for name, line in zip(curves, key.legend_handles, strict=True):
+        if (control := controls.get(name)) is not None:
+            order = np.argsort(control.kappas)
+            ax.plot(control.kappas[order], control.log_evidence[order], ":", color=line.get_color())
+    dotted = ax.plot([], [], ":", color="black")
+    legend(ax, [*key.legend_handles, *dotted], [*curves, "with groups shuffled"], width=32)
+    return ax
 
 
 def _every_cell(data: Sequences, belief: Belief) -> Sparse:

@@ -5,17 +5,19 @@ from __future__ import annotations
 import tomllib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from inspect import Parameter, signature
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from seqmine.data import Sequences
 from seqmine.data.reading import read, read_table
+from seqmine.data.reading.options import Options
 from seqmine.errors import InputError, unknown
 from seqmine.evidence import Hypothesis, beliefs, estimate, groups
 from seqmine.evidence.curves import checked_kappas
-from seqmine.evidence.verdicts import BASELINE
 from seqmine.runtime.files import PathLike
 
 _KINDS: dict[str, dict[str, Callable[..., Any]]] = {
@@ -40,9 +42,15 @@ _KINDS: dict[str, dict[str, Callable[..., Any]]] = {
 }
 # The parameters that take a side table, all of which have the key `table` in the file.
 _TABLES = ("graph", "weights", "categories", "features", "coordinates")
-_TYPES = {
-    **{bool: "true or false", int: "a whole number", float: "a number", str: "text"},
-    **{list: "a list", dict: "a table of keys and values"},
+_TABLE_OPTIONS = ("header", "separator", "encoding", "sheet")
+_DATA_OPTIONS = tuple(option.name for option in fields(Options) if option.name != "join")
+_TYPES: dict[type, str] = {
+    bool: "true or false",
+    int: "a whole number",
+    float: "a number",
+    str: "text",
+    list: "a list",
+    dict: "a table of keys and values",
 }
 
 
@@ -162,16 +170,15 @@ class _Reader:
         value = {"file": value} if isinstance(value, str) else value
         if not (isinstance(value, dict) and {"file", "columns"} & value.keys()):
             return value
-        _known_keys(value, ("file", "columns", "header"))
-        header = _typed("header", value["header"], bool) if "header" in value else None
-        table = read_table(self.file(value.get("file")), header=header)
+        options = _options(value, _TABLE_OPTIONS, "columns")
+        table = read_table(self.file(value.get("file")), **options)
         chosen = {}
         for column in _typed("columns", value.get("columns", table.columns), list):
             by_number = type(column) is int and 1 <= column <= table.width
             if (name := table.columns[column - 1] if by_number else column) not in table.columns:
                 raise unknown("column", name, table.columns, where=value["file"])
             chosen[name] = table[name]
-        return type(table)(chosen)
+        return pl.DataFrame(chosen)
 
     def sequences(self, value: Any, place: str) -> Sequences:
         """A file's name, or `{file = …}` with reading options. By default, the data under test."""
@@ -180,10 +187,9 @@ class _Reader:
                 raise InputError("Name a file as its data, or give read_hypotheses the data.")
             return self.data
         with self.at(place):
-            options = {"file": value} if isinstance(value, str) else _typed("data", value, dict)
-            _known_keys(options, ("file", *_READING))
-            chosen = {key: _typed(key, options[key], str) for key in _READING if key in options}
-            return read(self.file(options.get("file")), **chosen)
+            given = {"file": value} if isinstance(value, str) else _typed("data", value, dict)
+            options = _options(given, _DATA_OPTIONS)
+            return read(self.file(given.get("file")), **options)
 
     def hypothesis(self, name: str, definition: Any) -> Hypothesis:
         place = f"[hypotheses.{_quoted(name)}]"
@@ -208,7 +214,11 @@ class _Reader:
             return Hypothesis(name, stated, grouping, description=description)
 
 
-_READING = ("layout", "sequence", "state", "time", "unit", "source", "target")
+def _options(given: dict[str, Any], names: tuple[str, ...], *others: str) -> dict[str, Any]:
+    """The reading options that stand beside the key `file`."""
+    _known_keys(given, ("file", *others, *names))
+    chosen = (key for key in names if key in given)
+    return {key: _typed(key, given[key], bool if key == "header" else str) for key in chosen}
 
 
 def _typed(key: str, value: Any, wanted: type) -> Any:
@@ -263,7 +273,7 @@ def _read(reader: _Reader) -> HypothesesFile:
         if not stated:
             raise InputError("There are no hypotheses. Start each with [hypotheses.NAME].")
         hypotheses = tuple(reader.hypothesis(*entry) for entry in stated.items())
-        baseline = document.get("baseline", BASELINE if BASELINE in stated else None)
+        baseline = document.get("baseline")
         if baseline is not None and _typed("baseline", baseline, str) not in stated:
             raise unknown("hypothesis", baseline, stated, where="baseline")
         kappas = document.get("kappas")

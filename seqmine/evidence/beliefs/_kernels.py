@@ -17,6 +17,7 @@ TILE = 256
 _LN2 = math.log(2)
 _SMALLEST_EXPONENT = -690.0  # leaves room to multiply and divide without denormal numbers
 _NEGLIGIBLE = 1e-15
+_SLACK = 1 + 1e-9  # so that rounding doesn't decide for a point that lies just on the radius
 _SHIFT = 2.0**52  # a whole number added to this can be read from the lowest bits
 
 # Highest power first: exp r for |r| ≤ ln 2 / 2; atanh(s) / s and asin(s) / s in terms of s².
@@ -77,7 +78,7 @@ def decay(values: np.ndarray, law: tuple[int, float, float, float]) -> None:
             values[i] = diameter * _asin(values[i])
     if kind == WITHIN:
         for i in range(len(values)):
-            values[i] = 1.0 if values[i] <= scale else 0.0
+            values[i] = 1.0 if values[i] <= scale * _SLACK else 0.0
         return
     if kind == GAUSSIAN:
         for i in range(len(values)):

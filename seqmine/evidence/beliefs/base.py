@@ -61,7 +61,9 @@ class Weights(ABC):
                 rows = slice(top, top + height)
                 for left in range(0, len(targets), width):
                     columns = slice(left, left + width)
-                    sums[rows] += self.block(sources[rows], targets[columns]) @ values[columns]
+                    block = self.block(sources[rows], targets[columns])
+                    # BLAS would wake its threads for each block, which costs more than the sum.
+                    sums[rows] += np.einsum("st,t->s", block, values[columns])
                 advance(height)
         return sums
 

@@ -9,7 +9,7 @@ import numpy as np
 from seqmine.data import Alphabet, Label
 from seqmine.errors import InputError, listing
 from seqmine.evidence.beliefs.base import Belief, Weights
-from seqmine.evidence.beliefs.tables import columns_of, numbers_of, pairs_of
+from seqmine.evidence.beliefs.tables import columns_of, numbered, numbers_of, pairs_of
 from seqmine.evidence.beliefs.weights import Dense, Even, Sparse, checked
 from seqmine.evidence.kinds import register
 
@@ -115,10 +115,9 @@ def _labelled_frame(frame: Any) -> Belief:
 
 def from_pairs(sources: list[Label], targets: list[Label], values: np.ndarray) -> Matrix:
     """A sparse matrix from labelled cells. Repeats add up."""
-    alphabet = Alphabet(()).extended(dict.fromkeys(sources + targets))
-    sums = Sparse.summed(len(alphabet), alphabet.encode(sources), alphabet.encode(targets), values)
-    cells = np.array([sums.source, sums.target])
-    return Matrix(len(alphabet), sums.values, cells, tuple(alphabet.labels))
+    states, codes = numbered(sources + targets)
+    sums = Sparse.summed(len(states), codes[: len(sources)], codes[len(sources) :], values)
+    return Matrix(len(states), sums.values, np.array([sums.source, sums.target]), states)
 
 
 def table(weights: Any) -> Belief:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from seqmine.data import Alphabet, Label
+from seqmine.data.counting import pack, tally
 from seqmine.errors import InputError
 from seqmine.evidence.beliefs.base import Belief, Costly, Weights
 from seqmine.evidence.beliefs.basic import codes_in
@@ -76,7 +77,9 @@ def same_category(categories: Any, *, cosine: bool = False) -> Belief:
     """
     labels, names = pairs_of(categories, "state and category")
     states, state = numbered(labels)
-    cells = np.unique(np.array([state, numbered(names)[1]]), axis=1)
+    kinds, kind = numbered(names)
+    keys = tally(pack(state, kind, len(kinds)), len(states) * len(kinds), inverse=False).keys
+    cells = np.array(np.divmod(keys, max(len(kinds), 1)), np.int32)
     ones = np.ones(cells.shape[1])
     return Features(states, _unit_rows(cells[0], ones) if cosine else ones, cells)
 

@@ -26,6 +26,10 @@ def positive(name: str, value: object) -> float:
     return float(value)
 
 
+def _is_row(value: object) -> bool:
+    return is_list(value) and hasattr(value, "__getitem__")
+
+
 def _is_keyed(table: Any) -> bool:
     """Whether it is a mapping, or a pandas series."""
     return hasattr(table, "items") and not nw.dependencies.is_into_dataframe(table)
@@ -38,14 +42,14 @@ def columns_of(table: Any, wanted: str, width: int | None = None) -> Table:
     else:
         if _is_keyed(table):
             table = [(key, *row) if is_list(row) else (key, row) for key, row in table.items()]
-        rows = list(table) if is_list(table) else [None]
-        if not all(type(row) is tuple or is_list(row) for row in rows):
+        rows: list[Any] = list(table) if is_list(table) else [None]
+        if not all(map(_is_row, {type(row): row for row in rows}.values())):
             raise InputError(f"Give a data frame, a dict or a list of rows, with {wanted}.")
         if len(set(map(len, rows))) > 1:
             odd = next(n for n, row in enumerate(rows, 1) if len(row) != len(rows[0]))
             raise InputError(f"Row {odd} differs in length from the first. Each needs {wanted}.")
-        cells = zip(*rows, strict=True)
-        columns = {f"column {n}": list(column) for n, column in enumerate(cells, 1)}
+        places = range(len(rows[0]) if rows else 0)
+        columns = {f"column {n + 1}": [row[n] for row in rows] for n in places}
     if not any(columns.values()):
         raise InputError(f"The table has no rows, so it names no state. It needs {wanted}.")
     if len(columns) < 2 or width not in (None, len(columns)):
@@ -75,13 +79,15 @@ def pairs_of(table: Any, wanted: str) -> tuple[list[Label], list[Label]]:
     """Two columns of labels, less the rows with a gap. A mapping may list several for a key."""
     if _is_keyed(table):
         table = [(key, v) for key, row in table.items() for v in (row if is_list(row) else [row])]
-    left, right = columns_of(table, wanted, 2).values()
-    kept = [n for n, pair in enumerate(zip(left, right, strict=True)) if all(map(_given, pair))]
-    return _labels([left[n] for n in kept]), _labels([right[n] for n in kept])
+    left, right = map(_labels, columns_of(table, wanted, 2).values())
+    if any(map(_is_gap, {*left, *right})):
+        kept = [n for n in range(len(left)) if not (_is_gap(left[n]) or _is_gap(right[n]))]
+        return [left[n] for n in kept], [right[n] for n in kept]
+    return left, right
 
 
-def _given(value: object) -> bool:
-    return value is not None and not (isinstance(value, float) and math.isnan(value))
+def _is_gap(value: object) -> bool:
+    return value is None or (isinstance(value, float) and math.isnan(value))
 
 
 def _labels(values: list[Any]) -> list[Label]:
@@ -120,8 +126,10 @@ def _number(value: Any) -> float:
 
 def numbered(labels: list[Label]) -> tuple[tuple[Label, ...], np.ndarray]:
     """The distinct labels in order of appearance, and each label's place among them."""
-    distinct = Alphabet(()).extended(labels)
-    return tuple(distinct.labels), distinct.encode(labels)
+    equal = dict.fromkeys(labels, 0)
+    distinct = Alphabet(()).extended(equal)
+    equal.update(zip(list(equal), distinct.encode(equal).tolist(), strict=True))
+    return tuple(distinct.labels), np.fromiter(map(equal.__getitem__, labels), np.int32)
 
 
 def per_state(
@@ -137,7 +145,7 @@ def merged(
     """One row of values per distinct label. Rows that agree need no choice of `repeats`."""
     if repeats not in get_args(Repeats):
         raise unknown("choice", repeats, get_args(Repeats), where="repeats")
-    states, codes = numbered(labels)
+    states, codes = numbered(_labels(labels))
     if repeats == "mean":
         sums = np.column_stack([np.bincount(codes, column) for column in values.T])
         return states, sums / np.bincount(codes)[:, None]

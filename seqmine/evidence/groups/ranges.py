@@ -102,7 +102,7 @@ class Clock(Encoded):
         clock = data.clock.gather(data.transitions.event)
         if self.weekly:
             seconds = (clock.dt.weekday().cast(pl.Int64).to_numpy() - 1) * _DAY
-        elif clock.dtype == pl.Date:
+        elif (data.clock.dt.truncate("1d") == data.clock).all():
             raise InputError("These sequences have dates only, with no time of day to group by.")
         else:
             seconds = clock.dt.time().cast(pl.Int64).to_numpy() / 1e9
