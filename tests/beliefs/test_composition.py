@@ -154,5 +154,7 @@ def test_a_function_is_summed_for_the_sources_that_occur_and_refused_when_hopele
     next_one = b.function(lambda source, target: target == source + 1, vectorised=True)
     curves = sm.compare(data, [sm.Hypothesis("next", next_one)], kappas=[1e15]).curves()
     assert curves.filter(hypothesis="next")["log_evidence"][0] == pytest.approx(0, abs=1e-6)
-    with pytest.raises(sm.InputError, match="vectorised=True"):
-        sm.pagerank(b.function(lambda source, target: 1), data)
+    slow = b.function(lambda source, target: 1)
+    for belief in (slow, slow * next_one, b.mask(b.uniform(), slow)):
+        with pytest.raises(sm.InputError, match="vectorised=True"):
+            sm.pagerank(belief, data)

@@ -53,6 +53,7 @@ class Weights(ABC):
 
     def dot(self, sources: np.ndarray, targets: np.ndarray, values: np.ndarray) -> np.ndarray:
         """For each source, Σ weight · value over these distinct targets. No value is negative."""
+        self.check_visit(len(sources) * len(targets))
         sums = np.zeros(len(sources))
         height = min(max(len(sources), 1), 128)
         width = _BLOCK // height
@@ -66,6 +67,9 @@ class Weights(ABC):
                     sums[rows] += np.einsum("st,t->s", block, values[columns])
                 advance(height)
         return sums
+
+    def check_visit(self, n_cells: int) -> None:  # noqa: B027
+        """Raise an `InputError` if evaluating this many cells would take too long."""
 
     def cells(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
         """Cells that hold all the weight of these distinct rows, if they are few enough to list."""
@@ -97,6 +101,9 @@ class _Positive(Weights):
 
     def cells(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
         return self.part.cells(rows)
+
+    def check_visit(self, n_cells: int) -> None:
+        self.part.check_visit(n_cells)
 
 
 class Belief(ABC):

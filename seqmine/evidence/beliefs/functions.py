@@ -52,14 +52,13 @@ class _Called(Summed):
     def block(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
         return self.at(sources[:, None], targets[None, :])
 
-    def dot(self, sources: np.ndarray, targets: np.ndarray, values: np.ndarray) -> np.ndarray:
-        if (calls := len(sources) * len(targets)) > self.most_cells:
+    def check_visit(self, n_cells: int) -> None:
+        if n_cells > self.most_cells:
             raise InputError(
-                f"Summing the function's rows takes {calls:,} calls, and the limit is "
+                f"Summing the function's rows takes {n_cells:,} calls, and the limit is "
                 f"{MOST_CALLS:,}. Write it for arrays and pass vectorised=True, or multiply it "
                 "by links, so that it is called for those only."
             )
-        return super().dot(sources, targets, values)
 
 
 def function(weight: Callable[[Any, Any], Any], *, vectorised: bool = False) -> Belief:

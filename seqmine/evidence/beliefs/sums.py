@@ -174,6 +174,10 @@ class Multiplied(Summed):
         sparse_first = sorted(self.factors, key=lambda factor: not isinstance(factor, Sparse))
         return next(filter(None, (factor.cells(rows) for factor in sparse_first)), None)
 
+    def check_visit(self, n_cells: int) -> None:
+        for factor in self.factors:
+            factor.check_visit(n_cells)
+
     def terms(self, rows: np.ndarray) -> list[Term]:
         if (sparse := listed(self, rows, self.n_states)) is not None:
             return [Term((sparse,))]
