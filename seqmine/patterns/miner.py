@@ -6,15 +6,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from typing import ClassVar
+from typing import ClassVar, cast
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from seqmine.data import Sequences, text
 from seqmine.errors import InputError, NotApplicable, whole_number
-from seqmine.evidence import Hypothesis
+from seqmine.evidence import Estimate, Hypothesis
 from seqmine.evidence.contrasts import Contrast, percent
 from seqmine.mining import Budget, propose, sample
+from seqmine.patterns.budget import TooManyPatterns
 from seqmine.patterns.orders.choosing import Chooser
 from seqmine.patterns.orders.dag import Path
 from seqmine.patterns.orders.neighbours import Pool
@@ -22,14 +24,17 @@ from seqmine.patterns.orders.progress import MOST_STEPS, Progress
 from seqmine.patterns.search import top_k
 
 # At an effort of 1:
-_EVENTS = 300_000  # in the sample
+_SEARCHED, _WEIGHED = 60_000, 300_000  # events that patterns are found in, and weighed on
+_WORK = 10_000  # steps per event for one search
 _PATTERNS = 600  # of each length in the pool
 _SEEDS = 250
 _BREADTH = 40  # longer patterns tried at each step of a climb
 
 _WINDOWS = (4, 8, 16, 32)
 _LONG, _PIECE = 64, 16  # Longer sequences hold nearly every pattern, so they are mined in pieces.
-_MIN_COUNT = 3
+_MIN_COUNT, _FEWEST_SEQUENCES, _FEWEST_EVENTS = 3, 10, 1000
+
+_pools: WeakKeyDictionary[Sequences, dict[tuple, list[Path]]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -49,34 +54,23 @@ class _ProgressMiner:
     ) -> Iterator[Hypothesis]:
         if not data.n_transitions:
             raise NotApplicable("no sequence has more than one event")
-        chooser = self._chooser(
-            sample(data, max(_EVENTS * budget.effort, 1000), rng), budget.effort
-        )
-        noun = "order" if self._orders else "pattern"
-        hypotheses = (
-            hypothesis
-            for found in chooser.choose(self.max_findings, orders=self._orders)
-            for hypothesis in propose(
-                data, f"{noun} {found}", found, sentence=partial(_sentence, found)
-            )
-        )
+        chooser = self._chooser(data, rng, budget.effort)
+        findings = chooser.choose(self.max_findings, orders=self._orders)
+        hypotheses = (hypothesis for found in findings for hypothesis in _proposed(data, found))
         return islice(hypotheses, budget.max_hypotheses)
 
-    def _chooser(self, data: Sequences, effort: float) -> Chooser:
-        # The length of the sequence in which the average event lies.
-        length = float(data.lengths @ data.lengths) / data.n_events
-        windows: list[int | None] = [None]
-        searched = data
-        if length > _LONG:
-            searched, windows = _pieces(data), [_PIECE, *_WINDOWS, None]
+    def _chooser(self, data: Sequences, rng: np.random.Generator, effort: float) -> Chooser:
+        weighed = sample(data, max(_WEIGHED * effort, _FEWEST_EVENTS), rng)
         # Larger data has more patterns that are common enough to test.
-        scale = effort * max(1.0, data.n_events / 30_000) ** 0.5
-        paths = _closed_patterns(searched, self.max_length, int(_PATTERNS * scale) + 1)
-        if not paths:
-            raise NotApplicable(f"no pattern occurs {_MIN_COUNT} times")
-        return Chooser(
-            data, Pool(paths, int(_BREADTH * effort) + 1), int(_SEEDS * scale) + 1, windows
-        )
+        scale = effort * max(1.0, weighed.n_events / 30_000) ** 0.5
+        key = (self.max_length, int(_PATTERNS * scale) + 1, max(_SEARCHED * effort, _FEWEST_EVENTS))
+        if key not in (known := _pools.setdefault(data, {})):
+            known[key] = _closed_patterns(data, *key)
+        if not known[key]:
+            raise NotApplicable(f"no pattern occurs in {_MIN_COUNT} sequences")
+        pool = Pool(known[key], int(_BREADTH * effort) + 1)
+        windows = (_PIECE, *_WINDOWS, None) if _is_long(data) else (None,)
+        return Chooser(weighed, pool, int(_SEEDS * scale) + 1, windows)
 
 
 @dataclass(frozen=True)
@@ -102,22 +96,41 @@ class OrdersMiner(_ProgressMiner):
     _orders = True
 
 
+def _is_long(data: Sequences) -> bool:
+    """Whether the average event lies in a long sequence, or there are too few to count patterns."""
+    return len(data) < _FEWEST_SEQUENCES or data.lengths @ data.lengths > _LONG * data.n_events
+
+
 def _pieces(data: Sequences) -> Sequences:
     starts = np.flatnonzero(data.positions % _PIECE == 0)
     offsets = np.append(starts, data.n_events)
     return data.rearranged(data.sequence_index[starts], np.arange(data.n_events), offsets)
 
 
-def _closed_patterns(data: Sequences, max_length: int, k: int) -> list[Path]:
+def _closed_patterns(data: Sequences, max_length: int, k: int, max_events: float) -> list[Path]:
     """The `k` most frequent under each of a few limits on length, so each at its own support.
 
     One support for all would spend the budget on long patterns of the commonest states.
     """
+    # Both miners share the result, so it can't depend on the random numbers of either.
+    searched = sample(data, max_events, np.random.default_rng(0))
+    searched = _pieces(searched) if _is_long(data) else searched
+    search = partial(top_k, searched, k, kind="closed", min_count=_MIN_COUNT)
     supports: dict[Path, int] = {}
     for length in sorted({min(2, max_length), min(3, max_length), max_length}):
-        found = top_k(data, k, kind="closed", min_count=_MIN_COUNT, max_length=length)
-        supports |= {p.items: p.support for p in found}
+        try:
+            found = search(max_length=length, max_patterns=20 * k, max_work=int(_WORK * max_events))
+        except TooManyPatterns:  # Too many share the highest supports. The shorter ones must do.
+            break
+        supports |= {pattern.items: pattern.support for pattern in found}
     return sorted(supports, key=lambda path: (len(path), -supports[path]))
+
+
+def _proposed(data: Sequences, progress: Progress) -> list[Hypothesis]:
+    """The split, and the same split where it matters, the one with more evidence first."""
+    name = f"{'pattern' if len(progress.paths) == 1 else 'order'} {progress}"
+    hypotheses = propose(data, name, progress, sentence=partial(_sentence, progress))
+    return sorted(hypotheses, key=lambda h: -cast(Estimate, h.beliefs).evidence_gain)
 
 
 def _sentence(progress: Progress, contrast: Contrast) -> str:

@@ -48,8 +48,13 @@ class _Climb:
 
     def top(self, start: Candidate, near: Callable[[Candidate], list[Candidate]]) -> Candidate:
         while True:
-            windows = [start._replace(window=window) for window in self.chooser.windows]
-            best = max([start, *near(start), *windows], key=self.worth)
+            others, steps = near(start), self.chooser.pool.length
+            # A stray step can stand in for a narrower window, so the two may change together.
+            simpler = [start, *(other for other in others if steps(other) < steps(start))]
+            others += [
+                c._replace(window=window) for c in simpler for window in self.chooser.windows
+            ]
+            best = max([start, *others], key=self.worth)
             if best == start:
                 return start
             start = best

@@ -8,7 +8,6 @@ Two of a million sets share a hash less than once in 10^7 searches.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -77,7 +76,7 @@ def _parts(patterns: Patterns) -> Lists:
     offsets, item_offsets = coded.as_sequences()
     ids = pl.int_range(len(patterns), eager=True)
     spelled = Sequences(offsets, coded.codes >> 1, data.states, ids, item_offsets)
-    return _transposed(Lists(*replace(patterns, data=spelled).sequence_arrays()), len(patterns))
+    return _transposed(Lists(*patterns.sequence_arrays(spelled)), len(patterns))
 
 
 class Walk:

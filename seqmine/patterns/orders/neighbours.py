@@ -31,6 +31,9 @@ class Pool:
     def paths_of(self, candidate: Candidate) -> tuple[Path, ...]:
         return tuple(self.paths[i] for i in candidate.patterns)
 
+    def length(self, candidate: Candidate) -> int:
+        return sum(map(len, self.paths_of(candidate)))
+
     def longer(self, pattern: int) -> Iterator[int]:
         """The first `breadth` patterns that contain this one."""
         path = self.paths[pattern]

@@ -15,6 +15,7 @@ from seqmine.errors import InputError, whole_number
 from seqmine.patterns.notation import arrows
 from seqmine.patterns.orders.dag import Dag, Path
 from seqmine.patterns.orders.drawing import draw_layers, draw_order
+from seqmine.patterns.orders.export import save_lattice, save_orders
 from seqmine.patterns.orders.progress import Tracker
 from seqmine.plotting import caption
 from seqmine.runtime import Tabular
@@ -163,7 +164,7 @@ class PartialOrders(Tabular):
         graph.add_edges_from(self.edges.tolist())
         return graph
 
-    def plot(self, *, top: int = 20, ax: Axes | None = None) -> Axes:
+    def plot(self, top: int = 20, *, ax: Axes | None = None) -> Axes:
         """The lattice of the `top` most frequent orders, each above those that add to it."""
         if not self:
             raise InputError("There are no orders to draw. Lower the support.")
@@ -176,9 +177,11 @@ class PartialOrders(Tabular):
 
     def save(self, path: PathLike) -> None:
         """Write the orders in the format of the file's ending: a table, `.spmf` or `.dot`."""
-        from seqmine.patterns.orders.export import save
+        save_orders(self, path)
 
-        save(self, path)
+    def save_lattice(self, path: PathLike) -> None:
+        """Write the lattice as `.dot`, or its `edges` as a table."""
+        save_lattice(self, path)
 
 
 def _box(order: PartialOrder) -> str:

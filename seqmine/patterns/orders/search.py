@@ -79,14 +79,19 @@ def partial_orders(
 
 def top_orders(
     data: Sequences,
-    most: int = 100,
+    most: int = 1000,
     *,
     max_length: int | None = None,
     excluded: Iterable[Label] = (),
+    max_patterns: int = _MAX_PATTERNS,
+    max_work: int | None = None,
 ) -> PartialOrders:
-    """The closed partial orders at about the lowest support that gives no more than `most`."""
+    """The closed partial orders at about the lowest support, from 2 up, that gives at most `most`.
+
+    It runs several searches, each with a small part of `max_work`.
+    """
     require_sequences(data)
-    query = _query(data, max_length, excluded, _MAX_PATTERNS, None)
+    query = _query(data, max_length, excluded, max_patterns, max_work)
     found = _lowest_fitting(query, min(len(data) - 1, 1), whole_number("most", most, 1))
     if found is None:
         raise TooManyPatterns(
@@ -146,7 +151,9 @@ def _orders(query: Query, support: int, most: int) -> PartialOrders:
 def _lowest_fitting(query: Query, too_low: int, most: int) -> PartialOrders | None:
     """Bisect with small searches, until the support is known to within 2%."""
     work = int(query.max_work * _TRIAL_WORK) + 1
-    trial = replace(query, max_patterns=min(query.max_patterns, 5 * max(most, 200)), max_work=work)
+    trial = replace(
+        query, max_patterns=min(query.max_patterns, 10 * max(most, 1000)), max_work=work
+    )
     low, high, best = too_low, len(query.data) + 1, None
     while high - low > (max(1, 0.02 * low) if best else 1):
         middle = max(round((low * high) ** 0.5), low + 1)

@@ -1,0 +1,136 @@
+"""The miners `closed` and `orders`."""
+
+import numpy as np
+import pytest
+
+import seqmine as sm
+from seqmine.patterns.miner import ClosedMiner, OrdersMiner
+
+MINERS = ["closed", "orders"]
+
+
+def explore(data, miners=MINERS, **options):
+    result = sm.explore(data, miners, **options)
+    assert [miner.status for miner in result.run.miners] == ["ok"] * len(miners)
+    return result
+
+
+def confirmed(result, miner):
+    """The confirmed findings of a miner, best first: their paths, and their first row."""
+    found = {}
+    for row in result.table().filter(miner=miner, verdict="confirmed").iter_rows(named=True):
+        groups = result.hypotheses[row["hypothesis"]].groups
+        found.setdefault(frozenset(getattr(groups, "grouping", groups).paths), row)
+    return found
+
+
+def mined(miner, data, **budget):
+    return list(miner.mine(data, rng=np.random.default_rng(0), budget=sm.Budget(**budget)))
+
+
+@pytest.fixture(scope="module")
+def shop():
+    return sm.datasets.load("shop")
+
+
+def test_shops_planted_pattern_and_order_are_confirmed_by_name(shop):
+    result = explore(shop)
+    pattern = confirmed(result, "closed")[frozenset({("deals", "wishlist")})]
+    assert "deals → wishlist" in pattern["hypothesis"]
+    assert pattern["description"].startswith("after cart, coupon is")
+    order = confirmed(result, "orders")[frozenset({("cart", "shipping"), ("cart", "payment")})]
+    assert "cart → (shipping ∥ payment)" in order["hypothesis"].replace(
+        "payment ∥ shipping", "shipping ∥ payment"
+    )
+    assert order["description"].startswith("after checkout, receipt is")
+
+
+def test_the_choice_is_by_prediction_and_not_by_frequency(shop):
+    (first,) = mined(ClosedMiner(), shop, max_hypotheses=1)
+    assert first.name.partition(",")[0] == "pattern deals → wishlist"
+    planted = sm.patterns.closure(shop, [["deals", "wishlist"]])
+    assert planted.support < len(shop) / 2
+    assert len(sm.patterns.closed(shop, planted.support)) > 20
+
+
+def test_one_effect_gives_one_finding():
+    data, truth = sm.datasets.generators.gapped(3000, effect=0.6)
+    result = explore(data)
+    assert list(confirmed(result, "closed")) == [frozenset(truth["paths"])]
+    assert not confirmed(result, "orders")
+
+
+def test_steps_in_free_order():
+    data, truth = sm.datasets.generators.free_order(3000, effect=0.5)
+    result = explore(data)
+    assert list(confirmed(result, "orders")) == [frozenset(truth["paths"])]
+    assert result.table()["miner"][0] == "orders"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_nothing_is_confirmed_on_a_chain(seed):
+    data = sm.datasets.generators.chain(1500, n_states=5 + 6 * seed, seed=seed).data
+    assert "confirmed" not in explore(data, seed=seed).table()["verdict"]
+
+
+def test_sepsis(real_data):
+    result = explore(sm.read(real_data / "sepsis.csv.gz"))
+    for miner in MINERS:
+        assert next(iter(confirmed(result, miner).values()))["log_bayes_factor"] > 1000
+
+
+@pytest.mark.parametrize(("miner", "paths"), [("closed", {"ab"}), ("orders", {"a", "b"})])
+def test_one_long_sequence(miner, paths):
+    """After the paths, within the last 8 events, c leads to d."""
+    rng, events = np.random.default_rng(0), ["e"]
+    for other in rng.choice(list("abcdefghij"), 40_000).tolist():
+        recent = "".join(events[-8:])
+        held = all(-1 < recent.find(path[0]) <= recent.rfind(path[-1]) for path in paths)
+        events.append("d" if held and events[-1] == "c" and rng.random() < 0.6 else other)
+    best, row = next(iter(confirmed(explore(sm.Sequences.from_lists([events])), miner).items()))
+    assert best == set(map(tuple, paths))
+    assert "within 8 events" in row["hypothesis"]
+
+
+def test_itemsets():
+    """After a basket with both a and b, the basket c leads to d."""
+    rng, baskets, sequences = np.random.default_rng(0), ["a", "b", "ab", "abe", "ae", "c", "d"], []
+    for drawn in rng.choice(baskets, (2000, 7)).tolist():
+        for i in range(2, 7):
+            if drawn[i - 1] == "c" and {"ab", "abe"} & set(drawn[:i]) and rng.random() < 0.6:
+                drawn[i] = "d"
+        sequences.append(list(map(set, drawn)))
+    found = confirmed(explore(sm.Sequences.from_lists(sequences)), "closed")
+    assert list(found) == [frozenset({(frozenset("ab"),)})]
+
+
+def test_large_data_is_sampled_and_the_beliefs_use_all_of_it():
+    data, truth = sm.datasets.generators.gapped(8000, effect=0.6)
+    best = mined(ClosedMiner(), data, effort=0.1)[0]
+    assert best.groups.grouping.paths == truth["paths"]
+    assert best.beliefs.evidence_gain == sm.estimate(data, best.groups).evidence_gain
+
+
+@pytest.mark.parametrize("miner", [ClosedMiner(), OrdersMiner()])
+def test_degenerate_data(miner):
+    assert mined(miner, sm.Sequences.from_lists([range(60)] * 30)) == []
+    assert mined(miner, sm.Sequences.from_lists([["a"] * 500, [], ["a"]])) == []
+    for sequences, reason in (("abc", "more than one event"), (["ab", "cd"], "no pattern")):
+        with pytest.raises(sm.NotApplicable, match=reason):
+            mined(miner, sm.Sequences.from_lists(sequences))
+
+
+def test_a_miner_finds_the_same_alone_and_after_the_other():
+    def names(miners):
+        data = sm.datasets.generators.free_order(2000, effect=0.7).data
+        table = explore(data, miners, budget=sm.Budget(effort=0.15)).table()
+        return table.filter(miner="orders")["hypothesis"].to_list()
+
+    assert names(["orders"]) == names(MINERS) != []
+
+
+def test_parameters_are_checked():
+    with pytest.raises(sm.InputError, match="max_length"):
+        ClosedMiner(max_length=9)
+    with pytest.raises(sm.InputError, match="max_findings"):
+        OrdersMiner(max_findings=0)
