@@ -1,6 +1,7 @@
 """Imports point down the layers only, and the families don't import each other."""
 
 import ast
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -41,3 +42,25 @@ def test_a_layer_imports_only_those_below_it(layer):
         and LEVEL.get(other, len(LAYERS)) >= LEVEL[layer]
     ]
     assert wrong == []
+
+
+def is_public(name):
+    """A name of seqmine, of its errors, or one that a package just below it lists in __all__."""
+    match name.split("."):
+        case ["seqmine", "errors", last]:
+            return not last.startswith("_")
+        case ["seqmine", last]:
+            return last in import_module("seqmine").__all__
+        case ["seqmine", package, last]:
+            return last in getattr(import_module(f"seqmine.{package}"), "__all__", ())
+        case ["seqmine", _, *_]:
+            return False
+    return True
+
+
+def test_plugins_import_only_public_names():
+    sources = list(PACKAGE.parent.glob("plugins/*/seqmine_*/**/*.py"))
+    assert sources
+    assert [
+        (path, name) for path in sources for name in imported(path) if not is_public(name)
+    ] == []

@@ -2,6 +2,7 @@
 
 from seqmine.plotting.graphs import draw_graph
 from seqmine.plotting.grids import draw_heatmap, draw_strips
+from seqmine.plotting.sequences import distribution_plot, flow_plot, index_plot
 from seqmine.plotting.style import GREY, PALETTE, axes, caption, colours, legend, save
 
 __all__ = [
@@ -10,9 +11,12 @@ __all__ = [
     "axes",
     "caption",
     "colours",
+    "distribution_plot",
     "draw_graph",
     "draw_heatmap",
     "draw_strips",
+    "flow_plot",
+    "index_plot",
     "legend",
     "save",
 ]

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from seqmine.data import Label
-from seqmine.plotting.style import GREY, PALETTE, axes, caption, legend
+from seqmine.data import Label, text
+from seqmine.plotting.style import PALETTE, axes, caption, colours, legend
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -42,34 +42,37 @@ def draw_heatmap(
     return ax
 
 
-def draw_strips(
-    codes: np.ndarray, offsets: np.ndarray, labels: Sequence[Label], *, ax: Axes | None = None
-) -> Axes:
-    """A row per sequence and a coloured cell per event. Rare labels share grey."""
-    from matplotlib.colors import ListedColormap
-    from matplotlib.patches import Patch
-
-    ax = axes(ax)
+def ranked_shades(codes: np.ndarray, labels: Sequence[Label]) -> tuple[np.ndarray, list[str]]:
+    """Each code's rank among the commonest labels, and their names. The rest share a last rank."""
     counts = np.bincount(codes, minlength=len(labels))
     shown = np.argsort(-counts, kind="stable")[: min(len(PALETTE), np.count_nonzero(counts))]
     shade = np.full(len(labels), len(shown))
     shade[shown] = np.arange(len(shown))
-    lengths = np.diff(offsets)
-    grid = np.full((len(lengths), lengths.max()), np.nan)
-    grid[np.arange(lengths.max()) < lengths[:, None]] = shade[codes]
-    shades = [*PALETTE[: len(shown)], GREY]
-    ax.imshow(
-        grid,
-        cmap=ListedColormap(shades),
-        vmin=-0.5,
-        vmax=len(shown) + 0.5,
-        aspect="auto",
-        interpolation="nearest",
-    )
-    names = [labels[code] for code in shown]
+    names = [text(labels[code]) for code in shown]
     if others := np.count_nonzero(counts) - len(shown):
         names.append(f"{others:,} more")
-    legend(ax, [Patch(color=colour) for colour in shades[: len(names)]], names)
+    return shade[codes], names
+
+
+def draw_shades(grid: np.ndarray, names: Sequence[str], ax: Axes | None) -> Axes:
+    """Sequences × steps of places in `names`, with NaN where a sequence has ended."""
+    from matplotlib.colors import ListedColormap
+    from matplotlib.patches import Patch
+
+    ax, shades = axes(ax), colours(len(names))
+    image = ax.imshow(grid, ListedColormap(shades), aspect="auto", interpolation="nearest")
+    image.set_clim(-0.5, len(names) - 0.5)
+    legend(ax, [Patch(color=colour) for colour in shades], names)
     ax.set(xlabel="step", ylabel="sequence")
     ax.locator_params(integer=True)
     return ax
+
+
+def draw_strips(
+    codes: np.ndarray, offsets: np.ndarray, labels: Sequence[Label], *, ax: Axes | None = None
+) -> Axes:
+    """A row per sequence and a coloured cell per event. Rare labels share grey."""
+    (shade, names), lengths = ranked_shades(codes, labels), np.diff(offsets)
+    grid = np.full((len(lengths), lengths.max()), np.nan)
+    grid[np.arange(lengths.max()) < lengths[:, None]] = shade
+    return draw_shades(grid, names, ax)

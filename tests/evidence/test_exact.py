@@ -138,7 +138,7 @@ BAD = {
     "say with groups=": lambda _: Hypothesis("h", [UNIFORM, UNIFORM]),
     "beliefs.matrix": lambda _: Hypothesis("h", np.eye(2)),
     "Two hypotheses have the name 'h'": lambda d: sm.compare(d, [Hypothesis("h", UNIFORM)] * 2),
-    "belongs to the baseline": lambda d: sm.compare(d, [Hypothesis("baseline", UNIFORM)]),
+    "belongs to the baseline": lambda d: sm.explore(d, [], [Hypothesis("baseline", UNIFORM)]),
     "kappas must be": lambda d: evidence(d, UNIFORM, kappas=[1, -1]),
     "needs transitions": lambda _: evidence(sm.Sequences.from_lists("ab"), UNIFORM),
     "must be Sequences": lambda _: evidence([["a", "b"]], UNIFORM),

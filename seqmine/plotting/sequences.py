@@ -1,0 +1,117 @@
+"""Pictures of the sequences themselves. A state has the same colour in all three."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from seqmine.data import Sequences
+from seqmine.data.counting import offsets_of, pack
+from seqmine.errors import InputError, unknown, whole_number
+from seqmine.plotting.grids import draw_shades, ranked_shades
+from seqmine.plotting.style import axes, colours, legend
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class _Shaded(NamedTuple):
+    """The first steps of all sequences, each as the rank of its state among the common ones."""
+
+    shade: np.ndarray
+    position: np.ndarray
+    sequence: np.ndarray
+    names: list[str]
+
+    @classmethod
+    def of(cls, data: Sequences, steps: int | None, most: int = 200) -> _Shaded:
+        if not data.n_events:
+            raise InputError("There are no events to draw.")
+        steps = min(int(np.quantile(data.lengths, 0.98)) or 1, most) if steps is None else steps
+        shown = np.flatnonzero(data.positions < whole_number("steps", steps, 1))
+        shade, names = ranked_shades(data.codes, data.alphabet.labels)
+        return cls(shade[shown], data.positions[shown], data.sequence_index[shown], names)
+
+    def counts(self, column: np.ndarray) -> np.ndarray:
+        """Shades × the values of `column`."""
+        n = int(column.max()) + 1
+        return np.bincount(pack(self.shade, column, n), minlength=len(self.names) * n).reshape(
+            -1, n
+        )
+
+
+def index_plot(
+    data: Sequences, *, top: int = 400, steps: int | None = None, ax: Axes | None = None
+) -> Axes:
+    """A row per sequence, sorted by its states, and a coloured cell per event.
+
+    Of more than `top` sequences, an even selection is drawn. `steps` cuts long sequences.
+    """
+    shaded = _Shaded.of(data, steps)
+    n = min(whole_number("top", top, 1), len(data))
+    row = np.full(len(data), -1)
+    row[np.linspace(0, len(data) - 1, n).astype(int)] = np.arange(n)
+    drawn = row[shaded.sequence] >= 0
+    grid = np.full((n, shaded.position.max() + 1), np.nan)
+    grid[row[shaded.sequence[drawn]], shaded.position[drawn]] = shaded.shade[drawn]
+    ax = draw_shades(grid[np.lexsort(np.nan_to_num(grid, nan=-1).T[::-1])], shaded.names, ax)
+    ax.set_ylabel("sequences, sorted" if n == len(data) else f"{n:,} of {len(data):,} sequences")
+    return ax
+
+
+def distribution_plot(
+    data: Sequences, *, over: str = "step", steps: int | None = None, ax: Axes | None = None
+) -> Axes:
+    """The share of each state at each step, among the sequences that last that long.
+
+    With `over="time"`, the shares of events in `steps` equal periods, by default 40.
+    """
+    if over not in ("step", "time"):
+        raise unknown("choice of over", over, ("step", "time"))
+    if over == "step":
+        shaded = _Shaded.of(data, steps)
+        counts = shaded.counts(shaded.position)
+        edges = np.arange(counts.shape[1] + 1) - 0.5
+    else:
+        shaded, seconds = _Shaded.of(data, max(data.n_events, 1)), data.seconds
+        edges = np.histogram_bin_edges(seconds, whole_number("steps", steps or 40, 1))
+        counts = shaded.counts(np.searchsorted(edges[1:-1], seconds, "right"))
+        edges = edges[: counts.shape[1] + 1]
+        edges = edges if data.clock is None else (edges * 1e3).astype("datetime64[ms]")
+    ax, shares = axes(ax), counts / np.maximum(counts.sum(axis=0), 1)
+    closed = np.column_stack([shares, shares[:, -1]])
+    layers = ax.stackplot(edges, closed, colors=colours(len(shares)), step="post", linewidth=0)
+    ax.set(xlabel=over, ylabel="share", xlim=(edges[0], edges[-1]), ylim=(0, 1))
+    if over == "step":
+        ax.locator_params(axis="x", integer=True)
+    else:
+        ax.tick_params(axis="x", rotation=30)
+    legend(ax, layers[::-1], shaded.names[::-1])
+    return ax
+
+
+def flow_plot(data: Sequences, *, steps: int = 6, ax: Axes | None = None) -> Axes:
+    """A bar of states per step, and a ribbon for the sequences that go from one to the next."""
+    shaded, ax = _Shaded.of(data, steps), axes(ax, (9, 5))
+    counts, n = shaded.counts(shaded.position), len(shaded.names)
+    shades, gap = colours(n), 0.012 * len(data)
+    tops = np.cumsum(counts + gap * (counts > 0), axis=0) - counts
+    places = np.arange(counts.shape[1])
+    bars = [ax.bar(places, counts[s], 0.14, tops[s], color=shades[s], zorder=3) for s in range(n)]
+    along = np.linspace(0, 1, 24)
+    ease = along * along * (3 - 2 * along)
+    for step in places[1:]:
+        arrivals = np.flatnonzero(shaded.position == step)
+        pairs = pack(shaded.shade[arrivals - 1], shaded.shade[arrivals], n)
+        flows = np.bincount(pairs, minlength=n * n).reshape(n, n)
+        for a, b in zip(*np.nonzero(flows > 0.002 * len(data)), strict=True):
+            start = tops[a, step - 1] + offsets_of(flows[a])[b]
+            edge = start + ease * (tops[b, step] + offsets_of(flows[:, b])[a] - start)
+            x = step - 0.93 + 0.86 * along
+            ax.fill_between(x, edge, edge + flows[a, b], color=shades[a], alpha=0.4, linewidth=0)
+    ax.invert_yaxis()
+    ax.set(xticks=places, yticks=[], xlabel="step", ylabel=f"{len(data):,} sequences")
+    ax.spines["left"].set_visible(False)
+    legend(ax, bars, shaded.names)
+    return ax
