@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 import polars as pl
@@ -18,9 +19,14 @@ from seqmine.data.reading.plans import Plan
 from seqmine.data.reading.times import TimeReader, Times, without_na
 from seqmine.data.reading.values import as_labels, is_text
 from seqmine.errors import InputError, listing
+from seqmine.runtime.threads import n_threads
 
 _LABELS = ("sequence", "state", "unit", "source", "target", "basket")
 _SAMPLE = 10_000
+# From this many rows on, it pays to tell the container which types to give.
+LARGE = 250_000
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -77,21 +83,48 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def collect(batches: Iterable[Batch], plan: Plan, options: Options, notes: list[str]) -> Table:
+def one_ahead(items: Iterator[T]) -> Iterator[T]:
+    """The same items. Another thread makes the next while the caller works on this one."""
+    if n_threads() == 1:
+        yield from items
+        return
+    pool = ThreadPoolExecutor(1)
+    try:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
+    finally:
+        pool.shutdown(wait=False)
+
+
+def collect(
+    batches: Iterator[Batch],
+    plan: Plan,
+    options: Options,
+    notes: list[str],
+    wanted: dict[str, pl.DataType],
+) -> Table:
+    """All batches as one table. If it is large, `wanted` gets the types that columns end up in."""
     readers = {
         role: TimeReader(plan.roles[role], options)
         for role in ("time", "end")
         if role in plan.roles
     }
     left_out: Counter[str] = Counter()
-    frames, places, types = [], [], {}
+    timed = {plan.roles[role] for role in readers} - {plan.roles.get(role) for role in _LABELS}
+    frames, places, types, n_rows = [], [], dict[str, pl.DataType](), 0
     for batch in batches:
         batch = _complete_rows(replace(batch, frame=_tidied(batch, plan)), plan, left_out)
         for role, reader in readers.items():
             reader.add(batch.frame[plan.roles[role]], batch.where)
-        timed = {plan.roles[role] for role in readers} - {plan.roles.get(r) for r in _LABELS}
         frames.append(_compacted(batch, plan, types).drop(timed))
         places.append(replace(batch, frame=pl.DataFrame()))
+        if (n_rows := n_rows + len(batch.rows)) >= LARGE and not wanted:
+            parsed = {plan.roles[role]: reader.iso_type for role, reader in readers.items()}
+            wanted |= types | {
+                n: t for n, t in parsed.items() if n in timed and "date" not in plan.roles
+            }
     dropped = [f"Left out {counted(n, 'row')} with no {name}." for name, n in left_out.items() if n]
     if not any(len(place.rows) for place in places):
         raise InputError(" ".join([f"{places[0].source} has no events.", *dropped]))
@@ -137,9 +170,9 @@ def _tidied(batch: Batch, plan: Plan) -> pl.DataFrame:
 
 
 def _labels(column: pl.Series, batch: Batch, plan: Plan) -> pl.Series:
-    if isinstance(column.dtype, pl.List) and column.name == plan.roles.get("state"):
-        if not column.dtype.inner.is_nested():
-            return column.cast(pl.List(pl.String)) if batch.kind == "typed" else column
+    is_path = column.name == plan.roles.get("state") and plan.layout == "paths"
+    if is_path and isinstance(column.dtype, pl.List) and not column.dtype.inner.is_nested():
+        return column.cast(pl.List(pl.String)) if batch.kind == "typed" else column
     if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
         raise InputError(f"Column {column.name!r} must hold text or numbers, not {column.dtype}.")
     return as_labels(column, textual=batch.kind == "typed")
@@ -166,8 +199,8 @@ def _compacted(batch: Batch, plan: Plan, types: dict[str, pl.DataType]) -> pl.Da
             repeats = column.name in labels or 2 * column.head(_SAMPLE).n_unique() <= _SAMPLE
             unsplit = plan.layout == "paths" and column.name == plan.roles["state"]
             timed = column.name in (plan.roles.get("time"), plan.roles.get("end"), *plan.steps)
-            wanted = repeats and not unsplit and not timed
-            types[column.name] = pl.Categorical(pl.Categories.random()) if wanted else pl.String()
+            coded = repeats and not unsplit and not timed
+            types[column.name] = pl.Categorical(pl.Categories.random()) if coded else pl.String()
     return frame.cast({column.name: types[column.name] for column in texts})
 
 

@@ -1,7 +1,7 @@
 """Read dates as people write them. A value shows its form, which then parses all that share it."""
 
 import re
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 import polars as pl
@@ -19,7 +19,7 @@ _STAMP = re.compile(
     rf"(?:(?P<gap>[T:_]|,? +){_CLOCK})?(?P<zone>{_ZONE})?"
 )
 # A two-digit year that a pattern for four digits has accepted lies before this.
-_EARLIEST = datetime(100, 1, 1)
+_EARLIEST = (datetime(100, 1, 1) - datetime(1970, 1, 1)) // timedelta(microseconds=1)
 
 
 class Form(NamedTuple):
@@ -100,24 +100,31 @@ def parse(cells: pl.Series, form: Form) -> pl.DataFrame:
     if pattern == "%Y-%m":
         cells, pattern = cells + "-01", "%Y-%m-%d"
     wall = cells.str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
-    if (early := wall < _EARLIEST).any():
-        wall = wall.set(early.fill_null(False), None)
+    if (wall.to_physical() < _EARLIEST).any():
+        wall = wall.set((wall.to_physical() < _EARLIEST).fill_null(False), None)
     return pl.DataFrame({"wall": wall, "offset": offsets})
 
 
 def parse_all(cells: pl.Series, order: str, date: str) -> pl.DataFrame | int:
     """Parse cells whose dates have this form, or return the index of the first that has not."""
-    parsed, waiting = None, cells.is_not_null().arg_true()
-    while len(waiting):
-        form = forms(cells[waiting[0]]).get(order)
+    parsed, row = None, first_given(cells)
+    while True:
+        form = forms(cells[row]).get(order)
         if form is None or form.date != date:
-            return waiting[0]
+            return row
         if parsed is None:
             parsed = parse(cells, form)
         else:
+            waiting = parsed["wall"].is_null().arg_true()
             more = parse(cells.gather(waiting), form)
             parsed = pl.DataFrame([column.scatter(waiting, more[column.name]) for column in parsed])
-        first, waiting = waiting[0], (parsed["wall"].is_null() & cells.is_not_null()).arg_true()
-        if len(waiting) and waiting[0] == first:
-            return first
-    return parse(cells, Form(date)) if parsed is None else parsed
+        if parsed["wall"][row] is None:
+            return row
+        if parsed["wall"].null_count() == cells.null_count():
+            return parsed
+        row = (parsed["wall"].is_null() & cells.is_not_null()).arg_true()[0]
+
+
+def first_given(column: pl.Series) -> int:
+    """The first row that is not null. There must be one."""
+    return column.is_not_null().arg_true()[0] if column.has_nulls() else 0

@@ -1,7 +1,8 @@
 """Tell a file's format from its ending and its first bytes."""
 
 import re
-from collections.abc import Callable, Iterator
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
 import polars as pl
@@ -30,8 +31,7 @@ def _excel(source: Source, options: Options, notes: list[str]) -> Iterator[Batch
     return excel.batches(source, options, notes)
 
 
-CONTAINERS: dict[str, Callable[[Source, Options, list[str]], Iterator[Batch]]] = {
-    "delimited": delimited.batches,
+_CONTAINERS: dict[str, Callable[[Source, Options, list[str]], Iterator[Batch]]] = {
     "excel": _excel,
     "parquet": records.parquet,
     "json lines": records.json_lines,
@@ -41,8 +41,19 @@ CONTAINERS: dict[str, Callable[[Source, Options, list[str]], Iterator[Batch]]] =
 }
 
 
+def batches_of(
+    source: Source, options: Options, notes: list[str], types: Mapping[str, pl.DataType]
+) -> Iterator[Batch]:
+    kind = find_format(source, options)
+    if kind == "delimited":
+        return delimited.batches(source, options, notes, types)
+    if kind not in _CONTAINERS:
+        raise InputError(f"{source.name} has a sequence per line, and is no table.")
+    return _CONTAINERS[kind](source, options, notes)
+
+
 def find_format(source: Source, options: Options) -> str:
-    """A key of `CONTAINERS`, or `lines` or `spmf`, which are no tables."""
+    """The name of a container, or `lines` or `spmf`, which are no tables."""
     if options.layout in TEXT_LAYOUTS:
         return options.layout
     if source.ending in _BY_ENDING:
@@ -55,12 +66,12 @@ def find_format(source: Source, options: Options) -> str:
         return "xes"
     if source.ending in _TABLE_ENDINGS:
         return "delimited"
+    if b"\0" in start and not (options.encoding or start.startswith((BOM_UTF16_BE, BOM_UTF16_LE))):
+        raise InputError(f"{source.name} is not text, nor in a format that seqmine reads.")
     return _text_format(next(source.blocks(options.encoding, _SAMPLE), "\n"), source, options)
 
 
 def _text_format(text: str, source: Source, options: Options) -> str:
-    if "\0" in text[:1000]:
-        raise InputError(f"{source.name} is not text, nor in a format that seqmine reads.")
     lines = [line[:_SAMPLE].strip() for line in text.split("\n", 1000)[:1000]]
     lines = [line for line in lines if line and not line.startswith("#")] or [""]
     if re.match(r'\{\s*"', lines[0]):

@@ -22,7 +22,7 @@ def stable_order(*keys: np.ndarray) -> np.ndarray:
     order = None
     for key in reversed(keys):
         order = _refined(order, key)
-    return np.arange(len(keys[0]), dtype=np.int32) if order is None else order
+    return np.arange(len(keys[0])) if order is None else order
 
 
 def _refined(order: np.ndarray | None, key: np.ndarray) -> np.ndarray | None:
@@ -34,7 +34,7 @@ def _refined(order: np.ndarray | None, key: np.ndarray) -> np.ndarray | None:
     place_bits = len(key).bit_length()
     low, places = int(key.min()), np.arange(len(key), dtype=np.uint32)
     for shift in range(0, (int(key.max()) - low).bit_length(), 64 - place_bits):
-        digits = (key.copy() if order is None else key[order]).astype(np.int64, copy=False)
+        digits = key.astype(np.int64) if order is None else key[order].astype(np.int64, copy=False)
         digits -= low
         packed = digits.view(np.uint64)
         packed >>= shift
@@ -42,5 +42,5 @@ def _refined(order: np.ndarray | None, key: np.ndarray) -> np.ndarray | None:
         packed |= places
         packed.sort()
         packed &= 2**place_bits - 1
-        order = digits.astype(np.int32) if order is None else order[digits]
+        order = digits if order is None else order[digits]
     return order

@@ -154,17 +154,16 @@ def _time(columns: Columns) -> None:
     if "time" not in roles:
         steps = columns.matches(names.POSITION)
         columns.choose("time", [name for name in steps if _holds_numbers(sample[name])])
-    elif "date" not in roles:
-        days = [name for name in columns.free if "date" in names.words(name) or name == "day"]
-        days = [name for name in days if holds_dates(sample[name])]
-        if holds_clocks(sample[roles["time"]]):
-            columns.choose("date", [n for n in days if names.key(n) == "date"] or days)
-        elif columns.options.time is None and _holds_numbers(sample[roles["time"]]):
-            # Beside a date, a number called time may well be a duration or an hour.
-            if names.key(roles["time"]) == "time" and not columns.is_canonical:
-                columns.choose(
-                    "time", [roles["time"], *(n for n in days if names.key(n) == "date")]
-                )
+        return
+    days = [name for name in columns.free if {"date", "day"}.intersection(names.words(name))]
+    days = [name for name in days if holds_dates(sample[name])]
+    plain_dates = [name for name in days if names.key(name) == "date"]
+    guessed = columns.options.time is None and not columns.is_canonical
+    if holds_clocks(sample[roles["time"]]):
+        columns.choose("date", plain_dates or days)
+    elif guessed and names.key(roles["time"]) == "time" and _holds_numbers(sample[roles["time"]]):
+        # Beside a date, a number called time may well be a duration or an hour.
+        columns.choose("time", [roles["time"], *plain_dates])
 
 
 def _holds_numbers(column: pl.Series) -> bool:

@@ -13,7 +13,7 @@ from seqmine.data.reading.additions import repeated, with_side_table
 from seqmine.data.reading.batches import Batch, collect, joined
 from seqmine.data.reading.containers.records import as_polars, frame_batch
 from seqmine.data.reading.containers.xes import CASE
-from seqmine.data.reading.formats import CONTAINERS, find_format
+from seqmine.data.reading.formats import batches_of, find_format
 from seqmine.data.reading.layouts import baskets, events, paths, trips, wide
 from seqmine.data.reading.layouts.lines import read_lines
 from seqmine.data.reading.layouts.spmf import read_spmf
@@ -67,8 +67,7 @@ def read(
             data = _WITHOUT_COLUMNS[kind](sources, checked, notes)
             data = replace(data, origin=Origin(columns={"count": "last"} if checked.count else {}))
         else:
-            batches = _batches(sources, replace(checked, header=checked.header is not False), notes)
-            data = _from_batches(batches, _for_container(checked, kind), notes)
+            data = _from_tables(sources, checked, kind, notes)
     name = sources[0].name if len(sources) == 1 or isinstance(path, list | tuple) else str(path)
     return _finished(data, os.path.basename(name.rstrip("/")), checked, notes)  # noqa: PTH119
 
@@ -76,7 +75,9 @@ def read(
 def from_frame(frame: Any, **options: Any) -> Sequences:
     """Sequences from any data frame, with the options of `read`. Columns keep their types."""
     checked, notes = Options.checked(options), list[str]()
-    return _finished(_from_batches(iter([frame_batch(frame)]), checked, notes), "", checked, notes)
+    return _finished(
+        _from_batches(iter([frame_batch(frame)]), checked, notes, {}), "", checked, notes
+    )
 
 
 def read_table(path: PathLike, *, header: bool | None = None, **options: Any) -> pl.DataFrame:
@@ -91,7 +92,7 @@ def read_table(path: PathLike, *, header: bool | None = None, **options: Any) ->
 
 def _whole_table(path: PathLike, options: Options) -> Batch:
     with opened(path) as sources:
-        batches = list(_batches(sources, replace(options, layout="events"), []))
+        batches = list(_batches(sources, replace(options, layout="events"), [], {}))
     return replace(batches[0], frame=joined([batch.frame for batch in batches]))
 
 
@@ -128,21 +129,28 @@ def _for_container(options: Options, kind: str) -> Options:
     return options
 
 
-def _batches(sources: list[Source], options: Options, notes: list[str]) -> Iterator[Batch]:
+def _from_tables(sources: list[Source], options: Options, kind: str, notes: list[str]) -> Sequences:
+    types: dict[str, pl.DataType] = {}
+    batches = _batches(sources, replace(options, header=options.header is not False), notes, types)
+    return _from_batches(batches, _for_container(options, kind), notes, types)
+
+
+def _batches(
+    sources: list[Source], options: Options, notes: list[str], types: dict[str, pl.DataType]
+) -> Iterator[Batch]:
     for source in sources:
-        kind = find_format(source, options)
-        if kind not in CONTAINERS:
-            raise InputError(f"{source.name} has a sequence per line, and is no table.")
-        for batch in CONTAINERS[kind](source, options, notes):
+        for batch in batches_of(source, options, notes, types):
             if _FILE in options.named and _FILE not in map(names.key, batch.frame.columns):
                 batch = replace(batch, frame=batch.frame.with_columns(file=pl.lit(source.name)))
             yield batch
 
 
-def _from_batches(batches: Iterator[Batch], options: Options, notes: list[str]) -> Sequences:
+def _from_batches(
+    batches: Iterator[Batch], options: Options, notes: list[str], types: dict[str, pl.DataType]
+) -> Sequences:
     first = next(batches)
     plan = find_plan(first.frame, options, first.source)
-    table = collect(chain([first], batches), plan, options, notes)
+    table = collect(chain([first], batches), plan, options, notes, types)
     if "count" in plan.roles:  # It travels with its sequence as an attribute.
         count = plan.roles.pop("count")
         data = _BUILDERS[plan.layout](table)

@@ -24,11 +24,11 @@ from seqmine.data.reading.options import flag
 from seqmine.errors import InputError
 from seqmine.runtime.files import PathLike
 
-BLOCK = 2**22
+BLOCK = 2**23
 MAX_LINE = 2**27
 # Any file may unpack to FREE_UNPACKED bytes. Beyond that, it may grow by MAX_RATIO at most.
-FREE_UNPACKED = 2**27
-MAX_RATIO = 400
+FREE_UNPACKED = 2**26
+MAX_RATIO = 150
 
 _PACKED = (".gz", ".bz2", ".xz", ".zst")
 _NOT_DATA = re.compile(r"[._~]|(?i:readme|licen[cs]e)")
@@ -102,20 +102,18 @@ class Source:
         with self.open() as stream:
             yield from iter(lambda: stream.read(BLOCK), b"")
 
-    def blocks(self, encoding: str | None, size: int = BLOCK) -> Iterator[str]:
+    def blocks(self, encoding: str | None, size: int | None = None) -> Iterator[str]:
         """The text in blocks of whole lines, each of which ends in a line feed."""
         with self.open() as stream:
             encoding = encoding or json.detect_encoding(stream.peek(4))
-            text = io.TextIOWrapper(stream, encoding)
+            text, size = io.TextIOWrapper(stream, encoding), size or BLOCK
             try:
                 start = text.read(size).removeprefix("\ufeff")
                 while start:
                     rest = text.readline(MAX_LINE + 1)
                     check_line(self.name, len(rest))
-                    block = start + (rest if rest.endswith("\n") else rest + "\n")
-                    if not rest and start.endswith("\n"):
-                        block = start
-                    yield unicodedata.normalize("NFC", block)
+                    end = "" if (rest or start).endswith("\n") else "\n"
+                    yield unicodedata.normalize("NFC", f"{start}{rest}{end}")
                     start = text.read(size)
             except UnicodeError as error:
                 raise InputError(
@@ -143,6 +141,8 @@ def _is_data(path: PurePath) -> bool:
 def find_files(given: PathLike) -> list[Path]:
     """The files that a path, a folder or a glob stands for. There may be none."""
     path = Path(given).expanduser()
+    if given == "":
+        return []
     if os.path.isdir(path):  # noqa: PTH112 (Path's tests raise on a name that is too long)
         found = [file for file in path.rglob("*") if _is_data(file.relative_to(path))]
     elif os.path.exists(path):  # noqa: PTH110
@@ -182,9 +182,9 @@ def opened(given: PathLike | list[PathLike]) -> Iterator[list[Source]]:
 
 
 def _sources(given: object, stack: ExitStack) -> list[Source]:
-    if not isinstance(given, str | os.PathLike) or given == "":
+    if not isinstance(given, str | os.PathLike):
         raise InputError(
-            f"Give the path of a file, not {type(given).__name__ if given != '' else 'nothing'}. "
+            f"Give the path of a file, not a {type(given).__name__}. "
             "For a data frame, use Sequences.from_frame."
         )
     if given == "-":

@@ -31,8 +31,8 @@ def first_value(column: pl.Series) -> str:
     """The first text in a column that is not R's NA, or else empty text."""
     if not is_text(column):
         return ""
-    given = plain(column.drop_nulls().head(1000))
-    return next((value for value in given if value != "NA"), "")
+    given = column.drop_nulls()
+    return next((given[row] for row in range(min(len(given), 1000)) if given[row] != "NA"), "")
 
 
 def holds_dates(column: pl.Series) -> bool:
@@ -53,9 +53,23 @@ class TimeReader:
         self._readings: dict[str, list[pl.DataFrame]] = {}
         self._zoned: bool | None = None
 
+    @property
+    def iso_type(self) -> pl.DataType:
+        """The type in which further batches may come already parsed, if the times are ISO."""
+        if list(self._readings) != ["ymd"] or dates.forms(self._example)["ymd"].date != "%Y-%m-%d":
+            return pl.String()
+        parts = self._readings["ymd"][0].schema
+        return pl.Struct(parts) if self._zoned else parts["wall"]
+
     def add(self, column: pl.Series, where: Where) -> None:
-        if column.null_count() == len(column):
+        if column.null_count() == len(column) and self._readings:
+            for parts in self._readings.values():
+                parts.append(parts[0].clear(len(column)))
+        elif column.null_count() == len(column):
             self._values.append(pl.repeat(None, len(column), eager=True))
+        elif column.dtype == self.iso_type != pl.String:
+            parsed = column.struct.unnest() if self._zoned else column.to_frame("wall")
+            self._readings["ymd"].append(parsed)
         elif not is_text(column):
             self._values.append(self._typed(column, where))
         else:
@@ -100,7 +114,7 @@ class TimeReader:
         if column.dtype.is_temporal():
             return column.cast(pl.Duration("us")).to_physical() / 1e6
         if not column.dtype.is_numeric():
-            raise self._unreadable(column, column.is_not_null().arg_true()[0], where)
+            raise self._unreadable(column, dates.first_given(column), where)
         if "%" in (self._format or ""):
             return self._by_pattern(column.cast(pl.String), where)
         wide = column.cast(pl.Int64 if column.dtype.is_integer() else pl.Float64, strict=False)
@@ -131,10 +145,11 @@ class TimeReader:
             chosen = len(forms) > 1 and self._format in DATE_ORDERS
             self._readings = {order: [] for order in forms if not chosen or order == self._format}
         # Batches without any time have been waiting for the kind of the column to show.
-        if blank := sum(map(len, self._values)):
+        if self._values and all(part.dtype == pl.Null for part in self._values):
+            blank = sum(map(len, self._values))
             cells = pl.repeat(None, blank, dtype=pl.String, eager=True).append(cells)
             self._values, where = [], _shifted(where, blank)
-        failed = [cells.is_not_null().arg_true()[0]]
+        failed = [dates.first_given(cells)]
         for order in list(self._readings):
             parsed = dates.parse_all(cells, order, forms[order].date)
             if isinstance(parsed, int):
@@ -150,7 +165,7 @@ class TimeReader:
     ) -> pl.DataFrame:
         given, zoned = cells.is_not_null(), parsed["offset"].is_not_null()
         if self._zoned is None:
-            self._zoned = zoned[given.arg_true()[0]]
+            self._zoned = zoned[dates.first_given(cells)]
         if (differs := given & (zoned != self._zoned)).any():
             row = differs.arg_true()[0]
             raise InputError(
@@ -166,13 +181,16 @@ class TimeReader:
         if self._readings:
             return self._finish_dates()
         parts = [part.to_frame(self._name) for part in self._values]
-        values = pl.concat(parts, how="vertical_relaxed").to_series()
+        values = pl.concat(parts, how="vertical_relaxed", rechunk=True).to_series()
         if dates.is_clock(self._example):
             return Times(values, note=f"{self._name!r} has no dates: read as seconds of one day.")
         return self._finish_numbers(values) if values.dtype.is_numeric() else Times(values)
 
     def _finish_dates(self) -> Times:
-        readings = {order: pl.concat(parts) for order, parts in self._readings.items()}
+        readings = {
+            order: pl.concat(parts, rechunk=True) for order, parts in self._readings.items()
+        }
+        self._readings.clear()
         parsed, *others = readings.values()
         if not all(map(parsed.equals, others)):
             choices = (f"{flag('time_format', o)} for {_MEANINGS[o]}" for o in readings)
@@ -180,11 +198,10 @@ class TimeReader:
                 f"Day and month can't be told apart in column {self._name!r}, as in "
                 f"{self._example!r}. Give {', or '.join(choices)}."
             )
-        blank = sum(map(len, self._values))
-        wall = parsed["wall"].alias(self._name).extend_constant(None, blank)
+        wall = parsed["wall"].alias(self._name)
         if not self._zoned:
             return Times(wall)
-        offsets = parsed["offset"].extend_constant(None, blank)
+        offsets = parsed["offset"]
         utc = wall.to_physical() - offsets.cast(pl.Int64) * 60_000_000
         return Times(utc.cast(pl.Datetime("us", "UTC")), wall if (offsets != 0).any() else None)
 

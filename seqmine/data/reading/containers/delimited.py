@@ -3,19 +3,23 @@
 import csv
 import re
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from itertools import chain, islice
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
 from seqmine.data.reading import names
-from seqmine.data.reading.batches import Batch, counted
+from seqmine.data.reading.batches import Batch, counted, one_ahead
 from seqmine.data.reading.containers.headers import ESCAPED, Header, find_header, is_remark
 from seqmine.data.reading.options import Options, flag
 from seqmine.data.reading.sources import MAX_LINE, Source
 from seqmine.errors import InputError
+
+if TYPE_CHECKING:
+    from seqmine.data.reading.containers.scanning import Scanner
 
 _SEPARATORS = ("\t", ",", ";", "|")
 _SAMPLE_ROWS = 200
@@ -56,7 +60,7 @@ def _rows(lines: Iterator[str], separator: str, *, strict: bool) -> Iterator[lis
     """The cells of each row. Only a row with a quoted line end takes several lines."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
     for line in lines:
-        if '"' not in line or line.startswith("# "):
+        if '"' not in line or (line.startswith("# ") and f'{separator}"' not in line):
             yield line.split() if separator == " " else line[:-1].split(separator)
         else:
             # To `csv`, a space after a closing quote is an error.
@@ -96,8 +100,11 @@ def find_separator(text: str, options: Options) -> str:
     return "\x1f" if alone or not fits or not fits[best][1] else best
 
 
-def batches(source: Source, options: Options, notes: list[str]) -> Iterator[Batch]:
-    lines = _Lines(source.blocks(options.encoding))
+def batches(
+    source: Source, options: Options, notes: list[str], types: Mapping[str, pl.DataType]
+) -> Iterator[Batch]:
+    """`types` fills up once the data proves large. Later batches may then come in these types."""
+    lines = _Lines(one_ahead(source.blocks(options.encoding)))
     start = lines.rest_of_block() or "\n"
     separator = find_separator(start, options)
     header = find_header(sample_rows(start, separator), options, source.name)
@@ -108,9 +115,9 @@ def batches(source: Source, options: Options, notes: list[str]) -> Iterator[Batc
     if not lines.rest_of_block():
         yield parser.batch(pl.DataFrame(schema=parser.schema), [])
     while text := lines.rest_of_block():
-        if (batch := parser.regular(text)) is not None:
+        if (batch := parser.scanned(text, types) or parser.regular(text)) is not None:
             lines.skip_block()
-        yield tidied(batch or parser.careful(lines), escaped="'" in text or batch is None)
+        yield without_fillers(batch or parser.careful(lines))
     if parser.n_comments:
         notes.append(f"Skipped {counted(parser.n_comments, 'comment')} among the rows.")
 
@@ -123,31 +130,52 @@ class _Parser:
         mark = f"\\x{ord(separator):02x}"
         cell = f'(?:"(?:[^"]|"")*"|[^"\n{mark}]*)'
         self._well_quoted = rf"\A(?:{cell}[\n{mark}])*\z"
+        edge, space = f'[{mark}\n"]', f"[[ \t\xa0\u3000]--{mark}]"
+        self._untidy = f"""{edge}{space}|{space}{edge}|""|{edge}'"""
 
     def batch(self, frame: pl.DataFrame, rows: Iterable[int]) -> Batch:
         return Batch(frame, self.source, rows if isinstance(rows, range) else np.array(rows, int))
+
+    def _whole_block(self, frame: pl.DataFrame) -> Batch:
+        self.next_row += frame.height
+        return self.batch(frame, range(self.next_row - frame.height, self.next_row))
+
+    @cached_property
+    def _scanner(self) -> "Scanner":
+        from seqmine.data.reading.containers.scanning import Scanner  # Numba is slow to load.
+
+        return Scanner(self.separator, _tidied)
+
+    def scanned(self, text: str, types: Mapping[str, pl.DataType]) -> Batch | None:
+        if self.separator == " " or not all(name in types for name in self.schema):
+            return None
+        frame = self._scanner.scan(text, {name: types[name] for name in self.schema})
+        return None if frame is None else self._whole_block(frame)
 
     def regular(self, text: str) -> Batch | None:
         """A whole block at once, unless it has comments, stray quotes or rows that don't fit."""
         if self.separator == " " or ("#" in text and re.search(r"(?m)^#", text)):
             return None
-        if '"' in text and not pl.Series([text]).str.contains(self._well_quoted).item():
+        block = pl.Series([text])
+        if '"' in text and not block.str.contains(self._well_quoted).item():
             return None
         # Each cell ends in a character. Short lines under a wide header would fill the memory.
         if len(self.schema) > 8 and text.count("\n") * len(self.schema) > 2 * len(text):
             return None
         try:
             frame = pl.read_csv(
-                (self.separator.join("x" * len(self.schema)) + "\n" + text).encode(),
+                text.encode(),
                 has_header=False,
                 schema=self.schema,
                 separator=self.separator,
                 quote_char='"' if '"' in text else None,
-            )[1:]
+                missing_columns="insert",
+            )
         except pl.exceptions.PolarsError:
             return None
-        self.next_row += frame.height
-        return self.batch(frame, range(self.next_row - frame.height, self.next_row))
+        if text[0].isspace() or text[0] == "'" or block.str.contains(self._untidy).item():
+            frame = _tidied(frame)
+        return self._whole_block(frame)
 
     def careful(self, lines: _Lines) -> Batch:
         """Row by row, until one ends with a block."""
@@ -167,7 +195,8 @@ class _Parser:
                 f"{self.source}, row {self.next_row}: A quoted cell doesn't end as it should "
                 f'({error}). Close it with ", and write a quote within it as "".'
             ) from None
-        return self.batch(pl.DataFrame(rows, self.schema, orient="row"), numbers)
+        frame = pl.DataFrame(rows, self.schema, orient="row")
+        return self.batch(_tidied(frame), numbers)
 
     def _is_comment(self, cells: list[str]) -> bool:
         """An id or a label may start with a hash too, but then the row fits and is no prose."""
@@ -187,16 +216,22 @@ class _Parser:
         return cells[:width] + [""] * (width - len(cells))
 
 
-def tidied(batch: Batch, *, escaped: bool) -> Batch:
-    """Without spaces around cells, empty rows, and the headers of files that were joined."""
-    cells = pl.all().str.strip_chars()
-    frame = batch.frame.select(pl.when(cells != "").then(cells))
-    if escaped:
-        frame = frame.select(pl.all().str.replace(ESCAPED, "${1}"))
-    batch = replace(batch, frame=frame)
+def stripped(frame: pl.DataFrame) -> pl.DataFrame:
+    """Without spaces around cells, and with empty cells as null."""
+    return frame.select(pl.all().str.strip_chars()).select(pl.when(pl.all() != "").then(pl.all()))
+
+
+def _tidied(frame: pl.DataFrame) -> pl.DataFrame:
+    return stripped(frame).select(pl.all().str.replace(ESCAPED, "${1}"))
+
+
+def without_fillers(batch: Batch) -> Batch:
+    """Without empty rows, and without the headers of files that were joined end to end."""
+    frame = batch.frame
     if all(column.has_nulls() for column in frame):
         batch = batch.keeping(frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series())
-    if frame.width > 1 and (frame.to_series(1) == frame.columns[1]).any():
+    is_text = frame.width > 1 and set(frame.dtypes) == {pl.String}
+    if is_text and (frame.to_series(1) == frame.columns[1]).any():
         differs = [column.ne_missing(column.name) for column in batch.frame]
         batch = batch.keeping(pl.select(pl.any_horizontal(differs)).to_series())
     return batch

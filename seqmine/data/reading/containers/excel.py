@@ -9,7 +9,7 @@ import fastexcel
 import polars as pl
 
 from seqmine.data.reading.batches import Batch, counted
-from seqmine.data.reading.containers.delimited import tidied
+from seqmine.data.reading.containers.delimited import stripped, without_fillers
 from seqmine.data.reading.containers.headers import find_header
 from seqmine.data.reading.options import Options, flag
 from seqmine.data.reading.sources import BLOCK, Source, check_unpacked
@@ -36,7 +36,7 @@ def batches(source: Source, options: Options, notes: list[str]) -> Iterator[Batc
     frame = cells[header.first_row :].select(pl.all().str.normalize("NFC"))
     frame.columns = header.names
     rows = range(header.first_row + 1, cells.height + 1)
-    yield tidied(Batch(frame, source.name, rows), escaped=False)
+    yield without_fillers(Batch(stripped(frame), source.name, rows))
 
 
 def _sheet(book: fastexcel.ExcelReader, options: Options, source: str) -> pl.DataFrame:

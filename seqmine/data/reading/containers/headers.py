@@ -58,11 +58,12 @@ def _place(
     least = max(min(common, 2), common - 1)
     first, cells = next(row for row in table if n_filled(row[1]) >= least)
     if usual(cells) < 2:
-        near = [row for row in filled if row[0] < first + _SEARCHED_ROWS]
-        for place, other in near:
-            if usual(other) >= 2 and n_filled(other) >= least and _is_like_header(other):
-                if place < first or not usual(cells) or n_filled(other) > n_filled(cells):
-                    return place
+        # Details of the export, or names of groups of columns, may fill a row above the header.
+        for place, other in filled:
+            better = place < first or not usual(cells) or n_filled(other) > n_filled(cells)
+            near = place < first + _SEARCHED_ROWS and n_filled(other) >= least
+            if better and near and usual(other) >= 2 and _is_like_header(other):
+                return place
     if options.header or usual(cells) >= 2:
         return first
     below = [other for place, other in table if place > first]

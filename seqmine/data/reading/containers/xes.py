@@ -46,7 +46,7 @@ class _Records:
 
 
 class _Handler:
-    """log is at depth 1, a trace at 2, its attributes and events at 3, and their attributes at 4."""
+    """Takes the direct attributes of traces and events. `open` has an entry per open element."""
 
     def __init__(self, source: str) -> None:
         self.source = source

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from seqmine.data.counting import offsets_of, pack, starts_of_runs
+from seqmine.data.counting import offsets_of, pack
 from seqmine.data.reading.attributes import split_attributes
 from seqmine.data.reading.batches import Table, counted
 from seqmine.data.reading.layouts.owners import find_owners
@@ -20,16 +20,16 @@ from seqmine.errors import InputError
 def build(table: Table) -> Sequences:
     owners = find_owners(table)
     start, end = checked_spans(table)
-    rows = _ordered(owners.codes, start)
-    starts = starts_of_runs(owners.codes[rows])
+    offsets = offsets_of(np.bincount(owners.codes))
+    starts = np.zeros(offsets[-1], bool)
+    starts[offsets[:-1]] = True
+    rows = _ordered(owners.codes, starts, start)
     codes, states = encode_labels(table["state"])
     kept = _once_per_activity(table, owners.codes, codes)
     of_sequences, of_events = split_attributes(
         table.attributes, rows, starts, None if kept is None else kept[rows]
     )
-    if kept is None:
-        offsets = np.append(np.flatnonzero(starts), len(rows))
-    else:
+    if kept is not None:
         rows, offsets = rows[kept[rows]], offsets_of(np.bincount(owners.codes[kept]))
     return Sequences(
         offsets,
@@ -43,18 +43,20 @@ def build(table: Table) -> Sequences:
     )
 
 
-def _ordered(owners: np.ndarray, times: Times | None) -> np.ndarray:
+def _ordered(owners: np.ndarray, starts: np.ndarray, times: Times | None) -> np.ndarray:
     """The rows by sequence and time. Most logs are in order of time, which spares a sort."""
     rows = stable_order(owners)
     if times is None:
         return rows
     keys = sortable(times.instants)
-    ordered = keys[rows]
-    falls = np.flatnonzero(ordered[1:] < ordered[:-1])
-    if (owners[rows[falls]] != owners[rows[falls + 1]]).all():
+    if (keys[1:] >= keys[:-1]).all() or _rises(keys[rows], starts):
         return rows
-    del rows, ordered, falls
+    del rows
     return stable_order(owners, keys)
+
+
+def _rises(keys: np.ndarray, starts: np.ndarray) -> bool:
+    return bool(((keys[1:] >= keys[:-1]) | starts[1:]).all())
 
 
 def checked_spans(table: Table) -> tuple[Times | None, Times | None]:
@@ -72,7 +74,7 @@ def time_fields(start: Times | None, end: Times | None, rows: np.ndarray) -> dic
     """The fields of `Sequences` that hold the times of these rows."""
     if start is None:
         return {}
-    index = pl.Series(rows.view(np.uint32) if rows.dtype == np.int32 else rows)
+    index = pl.Series(rows.astype(np.uint32))
     given = {"times": start.instants, "local_times": start.local, "ends": end and end.instants}
     return {
         name: column.gather(index).alias("end" if name == "ends" else "time")
