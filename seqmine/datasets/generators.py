@@ -6,7 +6,8 @@ attributes (`colour`, `flag`, `score`), which mean nothing except in `subgroup`.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,12 +25,11 @@ _Plant = Callable[
 ]
 
 
-@dataclass(frozen=True)
 class Generator:
     """Call it to get sequences and their truth."""
 
-    name: str
-    plant: _Plant
+    def __init__(self, name: str, plant: _Plant, description: str) -> None:
+        self.name, self.plant, self.__doc__ = name, plant, description
 
     def __call__(
         self,
@@ -82,9 +82,11 @@ def _regime(
     return [planting.Regimes(first, tastes, stay, rule.share)], {"tastes": tastes, "stay": stay}
 
 
-def _paths(*paths: Sequence[int]) -> _Plant:
+def _paths(
+    paths: Sequence[Sequence[int]], attributes: pl.DataFrame, rule: Rule, *_: Any
+) -> tuple[list[Effect], dict[str, Any]]:
     truth = {"paths": tuple(map(_labels, paths)), **_STEP}
-    return lambda attributes, rule, *_: ([planting.Paths(len(attributes), paths, rule)], truth)
+    return [planting.Paths(len(attributes), paths, rule)], truth
 
 
 def _subgroup(attributes: pl.DataFrame, rule: Rule, *_: Any) -> tuple[list[Effect], dict[str, Any]]:
@@ -93,17 +95,19 @@ def _subgroup(attributes: pl.DataFrame, rule: Rule, *_: Any) -> tuple[list[Effec
     return [planting.Members(members, rule)], truth
 
 
-#: A first-order chain, whatever the effect.
-chain = Generator("chain", lambda *_: ([], {}))
-#: After s2 → s0 comes s1.
-memory = Generator("memory", _memory)
-#: A hidden regime, kept with probability 0.95, prefers the even states or the odd ones.
-regime = Generator("regime", _regime)
-#: After s2 and, any time later, s3, the state s0 leads to s1.
-gapped = Generator("gapped", _paths([2, 3]))
-#: After s2, s3 and s4 in any order, s0 leads to s1.
-free_order = Generator("free_order", _paths([2], [3], [4]))
-#: Where `flag` is true and `score` is above 50, s0 leads to s1.
-subgroup = Generator("subgroup", _subgroup)
+chain = Generator("chain", lambda *_: ([], {}), "A first-order chain, whatever the effect.")
+memory = Generator("memory", _memory, "After s2 → s0 comes s1.")
+regime = Generator("regime", _regime, "A lasting hidden regime prefers the even or the odd states.")
+gapped = Generator(
+    "gapped", partial(_paths, [[2, 3]]), "After s2 and, any time later, s3, s0 leads to s1."
+)
+free_order = Generator(
+    "free_order",
+    partial(_paths, [[2], [3], [4]]),
+    "After s2, s3 and s4 in any order, s0 leads to s1.",
+)
+subgroup = Generator("subgroup", _subgroup, "Where flag is true and score > 50, s0 leads to s1.")
 
 GENERATORS = {g.name: g for g in (chain, memory, regime, gapped, free_order, subgroup)}
+
+__all__ = ["chain", "free_order", "gapped", "memory", "regime", "subgroup"]

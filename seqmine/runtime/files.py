@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -50,7 +50,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
 
 def write_table(table: pl.DataFrame, path: PathLike) -> None:
     """Write a table as CSV, TSV, JSON or Parquet, by the file's ending."""
-    writers = {
+    writers: dict[str, Callable[[Path], object]] = {
         ".csv": lambda file: _for_spreadsheets(table).write_csv(file),
         ".tsv": lambda file: _for_spreadsheets(table).write_csv(file, separator="\t"),
         ".json": table.write_json,

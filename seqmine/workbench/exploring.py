@@ -183,8 +183,10 @@ class _Exploration:
         return Card.of(hypothesis, self.holdout.test, self.holdout.assign_stated(hypothesis))
 
 
-def _settings(miner: Miner) -> dict[str, str]:
-    names = [f.name for f in fields(miner) if f.name != "name"] if is_dataclass(miner) else []
+def _settings(miner: object) -> dict[str, str]:
+    if not is_dataclass(miner):
+        return {}
+    names = [f.name for f in fields(miner) if f.name != "name"]
     return {name: repr(getattr(miner, name, None))[:200] for name in names}
 
 
