@@ -1,7 +1,7 @@
 """Sequences: the data model, reading, preparation and splits."""
 
 from seqmine.data import reading
-from seqmine.data.counting import Tally, tally
+from seqmine.data.counting import Tally, find, offsets_of, pack, tally
 from seqmine.data.labels import Alphabet, Label, text
 from seqmine.data.reading import read, read_table
 from seqmine.data.sequences import Origin, Sequences, Transitions
@@ -14,7 +14,10 @@ __all__ = [
     "Sequences",
     "Tally",
     "Transitions",
+    "find",
     "grid_tracks",
+    "offsets_of",
+    "pack",
     "read",
     "read_table",
     "reading",
