@@ -105,9 +105,8 @@ def race(job: str, peer: str, path: Path, target: float, python: str = sys.execu
     theirs, ours = measured(peer.lower(), path, python), measured("seqmine", path)
     assert theirs[2] == ours[2], "The readers disagree."
     compared(job, peer, theirs[0], ours[0], target)
-    print(
-        f"| its memory | {peer} {theirs[1]:.0f} MB | {ours[1]:.0f} MB | {theirs[1] / ours[1]:.1f}× | |"
-    )
+    share = f"{ours[1] / theirs[1]:.0%} of the peer's"
+    print(f"| its peak memory | {peer} {theirs[1]:.0f} MB | {ours[1]:.0f} MB | {share} | |")
 
 
 def main(n_events: int = 10_000_000) -> None:

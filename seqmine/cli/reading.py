@@ -79,9 +79,9 @@ def reads_data(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _inputs(source: str, options: Mapping[str, Any]) -> Iterator[Path]:
-    values = [*options.get("join", []), *options.values()]
-    for given in [source, *(value for value in values if isinstance(value, Path))]:
-        yield from sm.data.reading.find_files("/dev/stdin" if given == "-" else given)
+    paths = [value for value in options.values() if isinstance(value, Path)]
+    for given in ["/dev/stdin" if source == "-" else source, *options.get("join", []), *paths]:
+        yield from sm.data.reading.find_files(given)
 
 
 def _loaded(source: str, options: Mapping[str, Any], steps: Mapping[str, Any]) -> sm.Sequences:

@@ -23,7 +23,7 @@ from seqmine.data.reading import batches, sources
 from seqmine.data.reading.containers.scanning import Scanner
 
 TABLES = {
-    "events": "case,activity,timestamp,cost\nA,café,2024-01-13 10:00:00,1.5\nA,x,2024-01-14 10:00:00,2\n",
+    "events": "case,activity,timestamp,cost\nA,café,2024-01-13 10:00,1.5\nA,x,2024-01-14,2\n",
     "trips": "bike,from,to,cost\nA,café,x,1.5\nB,x,y,2\n",
     "wide": "id,cost,t1,t2\nA,1.5,café,x\nB,2,x,y\n",
     "paths": "id,path,cost\nA,café>x,1.5\nB,x>y,2\n",
@@ -92,6 +92,7 @@ def test_typed_containers(read, tmp_path):
     ):
         assert by_id(data) == {"7": ["1", "2"]}
         assert data.event_table(["about.cost", "late"]).rows() == [(None, "01"), (1.5, "01")]
+    assert read('{"case": 1, "event": "a", "x": NaN}', "log.jsonl").attributes == ()
     read.refuses('{"case": 1}\n\n{"case": \n{"case": 2}\n', "line 3", "log.jsonl")
 
 
@@ -148,7 +149,7 @@ def test_folders_globs_and_archives(tmp_path):
         assert by_id(sm.read(source)) == {"A": ["a", "b", "c"]}
     assert len(sm.read(tmp_path / "logs", sequence="file")) == 2
     saved(tmp_path / "logs", "case,what\nA,x\n", "part-11.csv")
-    with pytest.raises(sm.InputError, match="part-11.csv lacks 'activity'"):
+    with pytest.raises(sm.InputError, match=r"part-11\.csv lacks 'activity'"):
         sm.read(tmp_path / "logs")
     with pytest.raises(sm.InputError, match="no file"):
         sm.read(tmp_path / "*.tsv")

@@ -48,6 +48,13 @@ def test_wide(read):
     assert "1 row with no step" in notes(data)
 
 
+def test_time_steps_are_ordered_by_their_names(read):
+    assert read("t1,t10,t2\na,c,b\n").to_lists() == [["a", "b", "c"]]
+    assert read("Aug.93,Jan.94,Jul.93\nb,c,a\n").to_lists() == [["a", "b", "c"]]
+    assert read("Nov.99,Dec.99,Jan.00\na,b,c\n").to_lists() == [["a", "b", "c"]]
+    assert read("h22,h23,h0\na,b,c\n").to_lists() == [["a", "b", "c"]]
+
+
 def test_the_range_of_a_wide_table_is_named_unless_it_is_clear(read):
     text = "id,job1,job2,pay1,pay2\np,a,b,1,2\n"
     read.refuses(text, "'job1:job2', 'pay1:pay2'.*--columns")
@@ -69,6 +76,7 @@ def test_other_paths(read):
     assert read("id,x\np,a-b\n", state="x", path_separator="-").to_lists() == [["a", "b"]]
     read.refuses("id,path\np,a;b|c\n", "--path-separator")
     assert read("user,path\nu,/a;b\nu,/c;d\n").to_lists() == [["/a;b", "/c;d"]]
+    assert read("case,route\nA,a>b\nA,c>d\n", state="route").to_lists() == [["a>b", "c>d"]]
     lists = '{"id": 1, "path": ["a", "b"]}\n{"id": 2, "path": []}\n{"id": 3, "path": ["c"]}\n'
     assert by_id(read(lists, "log.jsonl")) == {"1": ["a", "b"], "3": ["c"]}
 
@@ -139,7 +147,8 @@ def test_lines_keep_their_labels_whole(read):
 
 @pytest.mark.parametrize("name", ["a.spmf", "a.txt"])
 def test_spmf(read, name):
-    text = "@CONVERTED_FROM_TEXT\n@ITEM=1=a=b\n@ITEM=9=unused\n@ITEM=-1=|\n10 1 1 -1 2 -1 -2\n-2\n\n2 -1 -2 \n"
+    text = "@CONVERTED_FROM_TEXT\n@ITEM=1=a=b\n@ITEM=9=unused\n@ITEM=-1=|\n"
+    text += "10 1 1 -1 2 -1 -2\n-2\n\n2 -1 -2 \n"
     data = read(text, name)
     assert data.to_lists() == [[{"10", "a=b"}, {"2"}], [], [{"2"}]]
     assert data.states == ("10", "2", "a=b", "unused")

@@ -88,6 +88,7 @@ def test_a_time_that_cannot_be_read_is_an_error_with_its_row(read, times):
 
 def test_formats_that_the_user_names(read):
     assert read(log("45304.5"), time_format="excel").times[0] == datetime(2024, 1, 13, 12)
+    assert read(log("45304", name="date")).times[0] == datetime(2024, 1, 13)
     assert read(log("20240113"), time_format="%Y%m%d").times[0] == datetime(2024, 1, 13)
     assert read(log("1297054935"), time_format="number").times[0] == 1297054935
     assert read(log("60"), time_format="s").times[0] == datetime(1970, 1, 1, 0, 1, tzinfo=UTC)

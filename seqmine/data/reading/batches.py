@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from typing import Literal, TypeVar
+from typing import Literal, SupportsInt, TypeVar
 
 import numpy as np
 import polars as pl
@@ -79,8 +79,8 @@ class Table:
         return batch.where(row)
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def counted(number: SupportsInt, noun: str) -> str:
+    return f"{int(number):,} {noun}{'' if number == 1 else 's'}"
 
 
 def one_ahead(items: Iterator[T]) -> Iterator[T]:
@@ -106,7 +106,7 @@ def collect(
     wanted: dict[str, pl.DataType],
 ) -> Table:
     """All batches as one table. If it is large, `wanted` gets the types that columns end up in."""
-    readers = {
+    readers: dict[str, TimeReader] = {
         role: TimeReader(plan.roles[role], options)
         for role in ("time", "end")
         if role in plan.roles

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
-from itertools import groupby
 
 import polars as pl
 
@@ -12,6 +11,7 @@ from seqmine.data.reading import names
 from seqmine.data.reading.columns import Columns
 from seqmine.data.reading.options import ROLES, TABLE_LAYOUTS, Options, flag
 from seqmine.data.reading.separators import find_path_separator, is_path_column
+from seqmine.data.reading.series import find_series, in_order
 from seqmine.data.reading.times import first_value, holds_clocks, holds_dates
 from seqmine.data.reading.values import is_number
 from seqmine.errors import InputError, listing
@@ -26,10 +26,6 @@ _ONLY_IN = {
     "columns": ("wide",),
     "path_separator": ("paths",),
 }
-_CALENDAR = re.compile(
-    r"\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun)"
-    r"(uary|ruary|ch|il|e|y|ust|t|tember|ober|ember|day|sday|nesday|rsday|urday)?(?![a-z])"
-)
 _COORDINATES = {"lat", "latitude", "lon", "lng", "long", "longitude", "x", "y"}
 
 
@@ -99,14 +95,16 @@ def _find_layout(columns: Columns) -> str:
     if columns.matches(names.ITEM) and columns.matches(names.BASKET):
         return _events_or_baskets(columns)
     timed = columns.matches(names.LESS_USUAL_STATE) and columns.matches(names.TIME)
-    return "wide" if _series(columns) and not timed else "events"
+    return "wide" if find_series(columns.free) and not timed else "events"
 
 
 def _holds_paths(columns: Columns, name: str) -> bool:
     column = columns.sample[name]
     if isinstance(column.dtype, pl.List):
         return True
-    return names.key(name) in names.PATH[0] and is_path_column(column)
+    ids = [other for other in columns.sample.columns if names.key(other) in names.CASES]
+    shared = any(columns.sample[other].is_duplicated().any() for other in ids if other != name)
+    return names.key(name) in names.PATH[0] and not shared and is_path_column(column)
 
 
 def _events_or_baskets(columns: Columns) -> str:
@@ -132,11 +130,20 @@ def _events(columns: Columns, plan: Plan) -> None:
     if plan.layout == "intervals":
         columns.require("time", names.START)
         columns.require("end", names.END)
-    elif starts or (columns.is_canonical and "end" in columns.free and "time" in plan.roles):
+    elif starts:
         columns.find("end", names.END)
+    _own_end(columns)
     if "end" in plan.roles:
         columns.require("time", names.START)
     columns.find("lifecycle", names.LIFECYCLE)
+
+
+def _own_end(columns: Columns) -> None:
+    """Take a column called `end` if it is like the times, as in the files that seqmine writes."""
+    if "time" in columns.roles and "end" in columns.free and "end" not in columns.roles:
+        both = [columns.sample[columns.roles["time"]], columns.sample["end"]]
+        if all(map(holds_dates, both)) or all(map(_holds_numbers, both)):
+            columns.choose("end", ["end"])
 
 
 def _time(columns: Columns) -> None:
@@ -180,8 +187,7 @@ def _baskets(columns: Columns, plan: Plan) -> None:
             columns.choose("sequence", [plan.roles["basket"]])
         columns.require("sequence", names.SEQUENCE)
     _time(columns)
-    if columns.is_canonical and "end" in columns.free and "time" in plan.roles:
-        columns.choose("end", ["end"])
+    _own_end(columns)
 
 
 def _paths(columns: Columns, plan: Plan) -> None:
@@ -209,7 +215,12 @@ def _pairs(columns: Columns) -> tuple[list[tuple[str, str]], list[tuple[str, str
             options += [key.replace(word + "ed", "ended", 1)] if key.startswith("started") else []
             for other in filter(by_key.__contains__, options):
                 column = columns.sample[name]
-                if "time" in key or holds_dates(column) or holds_clocks(column):
+                if (
+                    "time" in key
+                    or "date" in names.words(name)
+                    or holds_dates(column)
+                    or holds_clocks(column)
+                ):
                     times.append((name, by_key[other]))
                 elif _COORDINATES.isdisjoint(names.words(name)):
                     places.append((name, by_key[other]))
@@ -239,21 +250,11 @@ def _trips(columns: Columns, plan: Plan) -> None:
     columns.find("sequence", names.ROW_ID)
 
 
-def _series(columns: Columns) -> list[list[str]]:
-    """The runs of columns whose names differ only in a number, a month or a weekday."""
-
-    def pattern(name: str) -> str:
-        return re.sub(r"\d+", "#", _CALENDAR.sub("#", name.casefold()))
-
-    runs = [(key, list(run)) for key, run in groupby(columns.free, pattern)]
-    return [run for key, run in runs if len(run) >= 2 and key != "column_#"]
-
-
 def _wide(columns: Columns, plan: Plan) -> None:
     if columns.options.columns is not None:
         plan.steps = columns.span(columns.options.columns)
-    elif len(runs := _series(columns)) == 1:
-        plan.steps = tuple(runs[0])
+    elif len(runs := find_series(columns.free)) == 1:
+        plan.steps = in_order(runs[0])
     else:
         found = (
             f"may be {listing(f'{run[0]}:{run[-1]}' for run in runs)}" if runs else "are unclear"

@@ -15,7 +15,7 @@ def _shares(paths: pl.Series) -> dict[str, float]:
     cells, shares = plain(paths.drop_nulls().head(_SAMPLE)).cast(pl.String), {}
     for mark in _MARKS:
         if having := cells.str.contains(mark, literal=True).sum():
-            shares[mark] = having / len(cells)
+            shares[mark] = int(having) / len(cells)
             cells = cells.str.replace_all(mark, "", literal=True)
     return shares
 

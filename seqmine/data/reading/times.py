@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from seqmine.data.reading import dates
+from seqmine.data.reading import dates, names
 from seqmine.data.reading.options import DATE_ORDERS, NUMBER_FORMATS, Options, flag
 from seqmine.data.reading.values import is_number, is_text, plain, read_numbers
 from seqmine.errors import InputError
@@ -18,6 +18,7 @@ _UNITS = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nan
 # Numbers count from 1970 if all of them then fall between 1985 and 2103.
 _EPOCH_SECONDS = (5e8, 4.2e9)
 _EXCEL_DAYS_TO_1970 = 25569
+_EXCEL_DAYS = (_EXCEL_DAYS_TO_1970, 73050)  # until 2099
 _MEANINGS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 
@@ -207,13 +208,17 @@ class TimeReader:
 
     def _finish_numbers(self, values: pl.Series) -> Times:
         unit = self._format if self._format in NUMBER_FORMATS else _epoch_unit(values)
+        guessed = self._format not in NUMBER_FORMATS
+        if guessed and "date" in names.key(self._name) and values.is_between(*_EXCEL_DAYS).all():
+            unit = "excel"
         if unit == "number":
             return Times(values)
         if unit == "ns":
             instants = values.cast(pl.Int64, strict=False).cast(pl.Datetime("ns"))
         elif unit == "excel":  # A float of days is exact to the millisecond, and no further.
             ms = ((values - _EXCEL_DAYS_TO_1970) * 86_400_000.0).round()
-            return Times(self._from_microseconds(ms * 1000, unit))
+            note = f"Read {self._name!r} as Excel's numbers of days."
+            return Times(self._from_microseconds(ms * 1000, unit), note=note)
         else:
             instants = self._from_microseconds(values * (1e6 / _PER_SECOND[unit]), unit)
         note = f"Read {self._name!r} as {_UNITS[unit]} since 1970, in UTC."

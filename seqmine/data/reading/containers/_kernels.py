@@ -104,7 +104,7 @@ def encode_cells(
 def _two_digits(text: np.ndarray, at: int) -> int:
     """Their value, or a large number if they are not digits."""
     tens, ones = np.int64(text[np.uint64(at)]) - _ZERO, np.int64(text[np.uint64(at + 1)]) - _ZERO
-    return 10 * tens + ones if (np.uint64(tens) < 10) & (np.uint64(ones) < 10) else 10_000
+    return int(10 * tens + ones) if (np.uint64(tens) < 10) & (np.uint64(ones) < 10) else 10_000
 
 
 @kernel
@@ -134,7 +134,7 @@ def parse_times(
     walls: np.ndarray,
     offsets: np.ndarray,
 ) -> bool:
-    """Read ISO times as microseconds on the wall clock, and minutes from UTC. False if one isn't."""
+    """Read ISO times as local microseconds and minutes from UTC. False if one has another form."""
     for row in range(len(walls)):
         start, stop = _cell(text, marks, row * width + column)
         days, at = _days(text, start), start + 16

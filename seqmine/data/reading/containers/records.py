@@ -51,6 +51,8 @@ def _check_depth(lines: pl.Series, source: str) -> None:
 
 
 def _parse_lines(lines: pl.Series) -> pl.DataFrame:
+    # Python's json module writes these words, though JSON has none of them.
+    lines = lines.str.replace_all(r'([^\\]"\s*:\s*)(NaN|-?Infinity)', "${1}null")
     return _flattened(
         pl.read_ndjson(lines.str.join("\n").item().encode(), infer_schema_length=None)
     )
@@ -125,7 +127,7 @@ def as_polars(frame: Any) -> pl.DataFrame:
 
 def _from_pandas(name: str, column: Any) -> pl.Series:
     try:
-        return pl.from_pandas(column).alias(name)
+        return pl.Series(name, column, nan_to_null=True)
     except (ImportError, TypeError, ValueError):  # PyArrow is absent, or the types are mixed.
         values = column.astype(object).where(column.notna(), None).tolist()
         return pl.Series(name, values, strict=False)

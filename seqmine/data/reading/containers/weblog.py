@@ -43,7 +43,7 @@ def batches(source: Source, options: Options, notes: list[str]) -> Iterator[Batc
         matched = batch.frame["client"].is_not_null()
         others = ~matched & lines.str.contains(r"^\s*[^\s#]")
         skipped.append(others.arg_true().to_numpy() + first)
-        first, n_read = first + len(lines), n_read + matched.sum()
+        first, n_read = first + len(lines), n_read + batch.frame["client"].count()
         if matched.any():
             yield batch.keeping(matched)
     if not n_read:

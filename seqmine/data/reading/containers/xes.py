@@ -1,7 +1,8 @@
 """XES event logs, streamed through Expat. No entity is ever expanded or fetched."""
 
-from collections import defaultdict
+from array import array
 from collections.abc import Iterator
+from itertools import chain, repeat
 from xml.parsers import expat
 
 import numpy as np
@@ -19,24 +20,22 @@ from seqmine.errors import InputError
 
 CASE = "case:concept:name"
 _TYPED = frozenset({"int", "float", "boolean", "date"})
-_VALUES = _TYPED | {"string", "id"}
 
 
 class _Records:
     """The attributes of traces or of events. Values leave Python's memory after each block."""
 
     def __init__(self) -> None:
-        self.lines: list[int] = []
+        self.lines = array("q")
         self.waiting: list[dict[str, str]] = []
         self.frames: list[pl.DataFrame] = []
-        self.typed: set[str] = set()  # the keys with values that are not strings
 
     def flush(self, *, keep_last: bool) -> None:
         done = self.waiting[: len(self.waiting) - keep_last]
         del self.waiting[: len(done)]
         if done:
-            keys = dict.fromkeys(key for record in done for key in record)
-            columns = {key: [record.get(key) for record in done] for key in keys}
+            keys = dict.fromkeys(chain.from_iterable(done))
+            columns = {key: list(map(dict.get, done, repeat(key))) for key in keys}
             schema = dict.fromkeys(keys, pl.String)
             self.frames.append(pl.DataFrame(columns, schema, height=len(done)))
 
@@ -45,61 +44,62 @@ class _Records:
         return joined(self.frames)
 
 
-class _Handler:
-    """Takes the direct attributes of traces and events. `open` has an entry per open element."""
+class _Log:
+    """Takes the direct attributes of traces and events."""
 
     def __init__(self, source: str) -> None:
         self.source = source
         self.traces, self.events = _Records(), _Records()
-        self.owners: list[int] = []
-        self.depth = self.n_loose = 0
-        self.open: dict[int, _Records | None] = defaultdict(lambda: None)
+        self.owners = array("q")  # per event, the number of its trace
+        self.typed: set[str] = set()  # the keys with values that are not strings
+        self.n_loose = 0
         self.parser = expat.ParserCreate()
-        self.parser.StartElementHandler = self.start
-        self.parser.EndElementHandler = self.end
-        self.parser.StartDoctypeDeclHandler = self.refuse_doctype
+        self.parser.StartDoctypeDeclHandler = self._refuse_doctype
+        self._listen()
 
-    def refuse_doctype(self, *_: object) -> None:
+    def _refuse_doctype(self, *_: object) -> None:
         raise InputError(
             f"{self.source} has a DOCTYPE, which may declare entities. XES needs none: remove it."
         )
 
-    def start(self, tag: str, given: dict[str, str]) -> None:
-        records = self.open[self.depth]
-        self.depth += 1
-        if ":" in tag:
-            tag = tag.rpartition(":")[2]
-        if tag not in _VALUES:
-            self._start_container(tag, records)
-            return
-        self.open[self.depth] = None
-        if records is not None and (key := given.get("key")):
-            if value := given.get("value"):
-                records.waiting[-1][key] = value
-            if tag in _TYPED:
-                records.typed.add(key)
-        elif self.depth > MAX_DEPTH:
-            self._start_container(tag, None)
+    def _listen(self) -> None:
+        """These two run for every element, so they are closures, and `end` is not Python at all."""
+        # Per open element, its record if it is a trace or an event.
+        records: list[dict[str, str] | None] = [None]
+        ended: list[str] = []
+        typed, opened = self.typed, self._opened
 
-    def _start_container(self, tag: str, parent: _Records | None) -> None:
-        if self.depth > MAX_DEPTH:
+        def start(tag: str, given: dict[str, str]) -> None:
+            while ended:
+                ended.pop()
+                records.pop()
+            record = records[-1]
+            if record is not None and "value" in given and "key" in given:
+                record[given["key"]] = given["value"]
+                if tag != "string" and tag.rpartition(":")[2] in _TYPED:
+                    typed.add(given["key"])
+                records.append(None)
+            else:
+                records.append(opened(tag.rpartition(":")[2], len(records), record is not None))
+
+        self.parser.StartElementHandler, self.parser.EndElementHandler = start, ended.append
+
+    def _opened(self, tag: str, depth: int, in_record: bool) -> dict[str, str] | None:
+        if tag == "event" and depth == 3 and in_record:
+            self.owners.append(len(self.traces.lines) - 1)
+            records = self.events
+        elif tag == "trace" and depth == 2:
+            records = self.traces
+        elif depth > MAX_DEPTH:
             raise InputError(
                 f"{self.source} is nested more than {MAX_DEPTH} deep, which is the limit."
             )
-        records = None
-        if tag == "event" and parent is self.traces:
-            records = self.events
-            self.owners.append(len(self.traces.lines) - 1)
-        elif self.depth == 2:
-            records = self.traces if tag == "trace" else None
+        else:
             self.n_loose += tag == "event"
-        self.open[self.depth] = records
-        if records is not None:
-            records.waiting.append({})
-            records.lines.append(self.parser.CurrentLineNumber)
-
-    def end(self, _: str) -> None:
-        self.depth -= 1
+            return None
+        records.waiting.append({})
+        records.lines.append(self.parser.CurrentLineNumber)
+        return records.waiting[-1]
 
     def parse(self, blocks: Iterator[bytes]) -> None:
         fed = 0
@@ -118,7 +118,7 @@ class _Handler:
 
 
 def batches(source: Source, options: Options, notes: list[str]) -> Iterator[Batch]:
-    log = _Handler(source.name)
+    log = _Log(source.name)
     log.parse(source.byte_blocks())
     if not log.owners:
         raise InputError(f"{source.name} has no events. In XES, they lie within a log's traces.")
@@ -126,7 +126,9 @@ def batches(source: Source, options: Options, notes: list[str]) -> Iterator[Batc
         notes.append(f"Left out {counted(log.n_loose, 'event')} outside any trace.")
     if empty := len(log.traces.lines) - len(set(log.owners)):
         notes.append(f"Left out {counted(empty, 'trace')} with no events.")
-    events, traces = (_typed(records, options, notes) for records in (log.events, log.traces))
+    events, traces = (
+        _typed(records, log.typed, options, notes) for records in (log.events, log.traces)
+    )
     owners = np.array(log.owners)
     columns = {CASE: compact(_ids(traces, source, notes)).gather(owners), **events.to_dict()}
     for column in traces.drop("concept:name", strict=False):
@@ -135,11 +137,12 @@ def batches(source: Source, options: Options, notes: list[str]) -> Iterator[Batc
     yield Batch(pl.DataFrame(columns), source.name, np.array(log.events.lines), "typed", "line")
 
 
-def _typed(records: _Records, options: Options, notes: list[str]) -> pl.DataFrame:
+def _typed(records: _Records, keys: set[str], options: Options, notes: list[str]) -> pl.DataFrame:
     """Times stay text for now, so that their offsets are kept and errors name their line."""
     table = records.table()
+    table = table.with_columns(pl.when(pl.all() != "").then(pl.all()))
     timed = {"timetimestamp", "end", *map(names.key, options.named)}
-    typed = [c for c in table if c.name in records.typed and names.key(c.name) not in timed]
+    typed = [c for c in table if c.name in keys and names.key(c.name) not in timed]
     return table.with_columns(with_type(column, Options(decimal="."), notes) for column in typed)
 
 

@@ -41,11 +41,15 @@ def _ids_and_units(table: Table) -> tuple[pl.Series, pl.Series | None]:
     ids, units, roles = table.get("sequence"), table.get("unit"), table.plan.roles
     if ids is None:
         return numbered(table.frame.height), units
-    if ids.n_unique() == len(ids) and not ids.has_nulls():
-        return plain(ids).alias("sequence"), units
+    if ids.drop_nulls().n_unique() == ids.count():
+        return _named(ids) if ids.has_nulls() else plain(ids).alias("sequence"), units
     if units is None:  # Rows with one id belong together, so a split must not part them.
         table.notes.append(f"Each row is a sequence, and {ids.name!r} recurs: it is the unit.")
         roles["unit"] = roles.pop("sequence")
         return numbered(table.frame.height), ids
     table.notes.append(f"Each row is a sequence, and {ids.name!r} recurs: repeats end in #2, …")
-    return distinct_ids(ids.cast(pl.String).fill_null("(none)")), units
+    return _named(ids), units
+
+
+def _named(ids: pl.Series) -> pl.Series:
+    return distinct_ids(ids.cast(pl.String).fill_null("(none)"))
