@@ -79,8 +79,9 @@ class Model(Tabular):
         vars(self).update(start=start, transition=transition, missing=as_labels(self.missing))
         vars(self).update(emission=self._checked_emission())
         n = self.cells.layout.n_states
-        given = () if self.states is None else self.states
-        states = tuple(s.item() if isinstance(s, np.generic) else s for s in given)
+        states = () if self.states is None else self.states
+        # A tuple stays the same object, so that the data that it came from needs no matching.
+        states = tuple(states.tolist() if isinstance(states, np.ndarray) else states)
         vars(self).update(states=states or tuple(range(n)))
         if not n == len(self.states) == len(set(self.alphabet.texts)):
             raise InputError(f"states must give {n} different labels, one per column of emission.")

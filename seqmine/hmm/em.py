@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from seqmine.hmm import tilting
 from seqmine.hmm.emissions import Layout, Observed, with_gaps
 from seqmine.hmm.logspace import log
 from seqmine.hmm.trellis import Expected, Trellis, split
@@ -41,12 +42,16 @@ def _rescaled(weights: np.ndarray, sums: np.ndarray, otherwise: np.ndarray) -> n
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """What to fit. `prior` holds pseudo-counts, which are 0 at structural zeros."""
+    """What to fit. `prior` holds pseudo-counts, which are 0 at structural zeros.
+
+    If `tilted`, the emissions are those of `seqmine.hmm.tilting`.
+    """
 
     layout: Layout
     observed: Observed
     prior: Parameters | None = None
     fixed: Collection[str] = ()
+    tilted: bool = False
 
     @cached_property
     def _smoothed(self) -> list[np.ndarray]:
@@ -86,6 +91,9 @@ class Problem:
         counts = Parameters(point.expected.moves, point.expected.emitted[:-1])
         if self.prior is not None:
             counts = Parameters(*map(np.add, counts, self.prior))
+        if self.tilted:
+            weights = tilting.update(self.layout, point.parameters.emission, counts.emission)
+            counts = counts._replace(emission=weights)
         return self.normalised(counts, point.parameters)
 
 

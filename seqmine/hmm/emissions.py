@@ -30,7 +30,8 @@ class Layout:
 
     @classmethod
     def listing(cls, n_states: int, n_sources: int, keys: np.ndarray) -> Layout:
-        """These distinct cells, and a last one for each row that they don't fill."""
+        """These cells, which may repeat, and a last one for each row that they don't fill."""
+        keys = tally(keys, n_sources * (n_states + 1), inverse=False).keys
         sizes = np.bincount(keys // (n_states + 1), minlength=n_sources)
         rests = pack(np.flatnonzero(sizes < n_states), np.array(n_states), n_states + 1)
         return cls(n_states, n_sources, np.sort(np.concatenate([keys, rests])))
@@ -104,7 +105,7 @@ class Emissions:
             for chain, row in zip(chains, first, strict=True)
         ]
         keys = [pack(part.row, part.col, n + 1) for part in parts]
-        layout = Layout.listing(n, n + 1, np.unique(np.concatenate(keys)))
+        layout = Layout.listing(n, n + 1, np.concatenate(keys))
         columns = [
             np.bincount(layout.cells(own), part.data, len(layout.keys))
             for own, part in zip(keys, parts, strict=True)
@@ -114,9 +115,7 @@ class Emissions:
     def checked(self, n_hidden: int) -> Emissions:
         """These rows of a chain, if they are well formed."""
         layout, n = self.layout, self.layout.n_states
-        listed = np.unique(
-            layout.keys[layout.is_listed & (layout.keys >= 0) & (layout.source <= n)]
-        )
+        listed = layout.keys[layout.is_listed & (layout.keys >= 0) & (layout.source <= n)]
         whole = Layout.listing(n, n + 1, listed)
         if layout.n_sources != n + 1 or not np.array_equal(whole.keys, layout.keys):
             raise InputError("The cells of emission don't form the rows of a chain.")
@@ -133,7 +132,7 @@ class Emissions:
     def including(self, keys: np.ndarray) -> Emissions:
         """The same probabilities, with these cells listed too."""
         old = self.layout
-        new = Layout.listing(old.n_states, old.n_sources, np.union1d(old.keys[old.is_listed], keys))
+        new = Layout.listing(old.n_states, old.n_sources, np.append(old.keys[old.is_listed], keys))
         return replace(self, layout=new, probabilities=self.at(new.keys) * new.widths[:, None])
 
 

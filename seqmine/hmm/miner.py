@@ -8,29 +8,27 @@ import numpy as np
 
 from seqmine.data import Sequences
 from seqmine.errors import NotApplicable, unknown, whole_number
-from seqmine.evidence import Belief, Cells, Hypothesis, estimator
+from seqmine.evidence import Belief, Cells, Estimate, Hypothesis, estimator
 from seqmine.hmm import hypotheses
 from seqmine.hmm.base import Model
-from seqmine.hmm.em import race
-from seqmine.hmm.fitting import Training, warm_start
+from seqmine.hmm.beliefs import emitted, shifted
 from seqmine.hmm.models import KINDS
-from seqmine.hmm.selection import report_of
+from seqmine.hmm.search import Fit, Search
 from seqmine.mining import Budget, sample
 
-_SEARCHED_EVENTS = 40_000
-_RESTARTS = 3
-_UPDATES = 30
-_POLISHING_UPDATES = 5
-_TOLERANCE = 2e-5  # nats per event
-_SMOOTHING = 10.0
+# The search sees a tenth of the events, or more if there are many cells, within these bounds.
+_SHARE, _EVENTS_PER_CELL, _SEARCHED_EVENTS = 0.1, 50, (16_000, 60_000)
+_LEAST_EVENTS = 100
+_COSTLY_EVENTS = 100_000  # Beyond this, showing how a plain HMM loses isn't worth the time.
+_GREATEST_STRENGTH = 1e12
 
 
 @dataclass(frozen=True)
 class HMMMiner:
     """Hidden states: a regime-switching chain, a mixture of chains and a hidden Markov model.
 
-    It proposes one model of each of the `kinds`, with 2 to `max_hidden` hidden states: it adds
-    one while that improves the BIC.
+    It proposes one model of each of the `kinds`, with 2 to `max_hidden` hidden states. On large
+    data it leaves out a plain HMM that is sure to lose.
     """
 
     max_hidden: int = 4
@@ -48,37 +46,30 @@ class HMMMiner:
     ) -> list[Hypothesis]:
         if not data.n_transitions or data.codes.min() == data.codes.max():
             raise NotApplicable("hidden states need transitions, and two different states")
-        part = sample(data, max(_SEARCHED_EVENTS * budget.effort, 100), rng)
-        kinds = [kind for kind in self.kinds if kind != "mixture" or len(part) > 1]
-        models = [
-            self._search(Training.of(part, kind, smoothing=_SMOOTHING), budget.effort, own)
-            for kind, own in zip(kinds, rng.spawn(len(kinds)), strict=True)
-        ]
-        models.sort(key=lambda model: report_of(model).bic)
-        return [_hypothesis(data, model) for model in models[: budget.max_hypotheses]]
-
-    def _search(self, training: Training, effort: float, rng: np.random.Generator) -> Model:
-        restarts, tol = max(round(_RESTARTS * effort), 1), _TOLERANCE * training.data.n_events
-
-        def fitted(n_hidden: int) -> Model:
-            runs = training.random_runs(n_hidden, restarts, tol, rng)
-            return training.model(race(runs, _UPDATES))
-
-        best = fitted(2)
-        for n_hidden in range(3, self.max_hidden + 1):
-            if report_of(larger := fitted(n_hidden)).bic >= report_of(best).bic:
-                break
-            best = larger
-        return best
+        wanted = max(_SHARE * data.n_events, _EVENTS_PER_CELL * len(data.alphabet) ** 2)
+        size = np.clip(wanted, *_SEARCHED_EVENTS) * budget.effort
+        part = sample(data, max(size, _LEAST_EVENTS), rng)
+        search = Search(part, self.max_hidden, budget.effort, rng)
+        fits = [search.best(kind) for kind in self.kinds if kind != "mixture" or len(data) > 1]
+        if data.n_events > _COSTLY_EVENTS:
+            fits = [fit for fit in fits if not search.is_hopeless(fit)]
+        best = sorted(fits, key=lambda fit: fit.report.aic)[: budget.max_hypotheses]
+        chain = estimator.estimate(data)
+        return [_hypothesis(fit if part is data else fit.extended(data), chain) for fit in best]
 
 
-def _hypothesis(data: Sequences, found: Model) -> Hypothesis:
-    """Polish a model on all the data. Its beliefs are the expected counts of EM, smoothed."""
-    tol = _TOLERANCE * data.n_events
-    training, run, masks = warm_start(data, found, (), tol, smoothing=_SMOOTHING)
-    model = training.model(race([run], _POLISHING_UPDATES), masks)
-    counts = run.point.expected.emitted[:-1]
-    beliefs = _chains(data, model, counts) if model.is_chain else _emission_rows(model, counts)
+def _hypothesis(fit: Fit, chain: Estimate) -> Hypothesis:
+    """Beliefs come from EM's expected counts. Without a finding, a chain's are the baseline's."""
+    model = fit.training.model(fit.run)
+    beliefs: Belief | list[Belief]
+    if fit.training.tilted:
+        beliefs = shifted(model, fit.counts, chain)
+    elif model.is_chain:
+        cells = _cells(model, fit.counts)
+        transitions = cells.take(cells.source < len(model.states))
+        beliefs = estimator.fit(fit.training.data, transitions, range(model.n_hidden))
+    else:
+        beliefs = emitted(model, _emission_rows(model, fit.counts))
     grouping = hypotheses.PredictedHidden(model)
     return Hypothesis(model.heading, beliefs, grouping, description=hypotheses.description(model))
 
@@ -89,16 +80,10 @@ def _cells(model: Model, counts: np.ndarray) -> Cells:
     return Cells(*(a.astype(np.int32) for a in (hidden, source, target)), counts[cell, hidden])
 
 
-def _chains(data: Sequences, model: Model, counts: np.ndarray) -> Belief:
-    """A matrix per hidden state, shrinking toward the first-order chain."""
-    cells = _cells(model, counts)
-    return estimator.fit(data, cells.take(cells.source < len(model.states)), range(model.n_hidden))
-
-
-def _emission_rows(model: Model, counts: np.ndarray) -> list[Belief]:
-    """A row per hidden state, shrinking toward the states' frequencies."""
+def _emission_rows(model: Model, counts: np.ndarray) -> np.ndarray:
+    """States × hidden states, shrinking toward the states' frequencies."""
     cells, frequencies = _cells(model, counts), counts.sum(axis=1, keepdims=True) + 1
     frequencies /= frequencies.sum()
-    strength = min(estimator.best_strength(cells, frequencies[cells.target, 0])[0], 1e12)
-    rows = (counts + strength * frequencies) / (counts.sum(axis=0) + strength)
-    return hypotheses.beliefs(model, rows)
+    strength = estimator.best_strength(cells, frequencies[cells.target, 0])[0]
+    strength = min(strength, _GREATEST_STRENGTH)
+    return (counts + strength * frequencies) / (counts.sum(axis=0) + strength)

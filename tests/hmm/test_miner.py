@@ -9,6 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import seqmine as sm
 from seqmine import hmm
 from seqmine.evidence.kinds import dump, restore
+from seqmine.hmm.em import race
+from seqmine.hmm.training import Training
 
 
 def mine(data, **budget):
@@ -62,6 +64,11 @@ def test_on_the_help_desk_a_plain_hmm_loses_to_the_chains(real_data):
     assert rows["hypothesis"][-1].endswith("hidden states")
     assert rows["verdict"][-1] == "rejected"
     assert (rows["gain_bits"][:2] > 0).all()
+
+
+def test_on_large_data_a_losing_hmm_is_left_out():
+    data = sm.datasets.generators.chain(10_000, n_states=12).data
+    assert {hypothesis.groups.model.kind for hypothesis in mine(data)} == {"regimes", "mixture"}
 
 
 def test_groups_are_the_one_step_prediction(regimes):
@@ -118,9 +125,54 @@ def test_groups_go_on_after_an_event_that_the_model_rules_out():
 def test_tiny_data_is_mined(sequences):
     data = lists(*sequences)
     for hypothesis in mine(data, effort=0.001):
-        assert hypothesis.groups.assign(data).shape == (data.n_transitions, 2)
+        assert_allclose(hypothesis.groups.assign(data).sum(axis=1), np.ones(data.n_transitions))
 
 
 def test_one_state_has_nothing_hidden():
     with pytest.raises(sm.NotApplicable):
         mine(lists("aaa", "aa"))
+
+
+@pytest.mark.parametrize(("n_states", "effect"), [(8, 0.3), (30, 0.4)])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_weak_taste_for_some_targets_is_confirmed(n_states, effect, seed):
+    data = sm.datasets.generators.regime(1000, n_states=n_states, effect=effect, seed=seed).data
+    rows = mined_rows(sm.explore(data, [hmm.HMMMiner(kinds=("regimes",))]))
+    assert rows.select("hypothesis", "verdict").rows() == [("2 regimes", "confirmed")]
+
+
+@pytest.mark.parametrize("kind", ["regimes", "mixture"])
+def test_matrices_that_favour_no_target_are_found(kind):
+    onward = 0.2 + 0.2 * np.roll(np.eye(4), 1, axis=1)
+    moves = np.eye(2) if kind == "mixture" else [[0.95, 0.05], [0.05, 0.95]]
+    data = hmm.RegimeChain([0.5, 0.5], moves, [onward, onward.T]).sample(100, 400)
+    best = mined_rows(sm.explore(data, ["hmm"])).row(0, named=True)
+    assert best["verdict"] == "confirmed"
+    assert best["hypothesis"] in ("2 regimes", "2 clusters")[: 1 + (kind == "mixture")]
+
+
+def test_tilted_updates_never_lose_and_keep_one_chain(regimes):
+    training = Training.of(regimes, "regimes", smoothing=1, tilted=True)
+    starts = training.random_starts(2, 1, np.random.default_rng(0))
+    model = training.model(race(training.runs(starts, 0, accelerated=False), 30))
+    assert (np.diff(model.report.history) > 0).all()
+    assert np.linalg.matrix_rank(model.matrix(0) / model.matrix(1), tol=1e-9) == 1
+
+
+def test_beliefs_are_distributions_over_other_states(regimes):
+    alphabet = sm.data.Alphabet(("s3", "other", "s0", "s5"))
+    group, source, target = np.indices((2, 4, 4), np.int32).reshape(3, -1)
+    for hypothesis in mine(regimes):
+        phi = hypothesis.probabilities(alphabet, range(2), group, source, target)
+        assert_allclose(phi.reshape(8, 4).sum(axis=1), 1)
+
+
+def test_a_hundred_thousand_states_are_mined():
+    rng = np.random.default_rng(0)
+    topic = np.repeat(rng.integers(2, size=2000), 20)
+    codes = np.where(rng.random(40_000) < 0.1, rng.integers(10**5, size=40_000), topic * 50)
+    codes += rng.integers(50, size=40_000) * (codes < 100)
+    data = sm.Sequences.from_codes(codes, np.arange(0, 40_001, 20), range(10**5))
+    rows = mined_rows(sm.explore(data, ["hmm"], budget=sm.Budget(effort=0.2)))
+    assert rows.height == 3
+    assert rows["verdict"][0] == "confirmed"
