@@ -8,6 +8,7 @@ from . import mining as mining
 from . import patterns as patterns
 from . import plotting as plotting
 from . import runtime as runtime
+from . import studies as studies
 from . import subgroups as subgroups
 from . import testing as testing
 from .data import Sequences as Sequences
@@ -24,6 +25,7 @@ from .evidence import register as register
 from .evidence.centrality import pagerank as pagerank
 from .mining import Budget as Budget
 from .mining import Miner as Miner
+from .studies import study as study
 from .workbench import Result as Result
 from .workbench import compare as compare
 from .workbench import explore as explore

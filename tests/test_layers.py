@@ -17,6 +17,7 @@ LAYERS = [
     {"markov", "hmm", "patterns", "subgroups"},
     {"workbench"},
     {"datasets"},
+    {"studies"},
     {"testing"},
     {"cli"},
 ]

@@ -15,7 +15,7 @@ from seqmine.runtime.reporting import show_progress
 
 _BUILT_IN = (
     *("explore", "describe", "compare", "markov", "hmm", "patterns", "orders", "subgroups"),
-    *("convert", "report", "miners", "datasets"),
+    *("study", "convert", "report", "miners", "datasets"),
 )
 _INTERRUPTED = 130
 

@@ -1,0 +1,79 @@
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+import seqmine as sm
+from seqmine.cli import Json, Output, Plot
+from seqmine.cli.output import emit, say, show_table
+from seqmine.errors import InputError
+
+Measure = Literal[
+    "gain_bits",
+    "log_evidence",
+    "log_bayes_factor",
+    "accuracy",
+    "seconds",
+    "cpu_seconds",
+    "memory_mb",
+]
+
+
+def command(
+    file: Annotated[Path, Argument(metavar="STUDY", help="A TOML file of datasets and miners.")],
+    workers: Annotated[
+        int | None, Option(min=1, help="How many processes. By default, one per core.")
+    ] = None,
+    repeats: Annotated[int | None, Option(min=1, help="Replaces the file's number.")] = None,
+    seed: Annotated[int | None, Option(min=0, help="Replaces the file's seed.")] = None,
+    journal: Annotated[
+        Path | None, Option(help="Keeps the finished cells. By default, STUDY.journal.")
+    ] = None,
+    retry_failed: Annotated[bool, Option("--retry-failed", help="Run failed cells again.")] = False,
+    timeout: Annotated[float | None, Option(help="The most seconds for a cell.")] = None,
+    by: Annotated[Measure, Option(help="What to rank the miners by.")] = "gain_bits",
+    plot: Plot = None,
+    power_plot: Annotated[
+        Path | None, Option(help="Draw the power by effect size to a .png, .svg or .pdf file.")
+    ] = None,
+    output: Output = None,
+    json: Json = False,
+) -> None:
+    """Compare miners on repeated splits of several datasets. A stopped study resumes."""
+    if file.suffix.lower() != ".toml":
+        raise InputError(f"A study is a .toml file that lists datasets and miners, not {file}.")
+    study = sm.study(
+        file,
+        repeats=repeats,
+        seed=seed,
+        workers=workers,
+        journal=journal,
+        retry_failed=retry_failed,
+        timeout=timeout,
+    )
+    ranks, power = study.ranks(by), study.power()
+    test = {name: getattr(ranks, name) for name in ("statistic", "p_value", "critical_difference")}
+    extra = {"ranks": ranks.table().to_dicts(), "friedman": test, "power": power.to_dicts()}
+    with sm.runtime.protecting(study.files):
+        if plot is not None:
+            sm.plotting.save(ranks.plot(), plot)
+        if power_plot is not None:
+            sm.plotting.save(study.plot_power(), power_plot)
+        emit(
+            study.table(),
+            json=json,
+            summary=study.summary(),
+            notes=study.notes(),
+            extra=extra,
+            shown=study.means(),
+            output=output,
+        )
+    if json:
+        return
+    if power.height:
+        say("\nHow often a finding was confirmed, with 95% intervals:\n", style="bold")
+        show_table(power)
+    say(f"\n{ranks.summary()}\n", style="bold")
+    show_table(ranks.table())

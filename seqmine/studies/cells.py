@@ -1,0 +1,109 @@
+"""One cell of a study: a miner on one split of one dataset."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from seqmine.data import Sequences
+from seqmine.evidence import Hypothesis
+from seqmine.evidence.curves import default_kappas
+from seqmine.evidence.scoring import Scoring
+from seqmine.evidence.verdicts import BASELINE
+from seqmine.studies.accuracy import accuracy, sampled_transitions
+from seqmine.studies.costs import Metered
+from seqmine.studies.datasets import Dataset
+from seqmine.studies.miners import Variant
+from seqmine.workbench import explore
+from seqmine.workbench.holdout import Holdout
+from seqmine.workbench.trial import Trial, generator
+
+FAILED = "failed"
+COLUMNS = {
+    "dataset": pl.String,
+    "miner": pl.String,
+    "repeat": pl.Int64,
+    "seed": pl.Int64,
+    "generator": pl.String,
+    "effect": pl.Float64,
+    "status": pl.String,
+    "n_hypotheses": pl.Int64,
+    "n_confirmed": pl.Int64,
+    "hypothesis": pl.String,
+    "log_evidence": pl.Float64,
+    "log_bayes_factor": pl.Float64,
+    "gain_bits": pl.Float64,
+    "gain_se": pl.Float64,
+    "accuracy": pl.Float64,
+    "baseline_accuracy": pl.Float64,
+    "accuracy_n": pl.Int64,
+    "seconds": pl.Float64,
+    "cpu_seconds": pl.Float64,
+    "memory_mb": pl.Float64,
+    "message": pl.String,
+}
+
+
+def failed(message: str) -> dict[str, Any]:
+    return {"status": FAILED, "message": message}
+
+
+def run_cell(dataset: Dataset, variant: Variant, seed: int) -> dict[str, Any]:
+    """Explore with this miner alone, then measure the one hypothesis that it is judged by."""
+    data, metered = dataset.draw(seed), Metered(variant.miner.name, variant.miner)
+    result = explore(data, [metered], seed=seed, budget=variant.budget)
+    (report,) = result.run.miners
+    if report.status == FAILED:
+        return failed(report.message)
+    choosing, measuring = held_out_halves(data, seed)
+    chosen = _best(result.hypotheses, choosing)
+    return {
+        "status": report.status,
+        "n_hypotheses": report.n_hypotheses,
+        "n_confirmed": sum(finding.verdict == "confirmed" for finding in result.findings.values()),
+        "hypothesis": chosen.name,
+        **_figures(chosen, result.hypotheses[BASELINE], measuring, seed),
+        "seconds": metered.seconds,
+        "cpu_seconds": metered.cpu_seconds,
+        "memory_mb": metered.memory_mb,
+        "message": report.message or None,
+    }
+
+
+def held_out_halves(data: Sequences, seed: int) -> tuple[Sequences, Sequences]:
+    """The test part of `explore`, divided again by the same rule."""
+    test = Holdout.of(data, None, seed).test
+    again = Holdout.of(test, None, seed)
+    # `again.mining` may lack attributes that the hypotheses need.
+    return test.take_events(np.delete(np.arange(test.n_events), again.test_events)), again.test
+
+
+def _best(hypotheses: Mapping[str, Hypothesis], data: Sequences) -> Hypothesis:
+    """The best predictor. A tie goes to the earlier one, and the baseline is the first."""
+
+    def fit(hypothesis: Hypothesis) -> float:
+        return round(float(Scoring.of(hypothesis, data).log_predictions().mean()), 11)
+
+    return max(hypotheses.values(), key=fit)
+
+
+def _figures(
+    chosen: Hypothesis, baseline: Hypothesis, data: Sequences, seed: int
+) -> dict[str, float]:
+    base = Scoring.of(baseline, data)
+    scoring = base if chosen is baseline else Scoring.of(chosen, data)
+    trial = Trial(base, default_kappas(base.n_states), seed, quick=True)
+    measures = trial.measure(scoring, trial.curve(scoring))
+    evidence = measures.curve.average()[0]
+    transitions = sampled_transitions(data, generator(seed, "accuracy"))
+    base_accuracy = accuracy(base, transitions)
+    return {
+        "log_evidence": evidence,
+        "log_bayes_factor": evidence - trial.curve(base).average()[0],
+        "gain_bits": measures.gain.bits,
+        "gain_se": measures.gain.std_error,
+        "accuracy": base_accuracy if scoring is base else accuracy(scoring, transitions),
+        "baseline_accuracy": base_accuracy,
+        "accuracy_n": len(transitions),
+    }

@@ -1,0 +1,71 @@
+"""Measure the time and the memory that a miner takes."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import deepcopy
+from dataclasses import dataclass
+from itertools import islice
+from threading import Event, Thread
+
+import numpy as np
+import psutil
+from numba.core.event import install_timer
+
+from seqmine.data import Sequences
+from seqmine.evidence import Hypothesis
+from seqmine.mining import Budget, Miner
+
+_SAMPLE_SECONDS = 0.005
+_MOST_LOADING = 0.05  # the share of a measured time that may have gone into loading kernels
+
+
+@dataclass
+class Metered:
+    """A miner that notes what its search cost."""
+
+    name: str
+    miner: Miner
+    seconds: float = 0.0
+    cpu_seconds: float = 0.0
+    memory_mb: float = 0.0
+
+    def mine(
+        self, data: Sequences, *, rng: np.random.Generator, budget: Budget
+    ) -> list[Hypothesis]:
+        """A search that had to compile or load kernels is made again, to be measured warm."""
+        loading: list[float] = []
+        with install_timer("numba:compiler_lock", loading.append):
+            found = self._search(data, deepcopy(rng), budget)
+        if sum(loading) > _MOST_LOADING * self.seconds:
+            return self._search(data, rng, budget)
+        return found
+
+    def _search(
+        self, data: Sequences, rng: np.random.Generator, budget: Budget
+    ) -> list[Hypothesis]:
+        miner = deepcopy(self.miner)
+        with self._metering():
+            return list(islice(miner.mine(data, rng=rng, budget=budget), budget.max_hypotheses))
+
+    @contextmanager
+    def _metering(self) -> Iterator[None]:
+        process, ended = psutil.Process(), Event()
+        before = peak = process.memory_info().rss
+
+        def watch() -> None:
+            nonlocal peak
+            while not ended.wait(_SAMPLE_SECONDS):
+                peak = max(peak, process.memory_info().rss)
+
+        watcher = Thread(target=watch)
+        watcher.start()
+        start, cpu_start = time.perf_counter(), time.process_time()
+        try:
+            yield
+        finally:
+            self.seconds = time.perf_counter() - start
+            self.cpu_seconds = time.process_time() - cpu_start
+            ended.set()
+            watcher.join()
+            self.memory_mb = round((max(peak, process.memory_info().rss) - before) / 1e6, 1)

@@ -1,0 +1,104 @@
+"""The data of a study: fixed sequences, or a generator that gives new ones for each repeat."""
+
+import os
+import zlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from inspect import signature
+from typing import Any
+
+from seqmine.data import Sequences, read
+from seqmine.data.reading import find_files
+from seqmine.datasets import Planted, load, names
+from seqmine.datasets.generators import GENERATORS
+from seqmine.errors import InputError, unknown, whole_number
+from seqmine.studies.grids import alternatives, labelled, points
+from seqmine.workbench.trial import checked_data
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Sequences, or a generator with its parameters and the `effect` that it plants."""
+
+    source: Sequences | Callable[..., Planted]
+    repeats: int | None = None
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    name: str = "data"
+    effect: float | None = None
+
+    def series(self, label: str) -> str | None:
+        """The label without the effect: what the points of one power curve have in common."""
+        if isinstance(self.source, Sequences):
+            return None
+        others = {key: value for key, value in self.parameters.items() if key != "effect"}
+        prefix = label.removesuffix(labelled(self.name, self.parameters))
+        return prefix + labelled(self.name, others)
+
+    def seed_for(self, seed: int) -> int:
+        """Generators get unrelated seeds, or they would all give the same data at effect 0."""
+        if isinstance(self.source, Sequences):
+            return seed
+        settings = sorted(self.parameters.items())
+        return zlib.crc32(f"{seed} {labelled(_name(self.source), dict(settings))}".encode())
+
+    def draw(self, seed: int) -> Sequences:
+        if isinstance(self.source, Sequences):
+            return self.source
+        return self.source(**self.parameters, seed=seed).data
+
+
+def _name(generator: Callable[..., Planted]) -> str:
+    return str(getattr(generator, "name", getattr(generator, "__name__", "generated")))
+
+
+def generated(
+    generator: str | Callable[..., Planted],
+    *,
+    label: str | None = None,
+    repeats: int | None = None,
+    **grid: Any,
+) -> dict[str, Dataset]:
+    """A dataset for each combination of a generator's parameters. A list gives alternatives.
+
+    `generator` is a name from `seqmine.datasets.generators`, or a function that takes `seed` and
+    returns `Planted(data, {"effect": size})`. `repeats` replaces the study's number.
+
+    >>> list(generated("memory", effect=[0, 0.2]))
+    ['memory (effect=0)', 'memory (effect=0.2)']
+    """
+    if not callable(generator):
+        if generator not in GENERATORS:
+            raise unknown("generator", generator, GENERATORS)
+        generator = GENERATORS[generator]
+    known = [name for name in signature(generator).parameters if name != "seed"]
+    for name in sorted(grid.keys() - known):
+        raise unknown("parameter", name, known)
+    repeats = None if repeats is None else whole_number("repeats", repeats, 1)
+    label, found = label or _name(generator), {}
+    for point in points({name: alternatives(values) for name, values in grid.items()}):
+        planted = generator(**point, seed=0)
+        if not isinstance(planted, Planted):
+            raise InputError(f"{label} must return seqmine.datasets.Planted(data, truth).")
+        effect = planted.truth.get("effect", point.get("effect"))
+        found[labelled(label, point)] = Dataset(generator, repeats, point, label, effect)
+    return found
+
+
+def fixed(data: Sequences, repeats: int | None = None) -> Dataset:
+    checked_data(data, "A dataset").require_transitions("A study")
+    # The copy leaves behind what the original has cached, which each cell would have to carry.
+    return Dataset(replace(data), repeats)
+
+
+def dataset_entry(item: Any) -> tuple[str, Dataset]:
+    """The label and the dataset for a name, a path or sequences."""
+    if isinstance(item, Dataset):
+        return item.name, item
+    if isinstance(item, str | os.PathLike):
+        if find_files(item):
+            return str(item), fixed(read(item))
+        if item not in names():
+            raise unknown("file or dataset", item, names())
+        return str(item), fixed(load(str(item)))
+    dataset = fixed(item)
+    return item.origin.name or "data", dataset

@@ -1,0 +1,81 @@
+"""The miners of a study, each with its parameters and its budget."""
+
+import re
+from dataclasses import MISSING, Field, dataclass, fields, is_dataclass, replace
+from typing import Any
+
+from seqmine.errors import InputError, unknown
+from seqmine.mining import Budget, Miner, load_miner
+from seqmine.studies.grids import alternatives, labelled, points
+
+_BUDGET = {field.name: field for field in fields(Budget)}
+
+
+@dataclass(frozen=True)
+class Variant:
+    miner: Miner
+    budget: Budget
+
+
+def as_miner(miner: Any) -> Miner:
+    if isinstance(miner, str):
+        try:
+            return load_miner(miner)
+        except InputError:
+            raise
+        except (Exception, SystemExit) as error:
+            raise InputError(f"The miner {miner!r} can't be loaded: {error!r}.") from error
+    if isinstance(miner, type) or not isinstance(miner, Miner):
+        raise InputError(f"{miner!r} is no miner. Give a name, or an object with name and mine.")
+    return miner
+
+
+def _own_fields(miner: Miner) -> dict[str, Field]:
+    found = fields(miner) if is_dataclass(miner) else ()
+    return {field.name: field for field in found if field.init and field.name != "name"}
+
+
+def parameters_of(miner: Miner) -> dict[str, Field]:
+    """What a grid can vary: the fields of the miner, and those of its budget."""
+    return _BUDGET | _own_fields(miner)
+
+
+def values_for(field: Field, given: Any) -> list[Any]:
+    """The alternatives. Where a parameter is itself a list, it takes a list of lists to vary it."""
+    values = alternatives(given)
+    if not re.search(r"\b(tuple|list|Sequence)\b", str(field.type)):
+        return values
+    if not (values and all(isinstance(value, list | tuple | None) for value in values)):
+        values = [values]
+    return [None if value is None else tuple(value) for value in values]
+
+
+def variants(miner: str | Miner, *, label: str | None = None, **grid: Any) -> dict[str, Variant]:
+    """A miner for each combination of its parameters, `max_hypotheses` and `effort`.
+
+    >>> list(variants("markov", max_order=[2, 3], effort=0.5))
+    ['markov (max_order=2, effort=0.5)', 'markov (max_order=3, effort=0.5)']
+    """
+    base: Any = as_miner(miner)
+    known, own, found = parameters_of(base), _own_fields(base), {}
+    for name in sorted(grid.keys() - known):
+        raise unknown("parameter", name, known)
+    for point in points({name: values_for(known[name], given) for name, given in grid.items()}):
+        changes = {name: value for name, value in point.items() if name in own}
+        budget = Budget(**{name: value for name, value in point.items() if name not in own})
+        changed = replace(base, **changes) if changes else base
+        found[labelled(label or base.name, point)] = Variant(changed, budget)
+    return found
+
+
+def miner_entry(item: Any) -> tuple[str, Variant]:
+    """The label and the variant for a name or a miner. The label shows its changed settings."""
+    variant = item if isinstance(item, Variant) else Variant(as_miner(item), Budget())
+    changed = {
+        name: value
+        for name, field in _own_fields(variant.miner).items()
+        if isinstance(value := getattr(variant.miner, name), str | int | float | tuple)
+        and field.default is not MISSING
+        and value != field.default
+    }
+    return labelled(variant.miner.name, changed), variant

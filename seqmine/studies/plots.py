@@ -1,0 +1,99 @@
+"""The critical-difference plot, and power by effect size."""
+
+from __future__ import annotations
+
+import math
+from itertools import cycle
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from seqmine.evidence.verdicts import LEVEL
+from seqmine.plotting import GREY, PALETTE, axes, caption, colours
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from seqmine.studies.ranks import Ranks
+
+_MARKERS = "osD^vP<>"
+_PANELS_PER_ROW = 3
+_BAR_SPACING = 0.4
+
+
+def plot_ranks(ranks: Ranks, ax: Axes | None) -> Axes:
+    """Each miner hangs from the axis at its mean rank, and leads to its name at the nearer side."""
+    mean_of, cliques = dict(ranks.table().iter_rows()), ranks.cliques()
+    k = len(mean_of)
+    n_left, top = math.ceil(k / 2), _BAR_SPACING * len(cliques) + 0.8
+    ax = axes(ax, (9, 1.4 + 0.36 * (top + n_left)))
+    left, right = 1 - 0.04 * k, 1.04 * k
+    for place, (name, mean) in enumerate(mean_of.items()):
+        is_left = place < n_left
+        end = (left, top + place) if is_left else (right, top + k - 1 - place)
+        ax.plot([mean, mean, end[0]], [0, end[1], end[1]], color=PALETTE[0], linewidth=1.2)
+        words = f"{caption(name, 34, lines=2)}  {mean:.2f}"
+        side = {"xytext": (-4 if is_left else 4, 0), "ha": "right" if is_left else "left"}
+        ax.annotate(words, end, textcoords="offset points", va="center", fontsize=9, **side)
+    for row, clique in enumerate(cliques, 1):
+        span = [mean_of[clique[0]] - 0.005 * k, mean_of[clique[-1]] + 0.005 * k]
+        ax.plot(span, [_BAR_SPACING * row] * 2, color="black", linewidth=3.5)
+    ax.set(xlim=(left, right), ylim=(top + n_left - 0.5, 0), yticks=[])
+    ax.set_xticks(range(1, k + 1, math.ceil(k / 15)))
+    ax.xaxis.tick_top()
+    ax.spines[["left", "right", "bottom"]].set_visible(False)
+    ax.spines["top"].set_visible(True)
+    ax.set_title(f"Mean rank by {ranks.by} (1 is best)", fontsize=11)
+    words = "Too few datasets or miners for a test."
+    if ranks.is_testable:
+        words = (
+            f"Friedman's p = {ranks.p_value:.2g} on {len(ranks.ranks)} datasets; "
+            f"critical difference {ranks.critical_difference:.2f}."
+        )
+    ax.set_xlabel(f"{words}\nA bar joins miners that can't be told apart.", fontsize=9)
+    return ax
+
+
+def plot_power(rates: pl.DataFrame, ax: Axes | None) -> Axes:
+    parts = rates.partition_by("generator", maintain_order=True)
+    miners = rates["miner"].unique(maintain_order=True).to_list()
+    panels = [axes(ax)] if len(parts) == 1 else _panels(len(parts))
+    for panel, part in zip(panels, parts, strict=True):
+        handles = _draw_rates(panel, part, miners)
+    names = [caption(miner, lines=2) for miner in miners]
+    if ax is None:
+        panels[0].figure.legend(handles, names, loc="outside right upper", frameon=False)
+    else:
+        ax.legend(handles, names, frameon=False, fontsize=9)
+    return panels[-1]
+
+
+def _panels(n: int) -> list[Axes]:
+    from matplotlib import pyplot
+
+    width, height = min(n, _PANELS_PER_ROW), math.ceil(n / _PANELS_PER_ROW)
+    figure = pyplot.figure(figsize=(3.2 * width + 1.5, 2.9 * height), layout="constrained")
+    panels = [figure.add_subplot(height, width, place + 1) for place in range(n)]
+    for panel in panels:
+        panel.spines[["top", "right"]].set_visible(False)
+    return panels
+
+
+def _draw_rates(ax: Axes, rates: pl.DataFrame, miners: list[str]) -> list[Any]:
+    effects = np.unique(rates["effect"].to_numpy())
+    gap = np.diff(effects).min() if len(effects) > 1 else 1.0
+    # Side by side, equal rates don't hide each other.
+    shifts = (np.arange(len(miners)) - (len(miners) - 1) / 2) * 0.3 * gap / len(miners)
+    handles = []
+    for miner, colour, marker, shift in zip(miners, colours(len(miners)), cycle(_MARKERS), shifts):
+        own = rates.filter(miner=miner).drop_nulls("rate").sort("effect")
+        x = own["effect"].to_numpy() + shift
+        ax.vlines(x, own["low"].to_numpy(), own["high"].to_numpy(), color=colour, alpha=0.4)
+        handles += ax.plot(x, own["rate"].to_numpy(), color=colour, marker=marker, markersize=4)
+    ax.axhline(LEVEL, color=GREY, linestyle="--", linewidth=1, zorder=0)
+    ax.set(xlim=(effects[0] - gap / 2, effects[-1] + gap / 2), ylim=(-0.03, 1.03))
+    ax.set_xticks(effects, [f"{effect:g}" for effect in effects])
+    ax.set(xlabel="effect", ylabel="power" if effects[0] > 0 else "share of runs with a finding")
+    ax.set_title(caption(rates["generator"][0], 34, lines=2), fontsize=10)
+    return handles

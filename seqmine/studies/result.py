@@ -1,0 +1,115 @@
+"""The result of a study."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+from scipy.special import betaincinv
+
+from seqmine.errors import InputError, unknown
+from seqmine.evidence.verdicts import LEVEL
+from seqmine.runtime import Tabular
+from seqmine.studies.cells import FAILED
+from seqmine.studies.plots import plot_power
+from seqmine.studies.ranks import Ranks
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_FAILED = pl.col("status") == FAILED
+_AVERAGED = ("log_bayes_factor", "gain_bits", "accuracy", "cpu_seconds", "memory_mb")
+_FAILURES_SHOWN = 5
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Study(Tabular):
+    """A study's cells. `n_reused` came from the journal; `files` were read, or are the journal."""
+
+    cells: pl.DataFrame
+    n_reused: int = 0
+    files: tuple[Path, ...] = ()
+
+    def table(self) -> pl.DataFrame:
+        """A row per cell, by dataset, repeat and miner."""
+        return self.cells
+
+    def means(self) -> pl.DataFrame:
+        """A row per dataset and miner, with the means over the repeats that didn't fail."""
+        groups = self.cells.group_by("dataset", "miner", maintain_order=True)
+        return groups.agg(pl.col(_AVERAGED).mean(), runs=(~_FAILED).sum(), failed=_FAILED.sum())
+
+    def ranks(self, by: str = "gain_bits") -> Ranks:
+        """The miners' mean ranks over the datasets, with Friedman's test."""
+        return Ranks.of(self.cells, by)
+
+    def power(self) -> pl.DataFrame:
+        """On generated data, how often a miner had a finding confirmed, by the size of the effect.
+
+        The `rate` is the false-alarm rate at effect 0, and the power elsewhere. `low` and `high`
+        bound its exact 95% interval (Clopper and Pearson). Failed cells are no `runs`.
+        """
+        counts = (
+            self.cells.filter(pl.col("effect").is_not_null())
+            .group_by("generator", "effect", "miner", maintain_order=True)
+            .agg(
+                runs=(~_FAILED).sum(), failed=_FAILED.sum(), found=(pl.col("n_confirmed") > 0).sum()
+            )
+        )
+        k, n = (counts[name].to_numpy().astype(float) for name in ("found", "runs"))
+        is_null = pl.col("effect") == 0
+        return counts.with_columns(
+            measure=pl.when(is_null).then(pl.lit("false alarms")).otherwise(pl.lit("power")),
+            rate=(pl.col("found") / pl.col("runs")).fill_nan(None),
+            low=np.where(k > 0, betaincinv(k, n - k + 1, LEVEL / 2), 0.0),
+            high=np.where(k < n, betaincinv(k + 1, n - k, 1 - LEVEL / 2), 1.0),
+        )
+
+    def summary(self) -> str:
+        datasets, miners = (self.cells[name].n_unique() for name in ("dataset", "miner"))
+        words = (
+            f"{_counted(self.cells.height, 'cell')}: "
+            f"{_counted(miners, 'miner')} on {_counted(datasets, 'dataset')}."
+        )
+        if self.n_reused:
+            words += f" {self.n_reused:,} came from the journal."
+        if n_failed := self.cells.filter(_FAILED).height:
+            words += f" {n_failed:,} failed."
+        return words
+
+    def notes(self) -> list[str]:
+        """The first few ways in which cells failed."""
+        failures = self.cells.filter(_FAILED).group_by("miner", "message", maintain_order=True)
+        rows = failures.agg(pl.len(), pl.col("dataset").first()).head(_FAILURES_SHOWN).rows()
+        return [
+            f"{miner} failed in {_counted(n, 'cell')}, first on {dataset}: {message}"
+            for miner, message, n, dataset in rows
+        ]
+
+    def plot(self, by: str = "gain_bits", *, ax: Axes | None = None) -> Axes:
+        """The critical-difference plot of the mean ranks."""
+        return self.ranks(by).plot(ax=ax)
+
+    def plot_power(self, generator: str | None = None, *, ax: Axes | None = None) -> Axes:
+        """Power by effect size, for one generator or in a panel for each. Returns the last axes."""
+        rates = self.power()
+        known = rates["generator"].unique(maintain_order=True).to_list()
+        if not known:
+            raise InputError("Power needs a known effect. Add a generator to the datasets.")
+        if generator is not None:
+            if generator not in known:
+                raise unknown("generator", generator, known)
+            rates = rates.filter(generator=generator)
+        elif ax is not None and len(known) > 1:
+            raise InputError("One axes holds one generator. Say which, or leave out ax.")
+        return plot_power(rates, ax)
+
+    def __repr__(self) -> str:
+        return "\n".join([super().__repr__(), *self.notes()])
+
+
+def _counted(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"

@@ -1,0 +1,149 @@
+"""Plan a study's cells, and run those that the journal lacks."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from importlib.metadata import version
+from numbers import Real
+from pathlib import Path
+from typing import Any, Literal
+
+import polars as pl
+
+from seqmine.errors import InputError, whole_number
+from seqmine.mining.registry import miner_names
+from seqmine.runtime import n_threads, progress
+from seqmine.runtime.files import PathLike
+from seqmine.studies.cells import COLUMNS, FAILED, failed, run_cell
+from seqmine.studies.datasets import Dataset, dataset_entry
+from seqmine.studies.fingerprints import Fingerprints
+from seqmine.studies.grids import by_label
+from seqmine.studies.journal import Journal, open_journal
+from seqmine.studies.miners import Variant, miner_entry
+from seqmine.studies.result import Study
+from seqmine.studies.study_file import read_study
+from seqmine.studies.workers import Failure, run_tasks
+
+_REPEATS = 5
+_MOST_CELLS = 1_000_000
+_LIBRARIES = ("numpy", "scipy", "numba", "polars")
+
+
+@dataclass(frozen=True)
+class _Cell:
+    key: str
+    labels: dict[str, Any]
+    task: partial[dict[str, Any]]
+
+
+def study(
+    datasets: Any,
+    miners: Any = None,
+    *,
+    repeats: int | None = None,
+    seed: int | None = None,
+    workers: int | None = None,
+    journal: PathLike | Literal[False] | None = None,
+    retry_failed: bool = False,
+    timeout: float | None = None,
+) -> Study:
+    """Run each miner on repeated splits of each dataset, in parallel processes.
+
+    - `datasets`: the path of a study's TOML file. Or else names, paths, `Sequences` and results
+      of `seqmine.studies.generated`, in a list, or in a dict by label.
+    - `miners`: names, objects and results of `seqmine.studies.variants`, in a list or a dict.
+      By default, all that are installed.
+    - `repeats`, `seed`: by default the file's, or else 5 and 0.
+    - `workers`: by default one per core. Only times and memory depend on it.
+    - `journal`: the file that keeps finished cells, so that the next run goes on from them.
+      For `study.toml` it is `study.journal` by default, and False keeps none.
+    - `retry_failed`: run the cells again that the journal has as failed.
+    - `timeout`: the seconds after which a cell is stopped, and recorded as failed.
+    """
+    workers = n_threads() if workers is None else whole_number("workers", workers, 1)
+    if timeout is not None and not (isinstance(timeout, Real) and timeout > 0):
+        raise InputError(f"timeout must be a number of seconds above 0, not {timeout!r}.")
+    inputs: tuple[Path, ...] = ()
+    if isinstance(datasets, str | os.PathLike) and Path(datasets).suffix.lower() == ".toml":
+        journal = Path(datasets).with_suffix(".journal") if journal is None else journal
+        file = read_study(datasets)
+        datasets, miners, inputs = file.datasets, _either(miners, file.miners), file.inputs
+        repeats, seed = _either(repeats, file.repeats), _either(seed, file.seed)
+    cells = _plan(
+        by_label("datasets", datasets, dataset_entry),
+        by_label("miners", _either(miners, miner_names()), miner_entry),
+        whole_number("repeats", _either(repeats, _REPEATS), 1),
+        whole_number("seed", _either(seed, 0)),
+    )
+    with open_journal(journal or None) as kept:
+        due = _due(cells, kept, retry_failed, timeout)
+        _run(due, kept, workers, timeout)
+        rows = [cell.labels | (kept.get(cell.key) or {}) for cell in cells]
+    n_reused = sum(cell.key not in due for cell in cells)
+    files = (*inputs, Path(journal).expanduser()) if journal else inputs
+    return Study(pl.DataFrame(rows, COLUMNS).fill_nan(None), n_reused, files)
+
+
+def _either(given: Any, default: Any) -> Any:
+    return default if given is None else given
+
+
+def _plan(
+    datasets: Mapping[str, Dataset], miners: Mapping[str, Variant], repeats: int, seed: int
+) -> list[_Cell]:
+    n_cells = len(miners) * sum(dataset.repeats or repeats for dataset in datasets.values())
+    if n_cells > _MOST_CELLS:
+        raise InputError(f"The study has {n_cells:,} cells, and {_MOST_CELLS:,} is the most.")
+    prints = Fingerprints()
+    engine = prints.of((run_cell, *map(version, _LIBRARIES)))
+    of_miner = {label: _fingerprint(prints, label, miner) for label, miner in miners.items()}
+
+    def cells(label: str, dataset: Dataset) -> Iterator[_Cell]:
+        of_data = _fingerprint(prints, label, (dataset.source, dataset.parameters))
+        shared = {"dataset": label, "generator": dataset.series(label), "effect": dataset.effect}
+        for repeat in range(dataset.repeats or repeats):
+            own = dataset.seed_for(seed + repeat)
+            for name, variant in miners.items():
+                yield _Cell(
+                    prints.of((engine, of_data, of_miner[name], own)),
+                    shared | {"miner": name, "repeat": repeat, "seed": own},
+                    partial(run_cell, dataset, variant, own),
+                )
+
+    return [cell for entry in datasets.items() for cell in cells(*entry)]
+
+
+def _fingerprint(prints: Fingerprints, label: str, value: Any) -> str:
+    try:
+        return prints.of(value)
+    except TypeError as error:
+        raise InputError(
+            f"{label!r} can't be sent to a worker process: {error}. "
+            "Open files, locks and connections where they are used."
+        ) from None
+
+
+def _due(
+    cells: list[_Cell], journal: Journal, retry_failed: bool, timeout: float | None
+) -> dict[str, _Cell]:
+    """The cells to run. One that ran out of time is kept only while the timeout is the same."""
+
+    def is_due(figures: dict[str, Any] | None) -> bool:
+        if figures is None or figures.get("timeout", timeout) != timeout:
+            return True
+        return retry_failed and figures["status"] == FAILED
+
+    return {cell.key: cell for cell in cells if is_due(journal.get(cell.key))}
+
+
+def _run(cells: Mapping[str, _Cell], journal: Journal, workers: int, timeout: float | None) -> None:
+    outcomes = run_tasks({key: cell.task for key, cell in cells.items()}, workers, timeout)
+    with progress(f"Running {len(cells):,} cells", len(cells)) as advance, closing(outcomes):
+        for key, outcome in outcomes:
+            if isinstance(outcome, Failure):
+                limit = {"timeout": timeout} if outcome.timed_out else {}
+                outcome = failed(outcome.message) | limit
+            journal.put(key, outcome)
+            advance()

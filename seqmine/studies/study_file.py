@@ -1,0 +1,129 @@
+"""Read a study from a TOML file. It names installed miners and generators, and runs no code."""
+
+from dataclasses import dataclass
+from inspect import signature
+from pathlib import Path
+from typing import Any
+
+from seqmine.data import Sequences, read
+from seqmine.data.reading import find_files
+from seqmine.datasets import load, names
+from seqmine.datasets.generators import GENERATORS
+from seqmine.errors import InputError, unknown, whole_number
+from seqmine.runtime.files import PathLike
+from seqmine.studies.datasets import Dataset, fixed, generated
+from seqmine.studies.grids import alternatives
+from seqmine.studies.miners import Variant, as_miner, parameters_of, values_for, variants
+from seqmine.workbench.hypotheses_file import _DATA_OPTIONS as DATA_OPTIONS
+from seqmine.workbench.hypotheses_file import _TYPES as TYPES
+from seqmine.workbench.hypotheses_file import _known_keys as known_keys
+from seqmine.workbench.hypotheses_file import _options as reading_options
+from seqmine.workbench.hypotheses_file import _parsed as parsed
+from seqmine.workbench.hypotheses_file import _quoted as quoted
+from seqmine.workbench.hypotheses_file import _Reader as TomlFile
+from seqmine.workbench.hypotheses_file import _typed as typed
+
+_SOURCES = ("file", "generator", "dataset")
+
+
+@dataclass(frozen=True)
+class StudyFile:
+    """What a file asks for, and the paths that were read for it. None leaves the default."""
+
+    datasets: list[dict[str, Dataset]]
+    miners: list[dict[str, Variant]] | None
+    repeats: int | None
+    seed: int | None
+    inputs: tuple[Path, ...]
+
+
+def read_study(path: PathLike) -> StudyFile:
+    path = Path(path).expanduser()
+    file = TomlFile(path, parsed(path), None, inputs=[path])
+    with file.at("at the top"):
+        known_keys(file.document, ("datasets", "miners", "repeats", "seed"))
+        repeats, seed = _number(file.document, "repeats", 1), _number(file.document, "seed", 0)
+        # Miners first: a mistake in them shouldn't have to wait for large files to be read.
+        miners = None
+        if "miners" in file.document:
+            miners = [_miners(file, *entry) for entry in _entries(file, "miners")]
+        datasets = [_datasets(file, *entry) for entry in _entries(file, "datasets")]
+    return StudyFile(datasets, miners, repeats, seed, tuple(file.inputs))
+
+
+def _number(given: dict[str, Any], key: str, least: int) -> int | None:
+    return whole_number(key, given[key], least) if key in given else None
+
+
+def _entries(file: TomlFile, section: str) -> list[tuple[str, Any]]:
+    """The tables `[section.label]`, or a plain list of names."""
+    if isinstance(listed := file.document.get(section), list):
+        if not all(isinstance(name, str) for name in listed):
+            raise InputError(f"List {section} by name only, or start each with [{section}.NAME].")
+        entries: list[tuple[str, Any]] = [(name, {}) for name in listed]
+    else:
+        entries = list(file.section(section).items())
+    if not entries:
+        raise InputError(f"There are no {section}. Start each with [{section}.NAME].")
+    return entries
+
+
+def _check_types(key: str, values: list[Any], default: Any) -> None:
+    if type(default) in TYPES:
+        for value in values:
+            typed(key, value, type(default))
+
+
+def _miners(file: TomlFile, label: str, definition: Any) -> dict[str, Variant]:
+    with file.at(f"[miners.{quoted(label)}]"):
+        grid = dict(typed("A miner", definition, dict))
+        miner = as_miner(typed("miner", grid.pop("miner", label), str))
+        known = parameters_of(miner)
+        known_keys(grid, ("miner", *known))
+        for key, given in grid.items():
+            _check_types(key, values_for(known[key], given), known[key].default)
+        return variants(miner, label=label, **grid)
+
+
+def _datasets(file: TomlFile, label: str, definition: Any) -> dict[str, Dataset]:
+    with file.at(f"[datasets.{quoted(label)}]"):
+        given = dict(typed("A dataset", definition, dict))
+        if len(given.keys() & _SOURCES) > 1:
+            raise InputError("Give only one of the keys file, generator and dataset.")
+        repeats = _number(given, "repeats", 1)
+        if "file" in given:
+            return {label: fixed(_sequences(file, given), repeats)}
+        if "generator" in given or (label in GENERATORS and "dataset" not in given):
+            return _generated(label, given)
+        known_keys(given, (*_SOURCES, "repeats"))
+        if "dataset" not in given and label not in names():
+            raise unknown("dataset or generator", label, [*names(), *GENERATORS])
+        return {label: fixed(load(typed("dataset", given.get("dataset", label), str)), repeats)}
+
+
+def _generated(label: str, given: dict[str, Any]) -> dict[str, Dataset]:
+    name = typed("generator", given.pop("generator", label), str)
+    if name not in GENERATORS:
+        raise unknown("generator", name, GENERATORS)
+    known = dict(signature(GENERATORS[name]).parameters)
+    del known["seed"]
+    known_keys(given, ("generator", "repeats", *known))
+    for key in given.keys() & known.keys():
+        _check_types(key, alternatives(given[key]), known[key].default)
+    return generated(name, label=label, **given)
+
+
+def _sequences(file: TomlFile, given: dict[str, Any]) -> Sequences:
+    options = reading_options(given, DATA_OPTIONS, "join", "repeats")
+    if "join" in given:
+        options["join"] = [_path(file, "join", name) for name in alternatives(given["join"])]
+    return read(_path(file, "file", given["file"]), **options)
+
+
+def _path(file: TomlFile, key: str, name: Any) -> Path:
+    """A file, a folder or a glob."""
+    path = file.path.parent / Path(typed(key, name, str)).expanduser()
+    if not (found := find_files(path)):
+        raise InputError(f"There is no file {path}. Paths start at the TOML file's folder.")
+    file.inputs.extend(found)
+    return path

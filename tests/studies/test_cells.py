@@ -1,0 +1,110 @@
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from study_helpers import Shotgun, Splitter, Trouble, small
+
+import seqmine as sm
+from seqmine.evidence.scoring import Scoring
+from seqmine.studies import accuracy as accuracy_module
+from seqmine.studies.accuracy import accuracy, sampled_transitions
+from seqmine.studies.cells import held_out_halves, run_cell
+from seqmine.studies.datasets import fixed
+from seqmine.studies.miners import Variant
+from seqmine.workbench.holdout import Holdout
+
+
+def cell(data, miner, seed=0, **budget):
+    return run_cell(fixed(data), Variant(miner, sm.Budget(**budget)), seed)
+
+
+def test_mining_choosing_and_measuring_use_different_units():
+    data = small()
+    parts = [set(p.ids) for p in (Holdout.of(data, None, 3).mining, *held_out_halves(data, 3))]
+    assert list(map(len, parts)) == [100, 50, 50]
+    assert set.union(*parts) == set(data.ids)
+
+
+def test_a_cell_agrees_with_compare_on_the_last_quarter():
+    data, miner = small(n=1000, effect=0.9), Splitter(("colour", "flag"))
+    found = cell(data, miner)
+    assert (found["hypothesis"], found["n_hypotheses"], found["n_confirmed"]) == ("flag", 2, 1)
+    mined = sm.explore(data, [miner]).hypotheses
+    chain = sm.Hypothesis("chain", mined["baseline"].beliefs)
+    compared = sm.compare(held_out_halves(data, 0)[1], [mined["flag"], chain], baseline="chain")
+    expected = compared.table().row(by_predicate=pl.col("hypothesis") == "flag", named=True)
+    for name in ("log_evidence", "log_bayes_factor", "gain_bits", "gain_se"):
+        assert found[name] == pytest.approx(expected[name])
+    assert found["accuracy"] > found["baseline_accuracy"]
+
+
+def test_proposing_many_hypotheses_does_not_pay():
+    best_on_test, reported = [], []
+    for seed in range(20):
+        data = small("chain", seed=seed)
+        result = sm.explore(data, [Shotgun()], seed=seed, budget=sm.Budget(30))
+        best_on_test.append(result.table()["gain_bits"][0])
+        reported.append(cell(data, Shotgun(), seed, max_hypotheses=30)["gain_bits"])
+
+    def t(gains):
+        return np.mean(gains) / np.std(gains, ddof=1) * np.sqrt(len(gains))
+
+    assert t(best_on_test) > 5
+    assert t(reported) < 2
+
+
+@pytest.mark.parametrize(("how", "status"), [("nothing", "ok"), ("decline", "not applicable")])
+def test_a_miner_without_findings_gets_the_baselines_figures(how, status):
+    found = cell(small(), Trouble(how))
+    assert (found["status"], found["hypothesis"]) == (status, "baseline")
+    assert found["gain_bits"] == found["log_bayes_factor"] == 0
+    assert found["accuracy"] == found["baseline_accuracy"]
+
+
+@pytest.mark.parametrize("n_units", [4, 6, 8])
+def test_few_units_keep_the_attributes_that_hypotheses_need(n_units):
+    data = sm.datasets.generators.subgroup(n_units, length=100).data
+    assert cell(data, Splitter())["status"] == "ok"
+
+
+def test_one_long_sequence_is_enough():
+    data = sm.datasets.generators.memory(1, length=4000, n_states=5, effect=1).data
+    assert cell(data, sm.mining.load_miner("markov"))["gain_bits"] > 0.02
+
+
+def test_time_and_memory_are_the_miners():
+    found = cell(small(), Trouble("hoard"))
+    assert found["memory_mb"] == pytest.approx(80, abs=10)
+    assert found["seconds"] >= 0.2
+
+
+@given(st.integers(0, 10**6), st.booleans(), st.sampled_from([5, 12, 2**20]))
+def test_accuracy_equals_a_loop_over_dense_matrices(seed, is_certain, block):
+    rng = np.random.default_rng(seed)
+    data = small("chain", n=6, seed=seed)
+    weights = rng.integers(0, 3, (2, 5, 5)) * rng.integers(0, 2, (2, 5, 1))
+    weights[:, 0, 0] = 1
+    gamma = rng.dirichlet([1, 1], data.n_transitions)
+    gamma = gamma.round() if is_certain else gamma
+    hypothesis = sm.Hypothesis("h", list(map(sm.beliefs.matrix, weights)), gamma)
+    filled = np.where(weights.any(axis=2, keepdims=True), weights, 1)
+    phi = filled / filled.sum(axis=2, keepdims=True)
+    hits = []
+    for shares, source, target in zip(gamma, *data.transitions[1:], strict=True):
+        row = shares @ phi[:, source]
+        best = np.flatnonzero(np.isclose(row, row.max(), rtol=1e-11, atol=0))
+        hits.append((target in best) / len(best))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(accuracy_module, "_BLOCK", block)
+        found = accuracy(Scoring.of(hypothesis, data), sampled_transitions(data, rng))
+    assert found == pytest.approx(np.mean(hits))
+
+
+def test_accuracy_with_thousands_of_states_is_sampled():
+    rng, n = np.random.default_rng(0), 4000
+    steps = np.where(rng.random(200_000) < 0.7, 1, rng.integers(n, size=200_000))
+    data = sm.Sequences.from_codes(steps.cumsum() % n, np.arange(0, 200_001, 20), range(n))
+    found = cell(data, Trouble())
+    assert found["accuracy_n"] == 2**23 // n
+    assert found["accuracy"] == pytest.approx(0.7, abs=0.035)
