@@ -26,7 +26,8 @@ from seqmine.patterns.search import top_k
 # At an effort of 1:
 _SEARCHED, _WEIGHED = 60_000, 300_000  # events that patterns are found in, and weighed on
 _WORK = 10_000  # steps per event for one search
-_PATTERNS = 600  # of each length in the pool
+_PATTERNS = 600  # in the pool for each limit on length
+_SHORT, _MORE_SHORT = 3, 4  # Short patterns are cheap to find, so the pool has more of them.
 _SEEDS = 250
 _BREADTH = 40  # longer patterns tried at each step of a climb
 
@@ -108,18 +109,21 @@ def _pieces(data: Sequences) -> Sequences:
 
 
 def _closed_patterns(data: Sequences, max_length: int, k: int, max_events: float) -> list[Path]:
-    """The `k` most frequent under each of a few limits on length, so each at its own support.
+    """The most frequent under each of a few limits on length, so each at its own support.
 
     One support for all would spend the budget on long patterns of the commonest states.
     """
     # Both miners share the result, so it can't depend on the random numbers of either.
     searched = sample(data, max_events, np.random.default_rng(0))
     searched = _pieces(searched) if _is_long(data) else searched
-    search = partial(top_k, searched, k, kind="closed", min_count=_MIN_COUNT)
+    search = partial(top_k, searched, kind="closed", min_count=_MIN_COUNT)
     supports: dict[Path, int] = {}
-    for length in sorted({min(2, max_length), min(3, max_length), max_length}):
+    for length in sorted({min(2, max_length), min(_SHORT, max_length), max_length}):
+        n = k * _MORE_SHORT if length <= _SHORT else k
         try:
-            found = search(max_length=length, max_patterns=20 * k, max_work=int(_WORK * max_events))
+            found = search(
+                n, max_length=length, max_patterns=20 * n, max_work=int(_WORK * max_events)
+            )
         except TooManyPatterns:  # Too many share the highest supports. The shorter ones must do.
             break
         supports |= {pattern.items: pattern.support for pattern in found}

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from orders_helpers import as_sets, closed_sets, paths_of, plain, subsequences, walks, with_itemsets
 
 import seqmine as sm
+from seqmine.patterns.orders import lattice
 
 PAPER = ["abcd", "bcda", "bcad"]
 
@@ -30,6 +31,11 @@ def check_graph(order):
     assert set(nx.transitive_reduction(graph).edges) == set(graph.edges)
     assert len(walks(graph)) == len(order.paths)
     assert set(walks(graph)) == set(order.paths)
+
+
+def covers(sets):
+    inclusion = ((a, b) for a, wide in enumerate(sets) for b, few in enumerate(sets) if wide > few)
+    return sorted(nx.transitive_reduction(nx.DiGraph(inclusion)).edges)
 
 
 def test_the_papers_example():
@@ -95,25 +101,27 @@ def test_equal_to_brute_force(sequences, min_count):
     for order in orders:
         assert order.support == len(order.sequence_indices)
         check_graph(order)
-
-    inclusion = nx.DiGraph()
-    inclusion.add_nodes_from(range(len(orders)))
-    inclusion.add_edges_from(
-        (a, b) for a in inclusion for b in inclusion if holders[a] > holders[b]
-    )
-    assert sorted(orders.lattice.edges) == sorted(nx.transitive_reduction(inclusion).edges)
+    assert sorted(orders.lattice.edges) == covers(holders)
     assert orders.table()["order"].to_list() == list(map(str, orders))
 
 
-def test_a_larger_lattice_has_every_intersection():
-    rng = np.random.default_rng(0)
-    data = sm.Sequences.from_lists(rng.integers(6, size=(300, 6)))
-    found, sets = set(), [frozenset(p.sequence_indices) for p in sm.patterns.closed(data, 40)]
-    for new in sets:
-        found |= {both for old in [new, *found] if len(both := old & new) >= 40}
-    orders = sm.patterns.partial_orders(data, 40)
+@pytest.mark.parametrize(
+    ("n_states", "shape", "min_count", "counted_in"),
+    [(6, (300, 6), 40, "count_in_bits"), (60, (1000, 4), 3, "count_in_lists")],
+)
+def test_a_larger_lattice_has_every_intersection(n_states, shape, min_count, counted_in):
+    data = sm.Sequences.from_lists(np.random.default_rng(0).integers(n_states, size=shape))
+    found = set()
+    for pattern in sm.patterns.closed(data, min_count):
+        new = frozenset(pattern.sequence_indices.tolist())
+        found |= {both for old in [new, *found] if len(both := old & new) >= min_count}
+    orders = sm.patterns.partial_orders(data, min_count)
+    assert lattice._counter(orders.patterns).run.func.__name__ == counted_in
+    holders = [frozenset(order.sequence_indices.tolist()) for order in orders]
     assert len(orders) == len(found) > 200
-    assert {frozenset(order.sequence_indices) for order in orders} == found
+    assert set(holders) == found
+    assert orders.supports.tolist() == list(map(len, holders))
+    assert sorted(orders.lattice.edges) == covers(holders)
 
 
 @given(plain | with_itemsets, st.data())
@@ -176,6 +184,12 @@ def test_the_budget_is_exact():
         mine(PAPER, 1, max_orders=5)
     with pytest.raises(sm.InputError, match="raise max_patterns"):
         mine(PAPER, 1, max_patterns=6)
+
+
+def test_the_walk_has_a_budget_of_work():
+    with pytest.raises(sm.InputError, match=r"lattice .* outgrows its budget.*raise max_work"):
+        mine(leave_one_out(14), 1, max_length=1, max_work=10**6)
+    assert len(mine(leave_one_out(14), 1, max_length=1)) == 2**14 - 2
 
 
 def test_top_orders_picks_the_lowest_support_that_fits():

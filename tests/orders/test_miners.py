@@ -15,12 +15,15 @@ def explore(data, miners=MINERS, **options):
     return result
 
 
+def paths_of(hypothesis):
+    return getattr(hypothesis.groups, "grouping", hypothesis.groups).paths
+
+
 def confirmed(result, miner):
     """The confirmed findings of a miner, best first: their paths, and their first row."""
     found = {}
     for row in result.table().filter(miner=miner, verdict="confirmed").iter_rows(named=True):
-        groups = result.hypotheses[row["hypothesis"]].groups
-        found.setdefault(frozenset(getattr(groups, "grouping", groups).paths), row)
+        found.setdefault(frozenset(paths_of(result.hypotheses[row["hypothesis"]])), row)
     return found
 
 
@@ -39,9 +42,7 @@ def test_shops_planted_pattern_and_order_are_confirmed_by_name(shop):
     assert "deals → wishlist" in pattern["hypothesis"]
     assert pattern["description"].startswith("after cart, coupon is")
     order = confirmed(result, "orders")[frozenset({("cart", "shipping"), ("cart", "payment")})]
-    assert "cart → (shipping ∥ payment)" in order["hypothesis"].replace(
-        "payment ∥ shipping", "shipping ∥ payment"
-    )
+    assert "cart → (payment ∥ shipping)" in order["hypothesis"]
     assert order["description"].startswith("after checkout, receipt is")
 
 
@@ -58,6 +59,11 @@ def test_one_effect_gives_one_finding():
     result = explore(data)
     assert list(confirmed(result, "closed")) == [frozenset(truth["paths"])]
     assert not confirmed(result, "orders")
+
+
+def test_a_pattern_among_many_states():
+    data, truth = sm.datasets.generators.gapped(4000, length=20, n_states=35, effect=0.7)
+    assert paths_of(mined(ClosedMiner(), data)[0]) == truth["paths"]
 
 
 def test_steps_in_free_order():
@@ -107,7 +113,7 @@ def test_itemsets():
 def test_large_data_is_sampled_and_the_beliefs_use_all_of_it():
     data, truth = sm.datasets.generators.gapped(8000, effect=0.6)
     best = mined(ClosedMiner(), data, effort=0.1)[0]
-    assert best.groups.grouping.paths == truth["paths"]
+    assert paths_of(best) == truth["paths"]
     assert best.beliefs.evidence_gain == sm.estimate(data, best.groups).evidence_gain
 
 

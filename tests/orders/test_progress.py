@@ -93,7 +93,7 @@ def test_a_formula_spells_exactly_its_paths(words):
 
 
 def evidence(pairs, last, cell_price):
-    """The gain of one source from (group, target) pairs, with SciPy's and the library's functions."""
+    """The gain of one source, from its pairs of a group and a target."""
     groups, targets = Counter(g for g, _ in pairs), Counter(t for _, t in pairs)
     gains = [0.0]
     for strength in (2, 20, 200):

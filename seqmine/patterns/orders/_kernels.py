@@ -30,7 +30,7 @@ class Moves(NamedTuple):
 def mark_done(offsets: np.ndarray, steps: np.ndarray, before: np.ndarray, window: int) -> None:
     """Turn the steps that each event could do, a bit each, into the steps done up to it.
 
-    `before[v]` has the bits of the steps that must precede step `v`, all of them lower than its own.
+    `before[v]` has the bits of the steps that must precede step `v`, all lower than its own.
     A step lapses once its latest match began `window` events ago.
     """
     n = len(before)

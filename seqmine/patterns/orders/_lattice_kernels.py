@@ -40,7 +40,7 @@ def count_in_bits(
     min_count: int,
     out: np.ndarray,
 ) -> int:
-    """For patterns that many sequences hold: `bits` has a row per pattern, and a bit per sequence."""
+    """For common patterns: `bits` has a row per pattern, and a bit per sequence."""
     n_patterns, n_words = bits.shape
     members, n = np.empty(n_words, np.uint64), 0
     for own in sets:

@@ -10,20 +10,25 @@ from __future__ import annotations
 import heapq
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
 from seqmine.data import Sequences
+from seqmine.patterns.notation import arrows
 from seqmine.patterns.orders.dag import Dag
 from seqmine.patterns.orders.gains import Gains
 from seqmine.patterns.orders.neighbours import Candidate, Pool
 from seqmine.patterns.orders.progress import Progress, Tracker
+from seqmine.runtime import parallel_map
 
 # A step or a window must add this many nats, and this share of the gain, to earn its place.
 _PRICE, _SHARE = 3.0, 0.01
+_READABLE = 6  # steps in an order
 _FOCUS = 0.2  # of the gain at the best source state, for another state to be part of the effect
-_PARTNERS = 8
-_READABLE = 6
+_PARTNERS = 8  # patterns of each kind that a candidate may take in
+_BATCH = 16  # seeds that are retried at once
+_THREADED = 100_000  # With fewer events, a candidate's time goes to Python, and threads don't help.
 
 
 @dataclass
@@ -34,28 +39,27 @@ class _Climb:
     focus: np.ndarray
     worths: dict[Candidate, float] = field(default_factory=dict)
 
-    def worth(self, candidate: Candidate) -> float:
-        if candidate not in self.worths:
-            dag = self.chooser.dag(candidate)
-            size = len(dag.steps) + (candidate.window is not None)
-            gain = (
-                self.chooser.gains(candidate, self.focus).sum()
-                if len(dag.steps) <= _READABLE
-                else 0
-            )
-            self.worths[candidate] = gain * (1 - _SHARE) ** size - _PRICE * size
-        return self.worths[candidate]
+    def best(self, candidates: Sequence[Candidate]) -> Candidate:
+        new = [candidate for candidate in dict.fromkeys(candidates) if candidate not in self.worths]
+        self.worths |= zip(new, self.chooser.map(self._worth, new), strict=True)
+        return max(candidates, key=self.worths.__getitem__)
+
+    def _worth(self, candidate: Candidate) -> float:
+        dag = self.chooser.pool.dag(candidate)
+        if len(candidate.patterns) > 1 and len(dag.steps) > _READABLE:
+            return -np.inf
+        size = len(dag.steps) + (candidate.window is not None)
+        gain = self.chooser.gains(dag, candidate.window, self.focus).sum()
+        return gain * (1 - _SHARE) ** size - _PRICE * size
 
     def top(self, start: Candidate, near: Callable[[Candidate], list[Candidate]]) -> Candidate:
+        length, windows = self.chooser.pool.length, self.chooser.windows
         while True:
-            others, steps = near(start), self.chooser.pool.length
+            others = near(start)
             # A stray step can stand in for a narrower window, so the two may change together.
-            simpler = [start, *(other for other in others if steps(other) < steps(start))]
-            others += [
-                c._replace(window=window) for c in simpler for window in self.chooser.windows
-            ]
-            best = max([start, *others], key=self.worth)
-            if best == start:
+            simpler = [start, *(other for other in others if length(other) < length(start))]
+            others += [one._replace(window=window) for one in simpler for window in windows]
+            if (best := self.best([start, *others])) == start:
                 return start
             start = best
 
@@ -70,22 +74,17 @@ class Chooser:
         self, data: Sequences, pool: Pool, n_seeds: int, windows: Sequence[int | None]
     ) -> None:
         self.pool, self.windows = pool, windows
+        self.map: Callable[..., Iterator] = parallel_map if data.n_events >= _THREADED else map
         self._tracker, self._gains = Tracker(data), Gains(data)
-        self._seeds = [(-np.inf, i, -1) for i in range(min(n_seeds, len(pool.paths)))]
+        # A heap of the seeds: their gain, negated, and the round in which it was measured.
+        self._seeds = [(-np.inf, seed, -1) for seed in range(min(n_seeds, len(pool.paths)))]
         self._by_source: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
-    def dag(self, candidate: Candidate) -> Dag:
-        return Dag.of(self.pool.paths_of(candidate))
-
-    def gains(self, candidate: Candidate, contexts: np.ndarray) -> np.ndarray:
-        return self._gains.of(*self._done(candidate), contexts)
-
-    def _done(self, candidate: Candidate) -> tuple[np.ndarray, int]:
-        dag = self.dag(candidate)
-        return self._tracker.done(dag, candidate.window), len(dag.steps)
+    def gains(self, dag: Dag, window: int | None, contexts: np.ndarray) -> np.ndarray:
+        return self._gains.of(self._tracker.done(dag, window), len(dag.steps), contexts)
 
     def choose(self, rounds: int, *, orders: bool) -> Iterator[Progress]:
-        """A pattern per round, or else an order if one does better than that pattern."""
+        """A pattern per round or, with `orders`, an order if one does better than that pattern."""
         for turn in range(rounds):
             if (seed := self._best_seed(turn)) is None:
                 return
@@ -93,50 +92,40 @@ class Chooser:
             effect = np.unique(sources[gains >= _FOCUS * gains.max()])
             contexts = self._gains.open
             climb = _Climb(self, contexts[np.isin(self._gains.source[contexts], effect)])
-            start = Candidate((seed,), self.windows[0])
-            best = climb.top(start, self.pool.patterns_near)
+            start, partners = Candidate((seed,), self.windows[0]), self._partners(effect)
+            best = climb.top(start, partial(self.pool.patterns_near, promising=partners))
             if orders:
-                best = self._best_order(climb, [start, best], self._partners(effect))
-            if climb.worth(best) <= 0:
+                near = partial(self.pool.orders_near, promising=partners)
+                if nearest := near(start) + near(best):
+                    best = climb.best([best, climb.top(climb.best(nearest), near)])
+            if climb.worths[best] <= 0:
                 return
-            if (len(best.patterns) > 1) == orders:
-                yield Progress(self.pool.paths_of(best), best.window)
-            self._gains = self._gains.given(*self._done(best))
+            found = Progress(tuple(sorted(self.pool.paths_of(best), key=arrows)), best.window)
+            if (len(found.paths) > 1) == orders:
+                yield found
+            done = self._tracker.done(found.dag, found.window)
+            self._gains = self._gains.given(done, len(found.dag.steps))
 
     def _best_seed(self, turn: int) -> int | None:
-        """Gains seldom rise as more is chosen, so only the seeds that come to the top are retried."""
-        while self._seeds:
-            loss, seed, tried = heapq.heappop(self._seeds)
-            if tried == turn:
-                return seed if loss < 0 else None
-            contexts = self._gains.open
-            gains = self.gains(Candidate((seed,), self.windows[0]), contexts)
-            self._by_source[seed] = self._gains.source[contexts[gains > 0]], gains[gains > 0]
-            heapq.heappush(self._seeds, (-gains.sum(), seed, turn))
-        return None
+        """Gains seldom rise as more is chosen, so only seeds that come to the top are retried."""
+        while self._seeds and self._seeds[0][2] < turn:
+            batch = [heapq.heappop(self._seeds)[1] for _ in self._seeds[:_BATCH]]
+            for seed, (sources, gains) in zip(batch, self.map(self._effect, batch), strict=True):
+                self._by_source[seed] = sources, gains
+                heapq.heappush(self._seeds, (-gains.sum(), seed, turn))
+        return heapq.heappop(self._seeds)[1] if self._seeds and self._seeds[0][0] < 0 else None
+
+    def _effect(self, seed: int) -> tuple[np.ndarray, np.ndarray]:
+        """The source of each context in which a seed gains, and the gain."""
+        contexts = self._gains.open
+        gains = self.gains(Dag.of([self.pool.paths[seed]]), self.windows[0], contexts)
+        return self._gains.source[contexts[gains > 0]], gains[gains > 0]
 
     def _partners(self, effect: np.ndarray) -> list[int]:
         """The seeds that say most about what follows these source states, and the shortest such."""
-        states = set(effect.tolist())
-        says = {
-            seed: total
-            for seed, (sources, gains) in self._by_source.items()
-            if (
-                total := sum(
-                    g for s, g in zip(sources.tolist(), gains.tolist(), strict=True) if s in states
-                )
-            )
-        }
-        ranked = sorted(says, key=says.__getitem__, reverse=True)
+        affected = np.zeros(self._gains.source.max() + 1)
+        affected[effect] = 1
+        says = {seed: affected[states] @ gains for seed, (states, gains) in self._by_source.items()}
+        ranked = sorted(filter(says.__getitem__, says), key=says.__getitem__, reverse=True)
         shortest = sorted(ranked, key=lambda seed: len(self.pool.paths[seed]))
         return list(dict.fromkeys(ranked[:_PARTNERS] + shortest[:_PARTNERS]))
-
-    def _best_order(
-        self, climb: _Climb, patterns: list[Candidate], partners: list[int]
-    ) -> Candidate:
-        def near(candidate: Candidate) -> list[Candidate]:
-            return self.pool.orders_near(candidate, partners)
-
-        starts = [order for pattern in dict.fromkeys(patterns) for order in near(pattern)]
-        orders = [climb.top(max(starts, key=climb.worth), near)] if starts else []
-        return max([*patterns, *orders], key=climb.worth)

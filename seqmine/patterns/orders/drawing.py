@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import pairwise
 from statistics import fmean
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -28,7 +28,7 @@ _BETWEEN_LAYERS, _BETWEEN_NODES = 38.0, 12.0
 
 
 class Layout(NamedTuple):
-    """The centres of the nodes and then of the bends, and the points that each edge runs through."""
+    """The centres and sizes of the nodes and then the bends, and those that each edge passes."""
 
     centres: np.ndarray
     sizes: np.ndarray
@@ -60,7 +60,8 @@ def layered(sizes: np.ndarray, edges: Edges) -> Layout:
 
 def _layers(n: int, edges: Edges) -> list[int]:
     """Each node's longest distance from a source. A source then moves up to its first successor."""
-    layer, successors = [0] * n, [[] for _ in range(n)]  # type: list[int], list[list[int]]
+    layer = [0] * n
+    successors: list[list[int]] = [[] for _ in range(n)]
     for a, b in sorted(edges):
         layer[b] = max(layer[b], layer[a] + 1)
         successors[a].append(b)
@@ -125,26 +126,30 @@ def _canvas(ax: Axes | None, points: np.ndarray) -> tuple[Axes, float]:
         width, height = points * scale / 72
         return axes(None, (max(width + 0.2, 3.5), height + 0.55)), scale
     available = np.array(ax.bbox.size) * 72 / ax.figure.dpi
-    scale = min(1.0, float((available / points).min()))
-    return ax, scale
+    return ax, min(1.0, float((available / points).min()))
 
 
 def _draw_box(ax: Axes, words: str, centre: np.ndarray, size: np.ndarray, scale: float) -> None:
     from matplotlib.patches import FancyBboxPatch
 
-    look = {"facecolor": "#F3F7FA", "edgecolor": "#555555", "linewidth": scale}
-    corner = tuple(centre - size / 2)
-    ax.add_patch(FancyBboxPatch(corner, *size, boxstyle="round,pad=0,rounding_size=4", **look))
-    ax.text(*centre, words, ha="center", va="center", fontsize=_FONT * scale)
+    look: dict[str, Any] = {"facecolor": "#F3F7FA", "edgecolor": "#555555", "linewidth": scale}
+    (x, y), (width, height) = centre, size
+    corner, style = (x - width / 2, y - height / 2), "round,pad=0,rounding_size=4"
+    ax.add_patch(FancyBboxPatch(corner, width, height, style, **look))
+    ax.text(x, y, words, ha="center", va="center", fontsize=_FONT * scale)
 
 
 def _draw_arrow(ax: Axes, centres: np.ndarray, reaches: np.ndarray, scale: float) -> None:
-    """From the far side of the first box, straight through each bend, to the near side of the last."""
+    """From the first box's far side, straight through each bend, to the last box's near side."""
     from matplotlib.patches import FancyArrowPatch
     from matplotlib.path import Path
 
     points = np.stack([centres - reaches, centres + reaches], axis=1).reshape(-1, 2)[1:-1]
-    look = {"color": PALETTE[0], "linewidth": 1.2 * scale, "mutation_scale": 11 * scale}
+    look: dict[str, Any] = {
+        "color": PALETTE[0],
+        "linewidth": 1.2 * scale,
+        "mutation_scale": 11 * scale,
+    }
     ax.add_patch(FancyArrowPatch(path=Path(points), arrowstyle="-|>", **look))
 
 

@@ -26,14 +26,16 @@ class Gains:
 
     def __init__(self, data: Sequences, context: np.ndarray | None = None) -> None:
         event, source, target = data.transitions
-        self._data, self._context = data, source if context is None else context
-        keys = pack(self._context, target, len(data.alphabet))
-        order = np.argsort(keys, kind="stable")
+        self._data, context = data, source if context is None else context
+        keys = pack(context, target, len(data.alphabet))
+        order = np.argsort(keys)
         pairs = np.append(np.flatnonzero(starts_of_runs(keys[order])), len(keys))
-        first = np.flatnonzero(starts_of_runs(self._context[order[pairs[:-1]]]))
+        first = np.flatnonzero(starts_of_runs(context[order[pairs[:-1]]]))
         contexts = np.append(first, len(pairs) - 1)
         totals, n_targets = np.diff(pairs[contexts]), np.diff(contexts)
-        self._order, self._totals = order, totals
+        # Per event, the number of its transition's context. A last event has one more than any.
+        self._context = np.full(data.n_events, len(totals), np.int32)
+        self._context[event[order]] = np.repeat(np.arange(len(totals)), totals)
         self._moves = Moves(
             event[order].astype(np.uint32),
             pairs,
@@ -52,16 +54,22 @@ class Gains:
 
     def of(self, done: np.ndarray, n_steps: int, contexts: np.ndarray) -> np.ndarray:
         """The nats gained in each of these contexts from knowing the steps done at each event."""
-        return np.maximum(split_gains(self._moves, done, 2**n_steps - 1, contexts) - _CHANCE, 0)
+        split = np.ones(len(contexts), bool)
+        if 8 * np.count_nonzero(done) < len(done):  # A rare pattern leaves most contexts whole.
+            under_way = self._context[np.flatnonzero(done > 0)]
+            split = np.bincount(under_way, minlength=len(self.source))[contexts] > 0
+        gains = np.zeros(len(contexts))
+        gains[split] = split_gains(self._moves, done, 2**n_steps - 1, contexts[split])
+        return np.maximum(gains - _CHANCE, 0)
 
     def given(self, done: np.ndarray, n_steps: int) -> Gains:
         """The gains that remain once these steps have split the contexts in which they help."""
-        helps = np.zeros(len(self._totals), bool)
+        helps = np.zeros(len(self.source), bool)
         helps[self.open] = self.of(done, n_steps, self.open) > 0
-        inside = np.empty(len(self._order), bool)
-        inside[self._order] = np.repeat(helps, self._totals)
-        keys = pack(self._context, done[self._data.transitions.event] * inside, 256)
-        return Gains(self._data, tally(keys, int(keys.max()) + 1).inverse)
+        event = self._data.transitions.event
+        context = self._context[event]
+        keys = pack(context, done[event] * helps[context], 256)
+        return Gains(self._data, tally(keys, 256 * len(helps)).inverse)
 
 
 def _rising_logs(counts: np.ndarray, shares: np.ndarray) -> np.ndarray:

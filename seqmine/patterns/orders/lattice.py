@@ -48,7 +48,7 @@ class Lattice(NamedTuple):
 
 
 class _Counter(NamedTuple):
-    count: Callable[[np.ndarray, np.ndarray, int, np.ndarray], int]
+    run: Callable[[np.ndarray, np.ndarray, int, np.ndarray], int]
     work: float  # for a typical set
 
 
@@ -112,7 +112,7 @@ class Walk:
 
     def _count(self, lineage: np.ndarray, sets: np.ndarray) -> np.ndarray:
         out = np.empty((len(sets) * len(self._patterns), 4), np.int64)
-        return out[: self._counter.count(lineage, sets, self._patterns.min_count, out)].copy()
+        return out[: self._counter.run(lineage, sets, self._patterns.min_count, out)].copy()
 
     def _record(self, rows: np.ndarray, supports: np.ndarray) -> None:
         self._work_left -= _WORK_PER_ROW * len(rows)
@@ -148,7 +148,8 @@ class Walk:
             rows[sizes[rows[:, 1]] - sizes[rows[:, 0]] == rows[:, 2], :2] for rows in self._leads
         ]
         edges = rank[np.concatenate(direct)]
-        edges = np.sort(pack(*edges[edges[:, 0] >= 0].T, len(ranked)))
+        above, below = edges[edges[:, 0] >= 0].T
+        edges = np.sort(pack(above, below, len(ranked)))
         places, offsets = take_segments(offsets_of(np.bincount(owners)), ranked)
         return Lattice(
             supports[ranked],

@@ -8,7 +8,7 @@ from itertools import combinations, islice
 from typing import NamedTuple
 
 from seqmine.data import Label
-from seqmine.patterns.orders.dag import Path, contains, items_of, maximal_paths
+from seqmine.patterns.orders.dag import Dag, Path, contains, items_of, maximal_paths
 
 
 class Candidate(NamedTuple):
@@ -30,6 +30,9 @@ class Pool:
 
     def paths_of(self, candidate: Candidate) -> tuple[Path, ...]:
         return tuple(self.paths[i] for i in candidate.patterns)
+
+    def dag(self, candidate: Candidate) -> Dag:
+        return Dag.of(self.paths_of(candidate))
 
     def length(self, candidate: Candidate) -> int:
         return sum(map(len, self.paths_of(candidate)))
@@ -63,21 +66,24 @@ class Pool:
         paths = maximal_paths(self.paths[i] for i in patterns)
         return Candidate(tuple(sorted(self._known(paths))), window)
 
-    def patterns_near(self, candidate: Candidate) -> list[Candidate]:
-        """A pattern with more steps, or fewer."""
+    def patterns_near(self, candidate: Candidate, promising: Sequence[int]) -> list[Candidate]:
+        """A pattern with fewer steps or with more, be they frequent or `promising` ones."""
         (pattern,) = candidate.patterns
-        others = (*self.shorter(pattern), *self.longer(pattern))
+        path = self.paths[pattern]
+        steps = dict.fromkeys(step for other in promising for step in self.paths[other])
+        grown = ((*path[:i], step, *path[i:]) for step in steps for i in range(len(path) + 1))
+        others = (*self.shorter(pattern), *self.longer(pattern), *self._known(grown))
         return [Candidate((other,), candidate.window) for other in others]
 
     def orders_near(self, candidate: Candidate, promising: Sequence[int]) -> list[Candidate]:
-        """Orders with a path added, dropped, shortened, loosened, or grown by the others' steps."""
+        """Orders with a path added, dropped, swapped, shortened, loosened or grown."""
         own = candidate.patterns
         steps = dict.fromkeys(step for path in self.paths_of(candidate) for step in path)
         changes = [[*own, other] for other in promising]
         for pattern in own:
             rest, path = [other for other in own if other != pattern], self.paths[pattern]
             grown = self._known(p for step in steps for p in ((step, *path), (*path, step)))
-            changes += [[*rest, other] for other in (*self.shorter(pattern), *grown)]
+            changes += [[*rest, other] for other in (*self.shorter(pattern), *grown, *promising)]
             changes += [[*rest, *pair] for pair in self.loosened(pattern)]
             changes += [rest] if rest else []
         for other in promising:

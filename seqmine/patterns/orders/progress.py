@@ -129,7 +129,7 @@ class Progress(Encoded):
     def _beginnings(self, done: set[int]) -> tuple[Path, ...]:
         """The paths, each as far as its steps are done."""
         steps, edges = self.dag
-        walks = [(v,) for v in sorted(done - {b for _, b in edges})]
+        walks: list[tuple[int, ...]] = [(v,) for v in sorted(done - {b for _, b in edges})]
         for walk in walks:
             walks.extend((*walk, b) for a, b in edges if a == walk[-1] and b in done)
         return maximal_paths([steps[v] for v in walk] for walk in walks)

@@ -98,7 +98,7 @@ class PartialOrders(Tabular):
         return self._found.edges
 
     def path_arrays(self) -> tuple[np.ndarray, np.ndarray]:
-        """`(indices, offsets)`: order `i` has the paths `patterns[indices[offsets[i]:offsets[i + 1]]]`."""
+        """`(indices, offsets)`: order `i` is `patterns[indices[offsets[i]:offsets[i + 1]]]`."""
         return self._found.paths
 
     def __len__(self) -> int:
@@ -155,7 +155,7 @@ class PartialOrders(Tabular):
 
     @property
     def lattice(self) -> nx.DiGraph:
-        """A node per index, with its `order`, `label` and `support`, and the `edges` between them."""
+        """A node per index, with its `order`, `label` and `support`, and the `edges`."""
         import networkx as nx
 
         graph = nx.DiGraph()

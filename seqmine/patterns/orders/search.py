@@ -55,16 +55,16 @@ def partial_orders(
         return _orders(query, support, most)
     except TooManySets:
         problem = f"There are more than {most:,} closed partial orders"
-        budget = ", or raise max_orders"
+        remedy = "raise max_orders"
     except TooMuchWork:
         problem = "The lattice of closed partial orders outgrows its budget"
-        budget = ", or raise max_work"
+        remedy = "raise max_work"
     except Outgrown:
         problem = "The closed patterns, of which orders are made, outgrow their budget"
-        budget = ", or raise max_patterns and max_work"
+        remedy = "raise max_patterns and max_work"
     except _TooManyHoldings:
         problem = f"The closed patterns' supports add up to more than {_MOST_HOLDINGS:,}"
-        budget = ", or mine a sample"
+        remedy = "mine a sample"
     fitting = _lowest_fitting(query, support, min(most, _TRIAL_ORDERS))
     advice = (
         f"Try min_count={fitting.min_count}, which gives {len(fitting):,}. Or"
@@ -72,7 +72,8 @@ def partial_orders(
         else "Try to"
     )
     raise TooManyPatterns(
-        f"{problem} at a support of {support:,}. {advice} set max_length, exclude some states{budget}.",
+        f"{problem} at a support of {support:,}. "
+        f"{advice} set max_length, exclude some states, or {remedy}.",
         fitting.min_count if fitting else None,
     )
 
