@@ -1,7 +1,7 @@
 """Sequences: the data model, reading, preparation and splits."""
 
 from seqmine.data import reading
-from seqmine.data.counting import Tally, find, offsets_of, pack, tally
+from seqmine.data.counting import Tally, find, offsets_of, pack, starts_of_runs, tally
 from seqmine.data.labels import Alphabet, Label, text
 from seqmine.data.reading import read, read_table
 from seqmine.data.sequences import Origin, Sequences, Transitions
@@ -21,6 +21,7 @@ __all__ = [
     "read",
     "read_table",
     "reading",
+    "starts_of_runs",
     "tally",
     "text",
 ]

@@ -2,17 +2,20 @@
 
 from seqmine.evidence import beliefs, groups
 from seqmine.evidence.beliefs.base import Belief, Weights
+from seqmine.evidence.beliefs.places import Distance
+from seqmine.evidence.beliefs.tables import positive
 from seqmine.evidence.cells import Cells, count
 from seqmine.evidence.estimator import Estimate, estimate
 from seqmine.evidence.groups.base import Assignment, Grouping, assign
 from seqmine.evidence.hypothesis import Hypothesis
-from seqmine.evidence.kinds import register
+from seqmine.evidence.kinds import dump, register, restore
 from seqmine.evidence.rising import log_rising
 
 __all__ = [
     "Assignment",
     "Belief",
     "Cells",
+    "Distance",
     "Estimate",
     "Grouping",
     "Hypothesis",
@@ -20,8 +23,11 @@ __all__ = [
     "assign",
     "beliefs",
     "count",
+    "dump",
     "estimate",
     "groups",
     "log_rising",
+    "positive",
     "register",
+    "restore",
 ]
