@@ -12,6 +12,7 @@ from seqmine.errors import InputError
 # Digits that a number would not give back: a leading zero, or more than an integer holds.
 _CODE = r"^[+-]?(0\d|\d{19,}$)"
 _SAMPLE = 200
+_PART = 2**19
 
 
 def with_type(column: pl.Series, options: Options, notes: list[str]) -> pl.Series:
@@ -74,7 +75,13 @@ def _as_times(cells: pl.Series, options: Options, notes: list[str]) -> pl.Series
 def varies(column: pl.Series, starts: pl.Series) -> bool:
     """Whether a value differs from the one before it, other than at `starts`."""
     column = column.to_physical()
-    return (column.ne_missing(column.shift()) & ~starts).any()
+    return (column[1:].ne_missing(column[:-1]) & ~starts[1:]).any()
+
+
+def _constant(column: pl.Series, rows: pl.Series, starts: pl.Series) -> bool:
+    """Whether each sequence has one value throughout. It is checked in parts, to spare memory."""
+    parts = (slice(first, first + _PART + 1) for first in range(0, len(rows), _PART))
+    return not any(varies(column.gather(rows[part]), starts[part]) for part in parts)
 
 
 def carried_forward(column: pl.Series, starts: pl.Series) -> pl.Series:
@@ -96,8 +103,13 @@ def split_attributes(
     if kept is not None:
         first_event = pl.Series(np.diff(np.cumsum(starts)[kept], prepend=0) > 0)
     of_sequences, of_events = [], []
-    index = pl.Series(rows, dtype=pl.UInt32) if table.width else rows
+    if not table.width:
+        return pl.DataFrame(), pl.DataFrame()
+    index = pl.Series(rows.astype(np.uint32))
     for column in table:
+        if _constant(column, index, first):
+            of_sequences.append(plain(column.gather(index.filter(first))))
+            continue
         filled = carried_forward(column.gather(index), first)
         if kept is not None:
             filled = filled.filter(pl.Series(kept))

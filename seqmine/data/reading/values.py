@@ -1,12 +1,14 @@
 """Columns of text as codes, numbers and truth values."""
 
 import re
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
 
 from seqmine.data.labels import Label, text
 
+_PART = 2**16
 _SPACE = " \u00a0\u202f'"
 _GROUPING = {".": f"[,{_SPACE}]", ",": f"[.{_SPACE}]"}
 
@@ -35,12 +37,23 @@ def number_values(column: pl.Series) -> tuple[np.ndarray, np.ndarray]:
     column = column.to_physical()
     if column.has_nulls():
         column = (column.cast(pl.Int64) + 1).fill_null(0)
-    keys = column.to_numpy()
-    first = np.full(int(keys.max(initial=0)) + 1, len(keys), np.int32)
-    np.minimum.at(first, keys, np.arange(len(keys), dtype=np.int32))
-    rows = np.sort(first[first < len(keys)])
-    first[keys[rows]] = np.arange(len(rows))
-    return first[keys], rows
+    n = len(column)
+    first, codes = np.full(int(column.to_frame().max().item() or 0) + 1, n), np.empty(n, np.int32)
+    for start, keys in _parts(column):
+        np.minimum.at(first, keys, np.arange(start, start + len(keys)))
+    used = np.flatnonzero(first < n)
+    used = used[np.argsort(first[used])]
+    numbers = np.empty(len(first), np.int32)
+    numbers[used] = np.arange(len(used))
+    for start, keys in _parts(column):
+        numbers.take(keys, out=codes[start : start + len(keys)], mode="clip")
+    return codes, first[used]
+
+
+def _parts(column: pl.Series) -> Iterator[tuple[int, np.ndarray]]:
+    """Parts that fit the processor's cache, which is faster and needs no large temporaries."""
+    for start in range(0, len(column), _PART):
+        yield start, column.slice(start, _PART).to_numpy().astype(np.intp)
 
 
 def encode_labels(column: pl.Series) -> tuple[np.ndarray, tuple[Label, ...]]:

@@ -11,17 +11,33 @@ from seqmine.runtime import kernel
 _QUOTE, _LINE_FEED, _ZERO = 34, 10, 48
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _ONE = np.uint64(1)
+_EACH_BYTE, _LOW_BITS = np.uint64(0x0101010101010101), np.uint64(0x7F7F7F7F7F7F7F7F)
+_BYTE_PLACES = np.uint64(0x0001020304050607)
 _DAYS_TO_1970 = 719_469
 
 
+@kernel(inline="always")
+def _bytes_equal(word: np.uint64, value: int) -> np.uint64:
+    """A word whose bytes are 1 where those of `word` have this value, and else 0."""
+    differs = word ^ (np.uint64(value) * _EACH_BYTE)
+    return ~(((differs & _LOW_BITS) + _LOW_BITS) | differs | _LOW_BITS) >> np.uint64(7)
+
+
 @kernel
-def find_marks(text: np.ndarray, size: int, separator: int, width: int, marks: np.ndarray) -> int:
+def find_marks(
+    text: np.ndarray, words: np.ndarray, size: int, separator: int, width: int, marks: np.ndarray
+) -> int:
     """The number of rows, or -1 unless all have this width and quotes only enclose whole cells."""
     marks[0] = -1
     n, lines, quotes = _ONE, 0, 0
-    for i in range(np.uint64(size)):
-        marks[n] = i
-        n += np.uint64((text[i] == separator) | (text[i] == _LINE_FEED))
+    for start in range(0, size, 8):
+        word = _word(words, start, size - start)
+        found = _bytes_equal(word, separator) | _bytes_equal(word, _LINE_FEED)
+        while found:
+            # The lowest bit is that of byte k, and the product has k in its top byte.
+            lowest = found & (~found + _ONE)
+            marks[n] = start + np.int64((lowest * _BYTE_PLACES) >> np.uint64(56))
+            n, found = n + _ONE, found ^ lowest
     for i in range(np.uint64(size)):
         lines += text[i] == _LINE_FEED
         quotes += text[i] == _QUOTE
@@ -100,7 +116,7 @@ def encode_cells(
     return size
 
 
-@kernel
+@kernel(forceinline=True)
 def _two_digits(text: np.ndarray, at: int) -> int:
     """Their value, or a large number if they are not digits."""
     tens, ones = np.int64(text[np.uint64(at)]) - _ZERO, np.int64(text[np.uint64(at + 1)]) - _ZERO
@@ -127,6 +143,7 @@ def _days(text: np.ndarray, at: int) -> int:
 @kernel
 def parse_times(
     text: np.ndarray,
+    words: np.ndarray,
     marks: np.ndarray,
     column: int,
     width: int,
@@ -135,9 +152,12 @@ def parse_times(
     offsets: np.ndarray,
 ) -> bool:
     """Read ISO times as local microseconds and minutes from UTC. False if one has another form."""
+    days, before = -1, 0
     for row in range(len(walls)):
         start, stop = _cell(text, marks, row * width + column)
-        days, at = _days(text, start), start + 16
+        at = start + 16
+        if days < 0 or words[start] != words[before] or words[start + 2] != words[before + 2]:
+            days, before = _days(text, start), start
         hour, minute, second = _two_digits(text, start + 11), _two_digits(text, start + 14), 0
         gap = text[start + 10]
         if days < 0 or (gap != ord("T") and gap != ord(" ")) or text[start + 13] != ord(":"):

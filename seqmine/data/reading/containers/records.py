@@ -13,6 +13,7 @@ from seqmine.data.reading.sources import Source
 from seqmine.errors import InputError
 
 MAX_DEPTH = 100
+_PARQUET_ROWS = 2**19
 
 
 def _flattened(frame: pl.DataFrame) -> pl.DataFrame:
@@ -28,15 +29,18 @@ def _failed(source: str, kind: str, error: Exception) -> InputError:
 
 def parquet(source: Source, options: Options, notes: list[str]) -> Iterator[Batch]:
     direct = source.member is None and source.path.suffix.lower() == source.ending != ""
-    try:
-        content = source.path if direct else io.BytesIO(b"".join(source.byte_blocks()))
-        frame = _flattened(pl.read_parquet(content, glob=False))
-    except (pl.exceptions.PolarsError, OSError) as error:
-        raise _failed(source.name, "Parquet", error) from None
+    content = source.path if direct else io.BytesIO(b"".join(source.byte_blocks()))
     # A partitioned data set keeps columns in the names of its folders.
     parts = dict(part.split("=", 1) for part in source.path.parent.parts if "=" in part)
-    added = {name: pl.lit(value) for name, value in parts.items() if name and name not in frame}
-    yield Batch(frame.with_columns(**added), source.name, range(1, frame.height + 1), "typed")
+    try:
+        scan = pl.scan_parquet(content, glob=False)
+        for start in range(0, scan.select(pl.len()).collect().item() or 1, _PARQUET_ROWS):
+            frame = _flattened(scan.slice(start, _PARQUET_ROWS).collect(engine="in-memory"))
+            added = {key: pl.lit(value) for key, value in parts.items() if key not in frame}
+            rows = range(start + 1, start + frame.height + 1)
+            yield Batch(frame.with_columns(**added), source.name, rows, "typed")
+    except (pl.exceptions.PolarsError, OSError) as error:
+        raise _failed(source.name, "Parquet", error) from None
 
 
 def _check_depth(lines: pl.Series, source: str) -> None:

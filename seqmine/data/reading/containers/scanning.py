@@ -31,7 +31,9 @@ class Scanner:
         """A block in these types, or None if anything in it is out of the ordinary."""
         self._load(block := text.encode())
         width = len(types)
-        n = _kernels.find_marks(self._text, len(block), self._separator, width, self._marks)
+        n = _kernels.find_marks(
+            self._text, self._words, len(block), self._separator, width, self._marks
+        )
         if n < 0:
             return None
         names = list(types)
@@ -47,7 +49,8 @@ class Scanner:
 
     def _times(self, place: int, width: int, n: int, *, zoned: bool) -> pl.Series | None:
         walls, offsets = np.empty(n, np.int64), np.empty(n, np.int16)
-        if not _kernels.parse_times(self._text, self._marks, place, width, zoned, walls, offsets):
+        cells = self._text, self._words, self._marks, place, width
+        if not _kernels.parse_times(*cells, zoned, walls, offsets):
             return None
         wall = pl.Series("wall", walls.view("datetime64[us]"))
         return pl.DataFrame({"wall": wall, "offset": offsets}).to_struct() if zoned else wall

@@ -18,25 +18,27 @@ from seqmine.errors import InputError
 
 
 def build(table: Table) -> Sequences:
-    owners = find_owners(table)
+    owners, ids, units = find_owners(table)
     start, end = checked_spans(table)
-    offsets = offsets_of(np.bincount(owners.codes))
+    offsets = offsets_of(np.bincount(owners))
     starts = np.zeros(offsets[-1], bool)
     starts[offsets[:-1]] = True
-    rows = _ordered(owners.codes, starts, start)
+    rows = _ordered(owners, starts, start)
     codes, states = encode_labels(table["state"])
-    kept = _once_per_activity(table, owners.codes, codes)
+    kept = _once_per_activity(table, owners, codes)
     of_sequences, of_events = split_attributes(
         table.attributes, rows, starts, None if kept is None else kept[rows]
     )
     if kept is not None:
-        rows, offsets = rows[kept[rows]], offsets_of(np.bincount(owners.codes[kept]))
+        rows, offsets = rows[kept[rows]], offsets_of(np.bincount(owners[kept]))
+    del owners  # What follows is the peak of memory.
+    codes = codes[rows]
     return Sequences(
         offsets,
-        codes[rows],
+        codes,
         states,
-        owners.ids,
-        units=owners.units,
+        ids,
+        units=units,
         sequence_attributes=of_sequences,
         event_attributes=of_events,
         **time_fields(start, end, rows),
@@ -74,10 +76,11 @@ def time_fields(start: Times | None, end: Times | None, rows: np.ndarray) -> dic
     """The fields of `Sequences` that hold the times of these rows."""
     if start is None:
         return {}
-    index = pl.Series(rows.astype(np.uint32))
     given = {"times": start.instants, "local_times": start.local, "ends": end and end.instants}
     return {
-        name: column.gather(index).alias("end" if name == "ends" else "time")
+        name: pl.Series(
+            "end" if name == "ends" else "time", column.to_physical().to_numpy()[rows]
+        ).cast(column.dtype)
         for name, column in given.items()
         if column is not None
     }

@@ -29,12 +29,12 @@ def find_owners(table: Table) -> Owners:
     if (users := table.get("unit")) is None:
         return owners
     user_codes, _ = number_values(users)
-    given = users.is_not_null().arg_true().to_numpy()
+    given = users.is_not_null().to_numpy()
     example = np.full(len(owners.ids), -1)  # per sequence, some row that names a unit
-    example[owners.codes[given]] = given
-    clashes = given[user_codes[given] != user_codes[example][owners.codes[given]]]
-    if len(clashes):
-        return _with_several_users(table, owners, user_codes, int(clashes[0]))
+    example[owners.codes[given]] = np.arange(len(given), dtype=np.int32)[given]
+    clashes = given & (user_codes != user_codes[example][owners.codes])
+    if clashes.any():
+        return _with_several_users(table, owners, user_codes, int(clashes.argmax()))
     units = users.gather(pl.Series(example).replace(-1, None))
     return owners._replace(units=completed_units(units, owners.ids, table.notes))
 
