@@ -69,12 +69,13 @@ def grow(index: Any, windows: Any, sets: Any, rules: Any, space: Any, tally: Any
         if children and depth == rules.max_length:
             return TOO_LONG
         if windows is None and held | ahead != rules.required:
-            continue
+            continue  # A required item can't follow any more.
         # Only branching makes a subtree large, and the check costs as much as a few nodes.
         branches = rules.prune and children > 1
         if branches and _is_redundant(index, windows, sets, arena, depth, state, path):
             continue
 
+        # A child rules out that the pattern is maximal, and one of equal support that it is closed.
         wanted = rules.kind == FREQUENT or most < (support if rules.kind == CLOSED else 1)
         if wanted and depth >= rules.min_length and held == rules.required:
             key = _fingerprint(arena, begin, end) if rules.kind == CLOSED else 0
@@ -82,8 +83,7 @@ def grow(index: Any, windows: Any, sets: Any, rules: Any, space: Any, tally: Any
             space.found[row, 0], space.found[row, 1], space.found[row, 2] = depth, support, key
             for at in range(depth):
                 space.codes[state[N_CODES] + at] = path.codes[at]
-            state[N_FOUND] += 1
-            state[N_CODES] += depth
+            state[N_FOUND], state[N_CODES] = row + 1, state[N_CODES] + depth
         if not children:
             continue
 

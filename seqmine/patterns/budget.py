@@ -4,7 +4,7 @@ from seqmine.errors import InputError
 
 MAX_PATTERNS = 1_000_000
 # A step is about one look at one item, so this is some ten seconds of one core.
-_MAX_WORK, _MAX_WORK_PER_ITEM = 10**10, 5_000
+_MAX_WORK, _MAX_WORK_PER_ITEM, _MAX_WORK_PER_PATTERN = 10**10, 5_000, 10_000
 
 
 class TooManyPatterns(InputError):
@@ -25,6 +25,6 @@ class Outgrown(Exception):
         self.patterns = patterns
 
 
-def default_work(n_items: int) -> int:
+def default_work(n_items: int, max_patterns: int = MAX_PATTERNS) -> int:
     """The steps that a search may take in data with this many items."""
-    return max(_MAX_WORK, _MAX_WORK_PER_ITEM * n_items)
+    return max(_MAX_WORK, _MAX_WORK_PER_ITEM * n_items, _MAX_WORK_PER_PATTERN * max_patterns)

@@ -8,12 +8,11 @@ from fractions import Fraction
 from numbers import Real
 from typing import TypedDict
 
-import numpy as np
-
 from seqmine.data import Alphabet, Label, Sequences
+from seqmine.data.preparing.events import duration
 from seqmine.errors import InputError, listing, whole_number
 
-Duration = timedelta | float
+Duration = timedelta | str | float
 
 _MOST_REQUIRED = 63  # The search keeps them as bits of one integer.
 
@@ -72,13 +71,17 @@ def least_support(data: Sequences, min_count: int | None, min_fraction: float | 
         if isinstance(min_count, float) and 0 < min_count < 1:
             raise InputError(f"min_count counts sequences. Did you mean min_fraction={min_count}?")
         return whole_number("min_count", min_count, 1)
-    if not _is_number(min_fraction) or not 0 < min_fraction <= 1:  # type: ignore[operator]
+    if (
+        isinstance(min_fraction, bool)
+        or not isinstance(min_fraction, Real)
+        or not 0 < min_fraction <= 1
+    ):
         raise InputError(
             f"min_fraction must be above 0 and at most 1, not {min_fraction!r}. "
             "For a number of sequences, use min_count."
         )
     # As floats, 0.07 * 100 is a little over 7.
-    share = Fraction(float(min_fraction)).limit_denominator(10**9)  # type: ignore[arg-type]
+    share = Fraction(float(min_fraction)).limit_denominator(10**9)
     return max(1, math.ceil(share * len(data)))
 
 
@@ -115,10 +118,6 @@ def _optional(name: str, value: int | None, least: int) -> int | None:
     return None if value is None else whole_number(name, value, least)
 
 
-def _is_number(value: object) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool)
-
-
 def _codes(data: Sequences, labels: Iterable[Label] | None) -> tuple[int, ...]:
     if labels is None:
         return ()
@@ -133,10 +132,5 @@ def _seconds(data: Sequences, name: str, value: Duration | None) -> float | None
     if data.times is None:
         steps = name.replace("_time", "")
         raise InputError(f"{name} needs times. Name a time column, or use {steps} to count steps.")
-    if isinstance(value, timedelta | np.timedelta64):
-        if not data.times.dtype.is_temporal():
-            raise InputError(f"These times are plain numbers, so {name} must be a number too.")
-        value = float(np.timedelta64(value) / np.timedelta64(1, "s"))
-    if not _is_number(value) or not value >= 0:
-        raise InputError(f"{name} must be a timedelta or a number, at least 0, not {value!r}.")
-    return float(value)
+    limit = duration(value, data.times.dtype.is_temporal(), name)
+    return limit.total_seconds() if isinstance(limit, timedelta) else limit

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from seqmine.data import Label, text
-from seqmine.errors import InputError, listing, unknown
+from seqmine.data import Label, text, writing
+from seqmine.errors import unknown
 from seqmine.patterns.coded import Coded
 from seqmine.patterns.notation import spelled
 from seqmine.runtime.files import PathLike, replacing, write_table
@@ -64,13 +64,8 @@ def spmf_numbers(states: Sequence[Label]) -> list[str]:
 
 def spmf_header(states: Sequence[Label]) -> str:
     """The lines that name the items, where they had to be numbered."""
-    labels, numbers = list(map(text, states)), spmf_numbers(states)
-    if labels == numbers:
-        return ""
-    if broken := [label for label in labels if "\n" in label or "\r" in label]:
-        raise InputError(f"SPMF can't hold the line breaks in {listing(broken)}. Rename them.")
-    lines = (f"@ITEM={number}={label}\n" for number, label in zip(numbers, labels, strict=True))
-    return "@CONVERTED_FROM_TEXT\n" + "".join(lines)
+    labels = list(map(text, states))
+    return "" if labels == spmf_numbers(states) else writing.spmf_header(labels)
 
 
 def spmf_lines(patterns: Coded, numbers: Sequence[str]) -> pl.Series:

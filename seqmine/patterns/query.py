@@ -23,7 +23,7 @@ KINDS: tuple[Kind, ...] = ("frequent", "closed", "maximal")
 _STRIDE = 5 * 10**7
 _UNLIMITED = 2**62
 # Candidates that a search may hold for each pattern of its budget, before it compares them.
-_CANDIDATES = {"frequent": 1, "closed": 3, "maximal": 3}
+_CANDIDATES = {"frequent": 1, "closed": 2, "maximal": 3}
 _SPARE_CANDIDATES = {"frequent": 0, "closed": 2_000, "maximal": 200_000}
 _PROBES = 6
 

@@ -37,8 +37,8 @@ def frequent(
     - `min_length`, `max_length`: the number of items in a pattern.
     - `required`, `excluded`: items that a pattern has all of, or none of.
     - `max_gap`, `max_time_gap`: the most steps, or time, from one event of a match to the next.
-      `max_gap=1` gives contiguous patterns. A time is a `timedelta` or a number (of seconds, if
-      the data has dates).
+      `max_gap=1` gives contiguous patterns. A time is a `timedelta` or text such as "30m", or a
+      number if the data's times are numbers.
     - `max_span`, `max_time_span`: likewise from a match's first event to its last.
     - `max_patterns` (a million), `max_work` (in steps): past these, `TooManyPatterns` is raised.
 
@@ -136,7 +136,11 @@ def _query(data: Sequences, kind: Kind, options: Options) -> Query:
     constraints = constraints_of(data, options)
     patterns = whole_number("max_patterns", options.get("max_patterns", MAX_PATTERNS), 1)
     given = options.get("max_work")
-    work = default_work(len(data.items)) if given is None else whole_number("max_work", given, 1)
+    work = (
+        default_work(len(data.items), patterns)
+        if given is None
+        else whole_number("max_work", given, 1)
+    )
     return Query.of(data, kind, constraints, patterns, work)
 
 
@@ -146,6 +150,7 @@ def _highest(query: Query, k: int, floor: int) -> tuple[Answer, int]:
     Lower the support until there are enough, and bisect where a step gave far too many.
     """
     room = min(query.max_patterns, 4 * k + 100)
+    probe = replace(query, max_patterns=room, max_work=query.max_work // 4 + 1)
     high, low = max(int(query.occurrences.max(initial=0)) + 1, floor), floor - 1
     above, crowded = query.answer(high), False
     while len(above) < k and high > floor:
@@ -153,11 +158,11 @@ def _highest(query: Query, k: int, floor: int) -> tuple[Answer, int]:
         support = (low + high) // 2 if low >= floor else max(int(high * _DESCENT), floor)
         try:
             if not last_resort:
-                above = replace(query, max_patterns=room).answer(support)
+                above = probe.answer(support)
             elif crowded and query.kind == "frequent" and k <= room:
                 above = _with_ties(query, above, k, support)
             else:
-                above, low, room = query.answer(support), floor - 1, query.max_patterns
+                above, low, probe = query.answer(support), floor - 1, query
             high = support
         except Outgrown as cause:
             if last_resort:
