@@ -8,6 +8,7 @@ Underflow drops less than 1e-307 at a time, so it is harmless while each step ke
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -110,12 +111,14 @@ def expect_batch(
     n, width = len(hidden) - 1, hidden.shape[1]
     beta, spare = row(scratch, BLOCK), row(scratch, BLOCK + 1)
     sources = np.empty((n, BLOCK))
+    # With plain constants, Numba would compile the forward pass a second time.
+    everything: Any = np.int64(-1)
+    watch: Any = np.bool_(False)
     filled = 0
     for s in range(len(out)):
         first, stop = offsets[s], offsets[s + 1]
         if first == stop or math.isnan(out[s]):
             continue
-        everything, watch = np.int64(-1), np.bool_(False)
         out[s] = scaled_forward(
             hidden, table, index, first, stop, first, everything, watch, alpha, scale
         )
@@ -291,10 +294,11 @@ def sample_batch(
 ) -> None:
     """Draw hidden paths and events, from running sums and three uniform numbers per event."""
     n, has_sources = len(hidden_sums) - 1, len(row_offsets) > 2
+    zero: Any = np.int64(0)
     for s in range(len(offsets) - 1):
         state, code = n, n_states
         for t in range(offsets[s], offsets[s + 1]):
-            state = _draw(hidden_sums, state, np.int64(0), n, uniform[t, 0])
+            state = _draw(hidden_sums, state, zero, n, uniform[t, 0])
             source = code if has_sources else 0
             low, high = row_offsets[source], row_offsets[source + 1]
             code = target[_draw(cell_sums, state, low, high, uniform[t, 1])]

@@ -62,4 +62,6 @@ def sequences(data: object) -> Sequences:
             f"A hidden Markov model takes Sequences, not a {type(data).__name__}. "
             "Make them with seqmine.read, or from lists with Sequences.from_lists."
         )
+    if not len(data):
+        raise InputError("There are no sequences. Give at least one.")
     return data

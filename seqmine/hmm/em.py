@@ -70,8 +70,8 @@ class Problem:
             expected = counts._replace(log_likelihoods=trellis.log_likelihoods())
         objective = expected.log_likelihoods.sum()
         if self.prior is not None:
-            for counts, values, used in zip(self.prior, parameters, self._smoothed, strict=True):
-                objective += (counts[used] * log(values[used])).sum()
+            for prior, values, used in zip(self.prior, parameters, self._smoothed, strict=True):
+                objective += (prior[used] * log(values[used])).sum()
         return Point(parameters, expected, float(objective))
 
     def normalised(self, weights: Parameters, before: Parameters) -> Parameters:

@@ -137,10 +137,10 @@ class Emissions:
 
 
 class Observed(NamedTuple):
-    """Events as cells. `index` points into `keys`, or just past them if the event tells nothing."""
+    """Events as cells. `cell` points into `keys`, or just past them if the event tells nothing."""
 
     keys: np.ndarray
-    index: np.ndarray
+    cell: np.ndarray
     offsets: np.ndarray
 
     @classmethod
@@ -165,10 +165,10 @@ class Observed(NamedTuple):
         if len(layout.keys) == len(self.keys):
             return self
         cells = np.append(layout.cells(self.keys), len(layout.keys)).astype(np.int32)
-        return Observed(layout.keys, cells.take(self.index), self.offsets)
+        return Observed(layout.keys, cells.take(self.cell), self.offsets)
 
     def counts(self) -> np.ndarray:
-        return np.bincount(self.index, minlength=len(self.keys) + 1)[:-1]
+        return np.bincount(self.cell, minlength=len(self.keys) + 1)[:-1]
 
 
 def with_gaps(table: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, InitVar, dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar
@@ -123,4 +123,5 @@ def assemble(
     """A model from the transition matrix with the start as a last row, and its cells."""
     moves = () if kind == "mixture" else (hidden[:-1],)
     emission = cells.probabilities.T if kind == "hmm" else cells
-    return KINDS[kind](hidden[-1], *moves, emission, states=tuple(states), **rest)  # type: ignore[call-arg, arg-type]
+    build: Callable[..., Model] = KINDS[kind]
+    return build(hidden[-1], *moves, emission, states=tuple(states), **rest)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from seqmine.errors import InputError
 from seqmine.evidence.kinds import NotPlainData, dump, restore
-from seqmine.hmm.models import Model
+from seqmine.hmm.base import Model
 from seqmine.runtime.files import PathLike, replacing
 
 FORMAT = "seqmine.hmm"
@@ -27,7 +27,7 @@ def load(path: PathLike) -> Model:
         saved = json.loads(Path(path).expanduser().read_bytes())
     except OSError as error:
         raise InputError(f"Can't read {path}: {error.strerror}.") from None
-    except ValueError as error:
+    except (RecursionError, ValueError) as error:
         raise InputError(f"{path} is not JSON ({error}). Name a file that save wrote.") from None
     if not isinstance(saved, dict) or saved.get("format") != FORMAT:
         raise InputError(f"{path} is not a saved hidden Markov model. Name a file that save wrote.")
@@ -38,7 +38,7 @@ def load(path: PathLike) -> Model:
         )
     try:
         model = restore(saved["model"])
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
+    except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
         raise InputError(f"{path} is damaged: {error}") from None
     if not isinstance(model, Model):
         raise InputError(f"{path} is damaged: it holds no model.")

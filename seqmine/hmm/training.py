@@ -48,7 +48,7 @@ class Training:
         states, chain = data.alphabet, KINDS[kind].is_chain
         if missing:
             kept = np.flatnonzero(Alphabet(missing).encode(states.labels) < 0)
-            states = Alphabet(tuple(states.labels[code] for code in kept))
+            states = Alphabet(tuple(states.labels[code] for code in kept.tolist()))
         n = len(states)
         observed = Observed.of(encode(data, states, missing), data.offsets, n, chain=chain)
         layout = Layout.listing(n, n + 1 if chain else 1, observed.keys)
