@@ -1,0 +1,13 @@
+from .agreement import nmi as nmi
+from .fitting import Communities as Communities
+from .fitting import fit as fit
+from .generator import commuters as commuters
+from .graph import Partition as Partition
+from .graph import louvain as louvain
+from .graph import overlap_graph as overlap_graph
+from .miner import CommunitiesMiner as CommunitiesMiner
+from .miner import MembershipsSoFar as MembershipsSoFar
+from .selection import Selection as Selection
+from .selection import select as select
+from .topics import Topics as Topics
+from .topics import load as load

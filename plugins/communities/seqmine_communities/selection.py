@@ -1,0 +1,89 @@
+"""Choose the number of topics by held-out perplexity."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+import seqmine as sm
+from seqmine.errors import whole_number
+from seqmine.runtime import Tabular
+from seqmine_communities import plots
+from seqmine_communities.fitting import fit
+from seqmine_communities.visits import Visits
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_LEAST_TRAVELLERS = 10
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Selection(Tabular):
+    """`best` is the fewest topics whose perplexity is within a standard error of the lowest."""
+
+    scores: pl.DataFrame
+    best: int
+
+    def table(self) -> pl.DataFrame:
+        """topics, perplexity, std_error (of its excess over the lowest, by traveller), chosen."""
+        return self.scores.with_columns(chosen=pl.col("topics") == self.best)
+
+    def summary(self) -> str:
+        tried = self.scores["topics"]
+        edge = " That is the most that were tried, and more may predict better."
+        choice = f"Held-out perplexity chooses {self.best:,} topic{'s' * (self.best > 1)}."
+        return choice + edge * (len(tried) > 1 and self.best == tried[-1])
+
+    def plot(self, *, ax: Axes | None = None) -> Axes:
+        return plots.perplexities(self.table(), ax)
+
+
+def select(
+    data: sm.Sequences,
+    n_topics: Iterable[int] = range(1, 9),
+    model: str | None = None,
+    *,
+    held_out: float = 0.2,
+    days: str = "all",
+    seed: int = 0,
+    **options: Any,
+) -> Selection:
+    """Fit each number of topics, and score it on the share `held_out` of the travellers.
+
+    The other options are those of `fit`.
+    """
+    given = n_topics if isinstance(n_topics, Iterable) else [n_topics]
+    sizes = sorted({whole_number("n_topics", size, 1) for size in given})
+    if not sizes:
+        raise sm.InputError("n_topics is empty. Give some numbers, such as range(1, 9).")
+    if not 0 < held_out < 1:
+        raise sm.InputError(f"held_out must lie between 0 and 1, not {held_out!r}.")
+    visits = Visits.checked(data, days)
+    if visits.n_travellers < _LEAST_TRAVELLERS:
+        raise sm.InputError(
+            f"Choosing the number of topics needs {_LEAST_TRAVELLERS} travellers, and there are "
+            f"{visits.n_travellers}. State the number, and check the unit column."
+        )
+    test, training = data.take_events(np.sort(visits.events)).split(held_out, seed=seed)
+    unseen = Visits.of(test)
+    # The largest comes first, so that one past the limit is refused at once.
+    completions = [
+        fit(training, size, model, seed=seed, **options).completion(unseen) for size in sizes[::-1]
+    ][::-1]
+    nats, lengths = np.array([nats for nats, _ in completions]), completions[0][1]
+    perplexity = np.exp(-nats.sum(axis=1) / lengths.sum())
+    errors = perplexity * _std_errors(nats - nats[perplexity.argmin()], lengths)
+    best = sizes[int((perplexity - errors <= perplexity.min()).argmax())]
+    scores = pl.DataFrame({"topics": sizes, "perplexity": perplexity, "std_error": errors})
+    return Selection(scores, best)
+
+
+def _std_errors(nats: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """For each row of travellers' sums, the standard error of its mean per visit."""
+    residuals = nats - np.outer(nats.sum(axis=1) / lengths.sum(), lengths)
+    return np.linalg.norm(residuals, axis=1) / lengths.sum()

@@ -1,0 +1,143 @@
+"""Sequences as travellers' visits: each event is a visit, and each unit a traveller."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+import seqmine as sm
+from seqmine.data import offsets_of, starts_of_runs
+from seqmine.errors import unknown
+from seqmine_communities._kernels import CONTINUES, IS_LATER, TIES
+
+MINUTES = 24 * 60
+DAYS = ("all", "weekdays", "weekends")
+
+
+@dataclass(frozen=True, eq=False)
+class Visits:
+    """Events of `data`, by traveller and then by time. Every traveller has at least one."""
+
+    data: sm.Sequences
+    events: np.ndarray
+    offsets: np.ndarray
+
+    @classmethod
+    def of(cls, data: sm.Sequences, days: str = "all") -> Visits:
+        units = np.repeat(data.unit_index, data.lengths)
+        events = np.arange(data.n_events)
+        if data.n_units < len(data):
+            keys = {"unit": pl.Series(units)}
+            if data.times is not None:
+                keys |= {"time": data.times, "start": data.times.gather(_first_events(data))}
+            table = pl.DataFrame(keys).with_row_index()
+            events = table.sort(*keys, maintain_order=True)["index"].to_numpy().astype(np.int64)
+        if days != "all":
+            weekend = (clock_of(data, f"Choosing {days}").dt.weekday() > 5).to_numpy()
+            events = events[weekend[events] == (days == "weekends")]
+        starts = np.flatnonzero(starts_of_runs(units[events]))
+        return cls(data, events, np.append(starts, len(events)))
+
+    @classmethod
+    def checked(cls, data: sm.Sequences, days: str = "all") -> Visits:
+        """The visits of data that a user gave."""
+        if not isinstance(data, sm.Sequences):
+            raise sm.InputError(
+                f"data must be Sequences, not a {type(data).__name__}. Make them with seqmine.read."
+            )
+        if data.has_itemsets:
+            raise sm.InputError(
+                "A visit has one place, but these events are itemsets. Read each item as an event."
+            )
+        if days not in DAYS:
+            raise unknown("choice of days", days, DAYS)
+        visits = cls.of(data, days)
+        if not len(visits.events):
+            raise sm.InputError(f"There are no visits{'' if days == 'all' else f' on {days}'}.")
+        return visits
+
+    @property
+    def n_travellers(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+    @property
+    def owners(self) -> np.ndarray:
+        """Per visit, its traveller's number."""
+        return np.repeat(np.arange(self.n_travellers), self.lengths)
+
+    @cached_property
+    def places(self) -> np.ndarray:
+        """Per visit, its code in `data.alphabet`."""
+        return self.data.codes[self.events]
+
+    @cached_property
+    def _minutes(self) -> np.ndarray:
+        time = clock_of(self.data, "A model of hours").dt
+        return (time.hour().cast(pl.Int32) * 60 + time.minute()).to_numpy()[self.events]
+
+    def bins(self, n_bins: int) -> np.ndarray:
+        """Per visit, which of the day's equal parts it falls in, by the local clock."""
+        return (self._minutes * n_bins // MINUTES).astype(np.int32, copy=False)
+
+    def has_hours(self, n_bins: int) -> bool:
+        """Whether visits differ in their time of day, as plain dates and numbers don't."""
+        return self.data.clock is not None and bool(np.ptp(self.bins(n_bins)))
+
+    def table(self) -> pl.DataFrame:
+        """Each traveller's id and number of visits."""
+        sequences = self.data.sequence_index[self.events[self.offsets[:-1]]]
+        ids = self.data.unit_column.gather(sequences)
+        return pl.DataFrame({"traveller": ids, "visits": self.lengths})
+
+    def halves(self) -> tuple[Visits, Visits]:
+        """The earlier and the later half of each traveller who has two visits or more."""
+        lengths, owners = self.lengths, self.owners
+        enough, half = lengths > 1, lengths // 2
+        earlier = np.arange(len(owners)) < (self.offsets[:-1] + half)[owners]
+        later = ~earlier & enough[owners]
+        return (
+            Visits(self.data, self.events[earlier], offsets_of(half[enough])),
+            Visits(self.data, self.events[later], offsets_of((lengths - half)[enough])),
+        )
+
+    def steps(self) -> np.ndarray:
+        """Per visit, whether it is surely later than the one before, or in a tie with others.
+
+        Of two sequences that start together, visits at the same time have no known order.
+        """
+        data, steps = self.data, np.full(len(self.events), IS_LATER, np.int8)
+        if data.times is None or data.n_units == len(data):
+            return steps
+        seconds, first = data.seconds, _first_events(data)[self.events]
+        tied = ~(starts_of_runs(seconds[self.events]) | starts_of_runs(seconds[first]))
+        steps[tied] = np.where(starts_of_runs(first), TIES, CONTINUES)[tied]
+        steps[self.offsets[:-1]] = IS_LATER
+        return steps
+
+
+def _first_events(data: sm.Sequences) -> np.ndarray:
+    return np.repeat(data.offsets[:-1], data.lengths)
+
+
+def clock_of(data: sm.Sequences, purpose: str) -> pl.Series:
+    data.require_times(purpose)
+    if data.clock is None:
+        raise sm.InputError(
+            f"{purpose} needs dates with times, but these times are plain numbers. "
+            "Say what they count with time_format when reading, such as s for Unix seconds."
+        )
+    return data.clock
+
+
+def bin_names(n_bins: int) -> list[str]:
+    """When each bin starts, such as 08:30."""
+    return [
+        f"{minute // 60:02}:{minute % 60:02}" for minute in range(0, MINUTES, MINUTES // n_bins)
+    ]
