@@ -9,7 +9,7 @@ import lzma
 import sys
 import unicodedata
 import zipfile
-from datetime import datetime
+from datetime import date, datetime, time
 
 import polars as pl
 import pytest
@@ -117,6 +117,13 @@ def test_excel(tmp_path):
     assert (data.times[1], data.event_attributes["cost"][1]) == (datetime(2024, 2, 1, 10, 30), 1.5)
 
 
+def test_excel_with_the_time_of_day_in_its_own_column(tmp_path):
+    days, hours = [date(2024, 1, 14), date(2024, 1, 13)], [time(8), time(9)]
+    frame = pl.DataFrame({"case": "A", "activity": ["y", "x"], "date": days, "time": hours})
+    frame.write_excel(tmp_path / "log.xlsx")
+    assert sm.read(tmp_path / "log.xlsx").times[0] == datetime(2024, 1, 13, 9)
+
+
 XES = """<?xml version="1.0"?><x:log xmlns:x="http://www.xes-standard.org/">
 <global scope="event"><string key="concept:name" value="default"/></global>
 <trace><string key="concept:name" value="NA"/><int key="age" value="30"/>
@@ -137,6 +144,7 @@ def test_xes(read, monkeypatch, block):
     assert data.clock.dt.hour().to_list() == [11, 10]
     assert "1 trace with no events" in notes(data)
     read.refuses(XES.replace("00:00Z", "noon"), "line 8", "log.xes")
+    read.refuses("<log><trace><event/></trace></log>", "--state", "log.xes")
     read.refuses(XES[:-20], "not XML", "log.xes")
 
 
@@ -214,14 +222,14 @@ def test_the_scanner_takes_only_what_is_regular():
         return None if frame is None else frame.rows()
 
     assert scan('"x",2024-02-29T10:00:01.25\n') == [("x", datetime(2024, 2, 29, 10, 0, 1, 250000))]
-    for time in (
+    for cell in (
         "2023-02-29 10:00",
         "2024-04-31 10:00",
         "2024-01-01 24:00",
         "2024-01-01 10:00Z",
         "",
     ):
-        assert scan(f"x,{time}\n") is None
+        assert scan(f"x,{cell}\n") is None
     for text in (
         "x\n",
         'x",2024-01-01 10:00\n',

@@ -73,7 +73,8 @@ def test_roles_can_be_declined(read):
 def test_the_user_is_the_unit_of_sessions(read):
     data = read("User ID,session,page\n,s,a\nu,s,b\nu,t,c\n,v,d\n")
     assert data.units.to_list() == ["u", "u", "(sequence v)"]
-    assert read("user,page\nu,a\nu,b\n").ids == ("u",)
+    for unit in (None, "user"):
+        assert read("user,page\nu,a\nu,b\n", unit=unit).ids == ("u",)
 
 
 def test_session_ids_that_restart_per_user_are_different_sequences(read):
@@ -115,6 +116,10 @@ def test_attributes_get_types(read, cells, values):
     data = read("case;activity;x\n" + "".join(f"{i};a;{cell}\n" for i, cell in enumerate(cells)))
     found = data.sequence_attributes["x"].to_list()
     assert (found, list(map(type, found))) == (values, list(map(type, values)))
+
+
+def test_names_of_columns_are_not_patterns(read):
+    assert read("case,activity,^x$,*\nA,x,1,2\n").sequence_attributes.rows() == [(1, 2)]
 
 
 def test_an_ambiguous_decimal_mark_names_its_option(read):

@@ -37,6 +37,13 @@ def test_columns_of_trips(read):
     assert read("id,from,to\nx,a,b\nx,b,c\n").units.to_list() == ["x", "x"]
 
 
+def test_a_layout_that_is_not_clear_is_not_guessed(read):
+    read.refuses("bike,from,to,state\n1,a,b,CA\n", "--layout")
+    read.refuses("user,path\nu,a b c\n", "--path-separator")
+    read.refuses("id,sequence\n1,A-B-C\n", "--path-separator", layout="paths")
+    read.refuses("patient,drug,x1,x2\np,a,1,2\np,b,3,4\n", "--state")
+
+
 def test_wide(read):
     data = read('"",age,m1,m2,m3\np,30,a,b,NA\nq,NA,a,,c\nr,1,NA,NA,\n')
     assert by_id(data) == {"p": ["a", "b"], "q": ["a", "c"]}
@@ -141,6 +148,7 @@ def test_lines_keep_their_labels_whole(read):
     assert read('"a,b",c d\n', "a.ngram").to_lists() == [["a,b", "c d"]]
     assert read("user page\npage user x\n", "a.txt").to_lists()[0] == ["user", "page"]
     assert read("case\tactivity\nA\tx\n", "a.txt").ids == ("A",)
+    assert read("case activity\nA  x\n", "a.txt").ids == ("A",)
     read.refuses("a,b\n", "no columns", "a.ngram", state="x")
     read.refuses("\n", "no events", "a.ngram")
 

@@ -86,7 +86,16 @@ def _find_layout(columns: Columns) -> str:
         return "paths" if _holds_paths(columns, roles["state"]) else _events_or_baskets(columns)
     if any(_holds_paths(columns, name) for name in columns.matches(names.STATE)):
         return "paths"
-    if columns.matches(names.STATE):
+    if states := columns.matches(names.STATE):
+        if (
+            (places := _pairs(columns)[0])
+            and not columns.matches((names.CASES | names.SESSIONS,))
+            and "sequence" not in roles
+        ):
+            raise InputError(
+                f"{columns.source}: A row may be an event, with {states[0]!r}, or a trip, with "
+                f"{listing(places[0])}. Give {flag('layout', 'events')} or trips."
+            )
         return _events_or_baskets(columns)
     if any(_holds_paths(columns, name) for name in columns.matches(names.PATH)):
         return "paths"
@@ -94,8 +103,15 @@ def _find_layout(columns: Columns) -> str:
         return "trips"
     if columns.matches(names.ITEM) and columns.matches(names.BASKET):
         return _events_or_baskets(columns)
-    timed = columns.matches(names.LESS_USUAL_STATE) and columns.matches(names.TIME)
-    return "wide" if find_series(columns.free) and not timed else "events"
+    timed = "time" in roles or columns.matches(names.TIME)
+    of_events = (timed and columns.matches(names.LESS_USUAL_STATE)) or _has_repeated_ids(columns)
+    return "wide" if find_series(columns.free) and not of_events else "events"
+
+
+def _has_repeated_ids(columns: Columns) -> bool:
+    named = columns.roles.get("sequence")
+    ids = [named] if named else columns.matches((*names.ROW_ID, *names.PEOPLE))
+    return any(columns.sample[name].drop_nulls().is_duplicated().any() for name in ids)
 
 
 def _holds_paths(columns: Columns, name: str) -> bool:
@@ -119,6 +135,10 @@ def _events_or_baskets(columns: Columns) -> str:
 
 def _events(columns: Columns, plan: Plan) -> None:
     columns.require("state", (*names.STATE, *names.LESS_USUAL_STATE))
+    if columns.options.state is None and columns.options.layout is None:
+        _refuse_unsplit_paths(columns)
+    if "unit" in plan.roles and not columns.find("sequence", names.SEQUENCE[:4]):
+        columns.choose("sequence", [plan.roles["unit"]])
     if not columns.declined("sequence"):
         columns.require("sequence", names.SEQUENCE)
     if "time" not in plan.roles and not columns.declined("time"):
@@ -136,6 +156,15 @@ def _events(columns: Columns, plan: Plan) -> None:
     if "end" in plan.roles:
         columns.require("time", names.START)
     columns.find("lifecycle", names.LIFECYCLE)
+
+
+def _refuse_unsplit_paths(columns: Columns) -> None:
+    cells = columns.sample[columns.roles["state"]]
+    if names.key(cells.name) in names.PATH[0] and " " in first_value(cells):
+        raise InputError(
+            f"{columns.source}: A cell of {cells.name!r} may be one event or several. Give "
+            f"{flag('layout', 'events')}, or the {flag('path_separator')}."
+        )
 
 
 def _own_end(columns: Columns) -> None:

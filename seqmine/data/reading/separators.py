@@ -41,6 +41,9 @@ def find_path_separator(paths: pl.Series, where: str) -> str:
     spaced = paths.drop_nulls().head(_SAMPLE).cast(pl.String).str.contains(r"\S \S")
     if likely and 2 * best * len(spaced) < spaced.sum():
         likely.append(" ")
+    dashed = paths.drop_nulls().head(_SAMPLE).cast(pl.String).str.contains(r"^\S+-\S+$")
+    if not likely and not spaced.any() and 2 * dashed.sum() > len(dashed):
+        likely = ["-", " "]
     if len(likely) > 1:
         raise InputError(
             f"Each of {listing(likely)} may separate the steps in {where}. "

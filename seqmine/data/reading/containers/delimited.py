@@ -93,6 +93,8 @@ def find_separator(text: str, options: Options) -> str:
         return min(sum(usual), 1), max(widths.values(), default=0) / max(len(rows), 1)
 
     fits = {separator: fit(separator) for separator in _SEPARATORS if separator in text}
+    if not fits and fit(" ") == (1, 1):
+        return " "
     best = max(fits, key=lambda mark: fits[mark][0] + fits[mark][1], default="\t")
     # If the first row is one name, this is a table of one column, whatever its cells hold.
     first = next((cells for cells in sample_rows(text, best) if not is_remark(cells)), [])

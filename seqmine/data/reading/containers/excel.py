@@ -18,6 +18,7 @@ from seqmine.errors import InputError, listing, unknown
 # calamine allocates the whole rectangle around a sheet's cells, at 32 bytes a cell.
 MAX_CELLS = 50_000_000
 _SAMPLE_ROWS = 200
+_NO_DATE = "1899-12-31 "  # before a time of day that stands alone
 
 
 def batches(source: Source, options: Options, notes: list[str]) -> Iterator[Batch]:
@@ -33,7 +34,9 @@ def batches(source: Source, options: Options, notes: list[str]) -> Iterator[Batc
     header = find_header(list(map(list, first_rows)), options, source.name)
     if header.n_titles:
         notes.append(f"Skipped {counted(header.n_titles, 'row')} above the header.")
-    frame = cells[header.first_row :].select(pl.all().str.normalize("NFC"))
+    frame = cells[header.first_row :].select(
+        pl.all().str.normalize("NFC").str.strip_prefix(_NO_DATE)
+    )
     frame.columns = header.names
     rows = range(header.first_row + 1, cells.height + 1)
     yield without_fillers(Batch(stripped(frame), source.name, rows))

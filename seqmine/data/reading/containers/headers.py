@@ -88,7 +88,7 @@ def _column_names(cells: list[str]) -> list[str]:
     """Distinct names. A column with no name is called by its place."""
     found: dict[str, None] = {}
     for place, cell in enumerate(cells, 1):
-        name = re.sub(ESCAPED, r"\1", cell.strip()) or f"column_{place}"
+        name = names.usable(re.sub(ESCAPED, r"\1", cell.strip())) or f"column_{place}"
         name = name.removeprefix("# ") if place == 1 and names.count_usual([name]) else name
         while name in found:  # An added underscore leaves both alike, so neither is preferred.
             name += "_"

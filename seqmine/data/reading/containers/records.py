@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from seqmine.data.reading import names
 from seqmine.data.reading.batches import Batch, joined
 from seqmine.data.reading.options import Options
 from seqmine.data.reading.sources import Source
@@ -20,7 +21,7 @@ def _flattened(frame: pl.DataFrame) -> pl.DataFrame:
     """Objects become columns such as `user.id`, and decimals floats."""
     while nested := [name for name, dtype in frame.schema.items() if dtype == pl.Struct]:
         frame = frame.unnest(nested, separator=".")
-    return frame.cast({pl.Decimal: pl.Float64})
+    return frame.rename(names.usable).cast({pl.Decimal: pl.Float64})
 
 
 def _failed(source: str, kind: str, error: Exception) -> InputError:

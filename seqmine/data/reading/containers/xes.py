@@ -19,6 +19,7 @@ from seqmine.data.reading.values import compact
 from seqmine.errors import InputError
 
 CASE = "case:concept:name"
+_NAME = "concept:name"
 _TYPED = frozenset({"int", "float", "boolean", "date"})
 
 
@@ -34,14 +35,14 @@ class _Records:
         done = self.waiting[: len(self.waiting) - keep_last]
         del self.waiting[: len(done)]
         if done:
-            keys = dict.fromkeys(chain.from_iterable(done))
+            keys = dict.fromkeys(chain([_NAME], *done))
             columns = {key: list(map(dict.get, done, repeat(key))) for key in keys}
             schema = dict.fromkeys(keys, pl.String)
-            self.frames.append(pl.DataFrame(columns, schema, height=len(done)))
+            self.frames.append(pl.DataFrame(columns, schema))
 
     def table(self) -> pl.DataFrame:
         self.flush(keep_last=False)
-        return joined(self.frames)
+        return joined(self.frames).rename(names.usable)
 
 
 class _Log:
@@ -130,8 +131,10 @@ def batches(source: Source, options: Options, notes: list[str]) -> Iterator[Batc
         _typed(records, log.typed, options, notes) for records in (log.events, log.traces)
     )
     owners = np.array(log.owners)
+    if events[_NAME].null_count() == events.height:
+        events = events.drop(_NAME)
     columns = {CASE: compact(_ids(traces, source, notes)).gather(owners), **events.to_dict()}
-    for column in traces.drop("concept:name", strict=False):
+    for column in traces.drop(_NAME):
         name = f"case:{column.name}" if column.name in columns else column.name
         columns[name] = column.gather(owners)
     yield Batch(pl.DataFrame(columns), source.name, np.array(log.events.lines), "typed", "line")
@@ -149,9 +152,8 @@ def _typed(records: _Records, keys: set[str], options: Options, notes: list[str]
 def _ids(traces: pl.DataFrame, source: Source, notes: list[str]) -> pl.Series:
     """Each trace is a sequence of its own, even if its name is missing or repeats."""
     ids = f"{source.path.name}:" + pl.int_range(1, traces.height + 1, eager=True).cast(pl.String)
-    if "concept:name" in traces:
-        given = traces["concept:name"].cast(pl.String)
-        ids = given.zip_with(given.is_not_null(), ids)
+    given = traces[_NAME].cast(pl.String)
+    ids = given.zip_with(given.is_not_null(), ids)
     if repeats := len(ids) - ids.n_unique():
         notes.append(
             f"{counted(repeats, 'trace')} with the name of an earlier one: #2, … is added."

@@ -45,7 +45,7 @@ def read_lines(sources: list[Source], options: Options, notes: list[str]) -> Seq
         raise InputError(f"{name} has no events.")
     steps, lengths = split_paths(lines, separator)
     lengths, attributes = lengths[lengths > 0], pl.DataFrame()
-    if options.count is not None:
+    if options.count:
         steps, lengths, attributes = _with_counts(steps, lengths, options)
     if not len(steps):
         raise InputError(f"{name} has no events.")
