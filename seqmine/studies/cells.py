@@ -75,6 +75,7 @@ def held_out_halves(data: Sequences, seed: int) -> tuple[Sequences, Sequences]:
     """The test part of `explore`, divided again by the same rule."""
     test = Holdout.of(data, None, seed).test
     again = Holdout.of(test, None, seed)
+    assert again.test_events is not None
     # `again.mining` may lack attributes that the hypotheses need.
     return test.take_events(np.delete(np.arange(test.n_events), again.test_events)), again.test
 

@@ -1,6 +1,7 @@
 """Digests that are the same in the next process, unless data, settings or code have changed."""
 
 import copyreg
+import dis
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import fields
@@ -76,7 +77,7 @@ class Fingerprints:
             return [module, name, self._package(module)]
         if isinstance(value, type):
             return [name, value.__bases__, _members(value)]
-        used = {key: value.__globals__.get(key) for key in _names(value.__code__)}
+        used = {key: value.__globals__.get(key) for key in _globals(value.__code__)}
         enclosed = [cell.cell_contents for cell in value.__closure__ or ()]
         return [value.__code__, value.__defaults__, value.__kwdefaults__, enclosed, used]
 
@@ -106,11 +107,11 @@ def _members(kind: type) -> Mapping[str, Any]:
     }
 
 
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
+def _globals(code: CodeType) -> Iterator[str]:
+    yield from (step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL")
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _names(constant)
+            yield from _globals(constant)
 
 
 def _reduced(value: Any) -> list[Any]:

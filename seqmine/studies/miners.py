@@ -31,7 +31,7 @@ def as_miner(miner: Any) -> Miner:
 
 
 def _own_fields(miner: Miner) -> dict[str, Field]:
-    found = fields(miner) if is_dataclass(miner) else ()
+    found: tuple[Field, ...] = fields(miner) if is_dataclass(miner) else ()
     return {field.name: field for field in found if field.init and field.name != "name"}
 
 

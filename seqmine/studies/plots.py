@@ -34,7 +34,10 @@ def plot_ranks(ranks: Ranks, ax: Axes | None) -> Axes:
         end = (left, top + place) if is_left else (right, top + k - 1 - place)
         ax.plot([mean, mean, end[0]], [0, end[1], end[1]], color=PALETTE[0], linewidth=1.2)
         words = f"{caption(name, 34, lines=2)}  {mean:.2f}"
-        side = {"xytext": (-4 if is_left else 4, 0), "ha": "right" if is_left else "left"}
+        side: dict[str, Any] = {
+            "xytext": (-4 if is_left else 4, 0),
+            "ha": "right" if is_left else "left",
+        }
         ax.annotate(words, end, textcoords="offset points", va="center", fontsize=9, **side)
     for row, clique in enumerate(cliques, 1):
         span = [mean_of[clique[0]] - 0.005 * k, mean_of[clique[-1]] + 0.005 * k]
@@ -94,6 +97,6 @@ def _draw_rates(ax: Axes, rates: pl.DataFrame, miners: list[str]) -> list[Any]:
     ax.axhline(LEVEL, color=GREY, linestyle="--", linewidth=1, zorder=0)
     ax.set(xlim=(effects[0] - gap / 2, effects[-1] + gap / 2), ylim=(-0.03, 1.03))
     ax.set_xticks(effects, [f"{effect:g}" for effect in effects])
-    ax.set(xlabel="effect", ylabel="power" if effects[0] > 0 else "share of runs with a finding")
+    ax.set(xlabel="effect", ylabel="share of runs with a finding")
     ax.set_title(caption(rates["generator"][0], 34, lines=2), fontsize=10)
     return handles

@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 from study_helpers import Shotgun, Splitter, Trouble, small
 
 import seqmine as sm
@@ -36,22 +37,26 @@ def test_a_cell_agrees_with_compare_on_the_last_quarter():
     expected = compared.table().row(by_predicate=pl.col("hypothesis") == "flag", named=True)
     for name in ("log_evidence", "log_bayes_factor", "gain_bits", "gain_se"):
         assert found[name] == pytest.approx(expected[name])
-    assert found["accuracy"] > found["baseline_accuracy"]
+    scoring = Scoring.of(mined["flag"], held_out_halves(data, 0)[1])
+    assert found["accuracy"] == accuracy(scoring, np.arange(250 * 7))
 
 
-def test_proposing_many_hypotheses_does_not_pay():
-    best_on_test, reported = [], []
-    for seed in range(20):
-        data = small("chain", seed=seed)
+def test_proposing_many_hypotheses_does_not_flatter_a_miner():
+    excess = {"best on the test part": [], "reported": []}
+    for seed in range(40):
+        data, fresh = small("chain", n=4000, seed=seed).split(0.05)
         result = sm.explore(data, [Shotgun()], seed=seed, budget=sm.Budget(30))
-        best_on_test.append(result.table()["gain_bits"][0])
-        reported.append(cell(data, Shotgun(), seed, max_hypotheses=30)["gain_bits"])
-
-    def t(gains):
-        return np.mean(gains) / np.std(gains, ddof=1) * np.sqrt(len(gains))
-
-    assert t(best_on_test) > 5
-    assert t(reported) < 2
+        found, best = (
+            cell(data, Shotgun(), seed, max_hypotheses=30),
+            result.table().row(0, named=True),
+        )
+        base = Scoring.of(result.hypotheses["baseline"], fresh).log_predictions()
+        for errors, row in zip(excess.values(), (best, found), strict=True):
+            nats = Scoring.of(result.hypotheses[row["hypothesis"]], fresh).log_predictions() - base
+            errors.append(row["gain_bits"] - nats.mean() / np.log(2))
+    t = {name: stats.ttest_1samp(errors, 0).statistic for name, errors in excess.items()}
+    assert t["best on the test part"] > 4
+    assert abs(t["reported"]) < 2
 
 
 @pytest.mark.parametrize(("how", "status"), [("nothing", "ok"), ("decline", "not applicable")])
