@@ -70,17 +70,17 @@ def prepare(data: sm.Sequences, **given: Any) -> sm.Sequences:
 
 def _relabel(data: sm.Sequences, asked: dict[str, Any]) -> sm.Sequences:
     if asked["rename"]:
-        data = data.rename(_read_mapping(asked["rename"], "old", "new"))
+        data = data.rename(read_mapping(asked["rename"], "old", "new"))
     hierarchy, separator, level = asked["hierarchy"], asked["level_separator"], asked["level"]
     if bool(hierarchy) != bool(separator):
-        parents = _read_mapping(hierarchy, "child", "parent") if hierarchy else None
+        parents = read_mapping(hierarchy, "child", "parent") if hierarchy else None
         data = data.roll_up(parents, separator=separator, level=1 if level is None else level)
     elif hierarchy or level is not None:
         raise InputError("To roll up, give either --hierarchy or --level-separator.")
     return data if asked["pool_rare"] is None else data.pool_rare(asked["pool_rare"])
 
 
-def _read_mapping(path: Path, key: str, value: str) -> dict[str, str]:
+def read_mapping(path: Path, key: str, value: str) -> dict[str, str]:
     """The pairs of a table with two columns. A row with no second label changes nothing."""
     from seqmine.data.reading import read_table
 

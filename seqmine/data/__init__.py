@@ -3,6 +3,7 @@
 from seqmine.data import reading
 from seqmine.data.counting import Tally, find, offsets_of, pack, starts_of_runs, tally
 from seqmine.data.labels import Alphabet, Label, text
+from seqmine.data.preparing.events import duration
 from seqmine.data.reading import read, read_table
 from seqmine.data.sequences import Origin, Sequences, Transitions
 from seqmine.data.tracks import grid_tracks
@@ -14,6 +15,7 @@ __all__ = [
     "Sequences",
     "Tally",
     "Transitions",
+    "duration",
     "find",
     "grid_tracks",
     "offsets_of",

@@ -1,4 +1,5 @@
 from .budget import TooManyPatterns as TooManyPatterns
+from .constraints import least_support as least_support
 from .orders.progress import Progress as Progress
 from .orders.results import PartialOrder as PartialOrder
 from .orders.results import PartialOrders as PartialOrders
