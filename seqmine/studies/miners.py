@@ -1,11 +1,13 @@
 """The miners of a study, each with its parameters and its budget."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import MISSING, Field, dataclass, fields, is_dataclass, replace
-from typing import Any
+from typing import Any, NoReturn
 
 from seqmine.errors import InputError, unknown
 from seqmine.mining import Budget, Miner, load_miner
+from seqmine.mining.registry import miner_names
 from seqmine.studies.grids import alternatives, labelled, points
 
 _BUDGET = {field.name: field for field in fields(Budget)}
@@ -28,6 +30,23 @@ def as_miner(miner: Any) -> Miner:
     if isinstance(miner, type) or not isinstance(miner, Miner):
         raise InputError(f"{miner!r} is no miner. Give a name, or an object with name and mine.")
     return miner
+
+
+class _Unloadable:
+    def __init__(self, name: str, message: str) -> None:
+        self.name, self.message = name, message
+
+    def mine(self, *_: Any, **__: Any) -> NoReturn:
+        raise ImportError(self.message)
+
+
+def installed() -> Iterator[Miner]:
+    """All miners. A plugin that can't be loaded fails in its own cells, and stops no others."""
+    for name in miner_names():
+        try:
+            yield as_miner(name)
+        except InputError as error:
+            yield _Unloadable(name, str(error))
 
 
 def _own_fields(miner: Miner) -> dict[str, Field]:

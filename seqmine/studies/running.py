@@ -13,7 +13,6 @@ from typing import Any, Literal
 import polars as pl
 
 from seqmine.errors import InputError, whole_number
-from seqmine.mining.registry import miner_names
 from seqmine.runtime import n_threads, progress
 from seqmine.runtime.files import PathLike
 from seqmine.studies.cells import COLUMNS, FAILED, failed, run_cell
@@ -21,7 +20,7 @@ from seqmine.studies.datasets import Dataset, dataset_entry
 from seqmine.studies.fingerprints import Fingerprints
 from seqmine.studies.grids import by_label
 from seqmine.studies.journal import Journal, open_journal
-from seqmine.studies.miners import Variant, miner_entry
+from seqmine.studies.miners import Variant, installed, miner_entry
 from seqmine.studies.result import Study
 from seqmine.studies.study_file import read_study
 from seqmine.studies.workers import Failure, run_tasks
@@ -73,7 +72,7 @@ def study(
         repeats, seed = _either(repeats, file.repeats), _either(seed, file.seed)
     cells = _plan(
         by_label("datasets", datasets, dataset_entry),
-        by_label("miners", _either(miners, miner_names()), miner_entry),
+        by_label("miners", _either(miners, installed()), miner_entry),
         whole_number("repeats", _either(repeats, _REPEATS), 1),
         whole_number("seed", _either(seed, 0)),
     )

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from contextlib import closing
+from importlib.metadata import EntryPoint
 
 import polars as pl
 import psutil
@@ -135,6 +136,17 @@ def test_generators_without_an_effect_give_independent_false_alarm_runs():
     study = sm.study([datasets, generated("chain", n_sequences=40)], Trouble(), repeats=2)
     assert study.table()["log_evidence"].n_unique() == 6
     assert study.power().select(pl.col("measure").unique()).item() == "false alarms"
+
+
+@pytest.mark.usefixtures("in_process")
+def test_a_broken_plugin_stops_only_a_study_that_names_it(monkeypatch):
+    targets = {"broken": "no_such_module:Miner", "trouble": "study_helpers:Trouble"}
+    entries = [EntryPoint(*entry, "seqmine.miners") for entry in targets.items()]
+    monkeypatch.setattr("seqmine.mining.registry.entry_points", lambda group: entries)
+    found = sm.study("soccer", repeats=1).table()
+    assert found.select("miner", "status").rows() == [("broken", "failed"), ("trouble", "ok")]
+    with pytest.raises(sm.InputError, match="'broken' can't be loaded"):
+        sm.study("soccer", "broken")
 
 
 def test_a_journal_in_use_or_another_file_is_left_alone(tmp_path):
