@@ -12,20 +12,17 @@ import seqmine as sm
 from seqmine.cli import Json, Plot, Seed, Top, emit, reads_data
 from seqmine.errors import InputError
 
-_PANEL = "Constraints"
 _DEFAULT_K = 1000
 _KEYWORD = re.compile(r"(?<![\w'])(m(?:in|ax)_[a-z_]+)(=?)")
 
 
-def _constraint(kind: Any, text: str, **more: Any) -> Any:
-    return Annotated[kind | None, Option(help=text, rich_help_panel=_PANEL, **more)]
+def _constraint(text: str) -> Any:
+    return Option(help=text, rich_help_panel="Constraints")
 
 
 MinCount = Annotated[int | None, Option(help="The least support, as a number of sequences.")]
 MinFraction = Annotated[float | None, Option(help="The least support, as a share from 0 to 1.")]
-MaxLength = Annotated[
-    int | None, Option(help="The most items in a pattern.", rich_help_panel=_PANEL)
-]
+MaxLength = Annotated[int | None, _constraint("The most items in a pattern.")]
 MaxPatterns = Annotated[int | None, Option(help="Stop with an error past this many patterns.")]
 MaxWork = Annotated[int | None, Option(help="Stop with an error past this many steps of search.")]
 Export = Annotated[
@@ -65,14 +62,26 @@ def command(
     min_confidence: Annotated[
         float | None, Option(help="List the rules with this confidence or more. By default 0.5.")
     ] = None,
-    min_length: Annotated[int, Option(help="The fewest items.", rich_help_panel=_PANEL)] = 1,
+    min_length: Annotated[int, _constraint("The fewest items.")] = 1,
     max_length: MaxLength = None,
-    require: _constraint(list[str], "An item that each pattern has. Repeat for more.") = None,
-    exclude: _constraint(list[str], "An item that no pattern has. Repeat for more.") = None,
-    max_gap: _constraint(int, "The most steps between two events; 1 is contiguous.") = None,
-    max_span: _constraint(int, "The most steps from the first event to the last.") = None,
-    max_time_gap: _constraint(str, "The most time between two events, such as 30m.") = None,
-    max_time_span: _constraint(str, "The most time from the first event to the last.") = None,
+    require: Annotated[
+        list[str] | None, _constraint("An item that each pattern has. Repeat for more.")
+    ] = None,
+    exclude: Annotated[
+        list[str] | None, _constraint("An item that no pattern has. Repeat for more.")
+    ] = None,
+    max_gap: Annotated[
+        int | None, _constraint("The most steps between two events; 1 is contiguous.")
+    ] = None,
+    max_span: Annotated[
+        int | None, _constraint("The most steps from the first event to the last.")
+    ] = None,
+    max_time_gap: Annotated[
+        str | None, _constraint("The most time between two events, such as 30m.")
+    ] = None,
+    max_time_span: Annotated[
+        str | None, _constraint("The most time from the first event to the last.")
+    ] = None,
     max_patterns: MaxPatterns = None,
     max_work: MaxWork = None,
     matches: Annotated[

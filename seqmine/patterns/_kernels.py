@@ -3,7 +3,8 @@
 Indices are unsigned, which spares the check for negative ones in every access.
 """
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 import numpy as np
 
@@ -13,6 +14,10 @@ from seqmine.runtime import kernel
 LAST = 1  # the item doesn't occur again in its sequence
 FIRST = 2  # the first cell of its event
 OPEN = 4  # in a projection: the item may join the pattern's last itemset here
+
+# Numba turns a mix of signed and unsigned integers into floats, so values are cast as they load.
+signed = cast("Callable[[Any], int]", np.int64)
+unsigned = cast("Callable[[Any], int]", np.uint32)
 
 # These kernels allocate nothing, so they can do without reference counts.
 lean = kernel(_nrt=False)
@@ -35,7 +40,7 @@ def fill_index(
         for event in range(begin, index.offsets[sequence + 1]):
             starts[event] = n
             flags = LAST | FIRST
-            first, stop = np.int64(event), np.int64(event + 1)
+            first, stop = signed(event), signed(event + 1)
             if len(offsets):
                 first, stop = offsets[event], offsets[event + 1]
             for place in range(first, stop):
@@ -90,14 +95,14 @@ def _join(index: Any, reach: np.ndarray, earliest: bool, code: int, stack: Any, 
     ends, limits, tops = stack
     at, stop = tops[depth - 1], tops[depth]
     step = 1 - (code & 1)
-    place = np.int64(index.item_offsets[code >> 1])
-    last = np.int64(index.item_offsets[(code >> 1) + 1])
+    place = signed(index.item_offsets[code >> 1])
+    last = signed(index.item_offsets[(code >> 1) + 1])
     n = stop
     while at < stop:
         place = _gallop(index.postings, place, last, ends[at] + step)
         if place == last:
             break
-        event = np.int64(index.postings[place])
+        event = signed(index.postings[place])
         # The latest end has the furthest reach and the latest start, so no other can do better.
         at = _gallop(ends, at + 1, stop, event - step + 1) - 1
         if event < (min(reach[ends[at]], limits[at]) if step else ends[at] + 1):
@@ -128,7 +133,7 @@ def find_sequences(
             while shared < most and codes[before + shared] == codes[begin + shared]:
                 shared += 1
         for depth in range(shared, length):
-            code = np.int64(codes[begin + depth])
+            code = signed(codes[begin + depth])
             if depth:
                 top = _join(index, windows.reach, earliest, code, stack, depth)
             else:

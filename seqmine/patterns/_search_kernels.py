@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from seqmine.patterns._kernels import FIRST, LAST, OPEN, inner, lean
+from seqmine.patterns._kernels import FIRST, LAST, OPEN, inner, lean, signed, unsigned
 
 FREQUENT, CLOSED, MAXIMAL = range(3)
 DONE, PAUSED, CRAMPED, TOO_LONG = range(4)
@@ -55,7 +55,7 @@ def grow(index: Any, windows: Any, sets: Any, rules: Any, space: Any, tally: Any
         state[WORK] += _WORK_PER_NODE + (end - begin) // 4 * _WORK_PER_ENTRY
 
         cells = index.cells if depth == 1 else arena
-        touched = np.int64(0)
+        touched = signed(0)
         if depth < rules.max_length or rules.prune:
             if windows is not None:
                 state[LAST_ITEM] = code >> 1
@@ -118,7 +118,7 @@ def _seed(index: Any, windows: Any, item: int, arena: np.ndarray) -> int:
             arena[n], arena[n + 1], arena[n + 2] = sequence, event, windows.span[event]
             n += 4
         elif n == 0 or arena[n - 4] != sequence:
-            cell = np.int64(index.starts[event])
+            cell = signed(index.starts[event])
             while index.cells[cell] >> 3 != item:
                 cell += 1
             arena[n], arena[n + 1] = sequence, cell
@@ -134,20 +134,20 @@ def _count(
     """Count the sequences in which each code can follow. Return how many codes were touched."""
     counts, touched, stamps, state = tally.counts, tally.touched, tally.stamps, tally.state
     anchor, mask = last << 2, ~7 | last << 2  # the cells that complete the last itemset
-    n, work, tick = np.uint32(0), 0, state[TICK]
+    n, work, tick = unsigned(0), 0, state[TICK]
     for entry in range(begin, end, 4):
-        start, stop = np.int64(arena[entry + 1]), np.int64(arena[entry + 2])
+        start, stop = signed(arena[entry + 1]), signed(arena[entry + 2])
         work += stop - start
         later = start + 1
         if sets is not None:
             tick += 1
             for at in range(start, stop):
-                if cells[np.uint32(at)] & mask == anchor:
+                if cells[unsigned(at)] & mask == anchor:
                     other = at + 1
-                    while other < stop and not cells[np.uint32(other)] & FIRST:
-                        code = np.uint32(cells[np.uint32(other)] >> 2 | 1)
+                    while other < stop and not cells[unsigned(other)] & FIRST:
+                        code = unsigned(cells[unsigned(other)] >> 2 | 1)
                         touched[n] = code
-                        n = np.uint32(n + (counts[code] == 0))
+                        n = unsigned(n + (counts[code] == 0))
                         counts[code] += stamps[code] != tick
                         stamps[code] = tick
                         other += 1
@@ -155,14 +155,14 @@ def _count(
                     if at == start:
                         later = other
         for at in range(later, stop):
-            cell = cells[np.uint32(at)]
-            code = np.uint32(cell >> 3 << 1)
+            cell = cells[unsigned(at)]
+            code = unsigned(cell >> 3 << 1)
             touched[n] = code
-            n = np.uint32(n + ((counts[code] == 0) & cell & LAST))
+            n = unsigned(n + ((counts[code] == 0) & cell & LAST))
             counts[code] += cell & LAST
     state[WORK] += work
     state[TICK] = tick
-    return np.int64(n)
+    return signed(n)
 
 
 @inner
@@ -174,7 +174,7 @@ def _count_bits(arena: np.ndarray, begin: int, end: int, letters: int, n: int, t
     for block in range(begin, end, 4 * 255):
         a = b = c = d = 0
         for entry in range(block, min(block + 4 * 255, end), 4):
-            bits = np.int64(arena[np.uint32(entry + 3)])
+            bits = signed(arena[unsigned(entry + 3)])
             bits |= bits >> 4 << 32
             a, b = a + (bits & ones), b + (bits >> 1 & ones)
             c, d = c + (bits >> 2 & ones), d + (bits >> 3 & ones)
@@ -191,16 +191,16 @@ def _scan_windows(
     cells, starts, counts, state = index.cells, index.starts, tally.counts, tally.state
     n = 0
     for entry in range(begin, end, 4):
-        event, limit = np.int64(arena[entry + 1]), np.int64(arena[entry + 2])
-        stop = min(np.int64(reach[event]), limit)
+        event, limit = signed(arena[entry + 1]), signed(arena[entry + 2])
+        stop = min(signed(reach[event]), limit)
         if entry + 4 < end:  # What lies past the next end is best reached from that one.
             stop = min(stop, arena[entry + 5] + 1)
         state[TICK] += entry == begin or arena[entry] != arena[entry - 4]
-        state[WORK] += 3 * (starts[stop] - np.int64(starts[event]))
+        state[WORK] += 3 * (starts[stop] - signed(starts[event]))
         for other in range(event, stop):
-            joins = np.int64(other == event)
+            joins = signed(other == event)
             for at in range(starts[other], starts[other + 1]):
-                code = np.int64(cells[at]) >> 3 << 1 | joins
+                code = signed(cells[at]) >> 3 << 1 | joins
                 if joins and code >> 1 <= state[LAST_ITEM]:
                     continue
                 if not write:
@@ -245,7 +245,7 @@ def _choose(n_touched: int, min_count: int, bits: np.ndarray, tally: Any) -> tup
         code = touched[at]
         children[at, 0], children[at, 1] = code, counts[code]
         children[at, 2] = max(counts[code], tally.sizes[code])
-        most, ahead = max(most, np.int64(counts[code])), ahead | bits[code >> 1]
+        most, ahead = max(most, signed(counts[code])), ahead | bits[code >> 1]
         counts[code] = tally.sizes[code] = 0
     return n, most, ahead
 
@@ -275,14 +275,14 @@ def _project(
     """Write the children's entries, and with `copy` the shortened sequences. Return the new top."""
     kept, cursors, work = tally.kept, tally.cursors, 0
     for entry in range(begin, end, 4):
-        start, stop = arena[entry + 1] + 1, np.int64(arena[entry + 2])
+        start, stop = arena[entry + 1] + 1, signed(arena[entry + 2])
         work += stop - start
         if copy:
             first = top
             for at in range(start, stop):
-                cell = cells[np.uint32(at)]
-                arena[np.uint32(top)] = cell
-                top += kept[np.uint32(cell >> 3 << 1)] != 0
+                cell = cells[unsigned(at)]
+                arena[unsigned(top)] = cell
+                top += kept[unsigned(cell >> 3 << 1)] != 0
             start, stop = first, top
         _deliver(arena, arena[entry], start, stop, kept, cursors)
         work += 2 * (stop - start)
@@ -298,16 +298,16 @@ def _project_itemsets(
     kept, cursors, stamps, state = tally.kept, tally.cursors, tally.stamps, tally.state
     anchor, mask = last << 2, ~7 | last << 2
     for entry in range(begin, end, 4):
-        start, stop = arena[entry + 1] + 1, np.int64(arena[entry + 2])
+        start, stop = arena[entry + 1] + 1, signed(arena[entry + 2])
         first, later = top, top
         opened, beyond, starts = 1, 0, 0
         for at in range(start, stop):
-            cell = cells[np.uint32(at)]
+            cell = cells[unsigned(at)]
             if cell & FIRST:
                 opened, beyond, starts = 0, 1, FIRST
             code = cell >> 3 << 1
-            keep = beyond & (kept[np.uint32(code)] != 0) | opened & (kept[np.uint32(code + 1)] != 0)
-            arena[np.uint32(top)] = cell & ~(FIRST | OPEN) | starts | opened * OPEN
+            keep = beyond & (kept[unsigned(code)] != 0) | opened & (kept[unsigned(code + 1)] != 0)
+            arena[unsigned(top)] = cell & ~(FIRST | OPEN) | starts | opened * OPEN
             top += keep
             later += keep & ~beyond
             starts &= keep - 1
@@ -329,14 +329,14 @@ def _deliver(
     arena: np.ndarray, sequence: int, start: int, stop: int, kept: np.ndarray, cursors: np.ndarray
 ) -> None:
     """Give each child its item's first cell. Going backwards, that is the one written last."""
-    bits = np.uint32(0)
+    bits = unsigned(0)
     for at in range(stop - 1, start - 1, -1):
-        cell = arena[np.uint32(at)]
-        code = np.uint32(cell >> 3 << 1)
+        cell = arena[unsigned(at)]
+        code = unsigned(cell >> 3 << 1)
         if cursors[code]:
-            after = np.uint32(cursors[code] + 4 * (cell & LAST))
+            after = unsigned(cursors[code] + 4 * (cell & LAST))
             cursors[code] = after
-            entry = np.int64(np.uint32(after - 4))
+            entry = signed(unsigned(after - 4))
             arena[entry], arena[entry + 1] = sequence, at
             arena[entry + 2], arena[entry + 3] = stop, bits
         bits |= kept[code]
@@ -347,14 +347,14 @@ def _fingerprint(arena: np.ndarray, begin: int, end: int) -> int:
     """A 64-bit hash of the set of sequences: the sum of SplitMix64's finaliser over them."""
     total, before = np.uint64(0), -1
     for entry in range(begin, end, 4):
-        sequence = np.int64(arena[entry])
+        sequence = signed(arena[entry])
         if sequence != before:
             x = np.uint64(sequence + 1) * np.uint64(0x9E3779B97F4A7C15)
             x = (x ^ x >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
             x = (x ^ x >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
             total += x ^ x >> np.uint64(31)
         before = sequence
-    return np.int64(total)
+    return signed(total)
 
 
 @inner
@@ -372,7 +372,7 @@ def _drop_latecomers(
     barrier = -1
     for entry in range(begin, end, 4):
         beyond, passed = False, False
-        for at in range(arena[entry + 1] + 1, np.int64(arena[entry + 2])):
+        for at in range(arena[entry + 1] + 1, signed(arena[entry + 2])):
             if cells[at] & FIRST:
                 if passed:
                     break
@@ -401,12 +401,12 @@ def _is_redundant(
     with code `i`, and `2 i + 1` is inside it. `path.slots` has each slot's range of cells.
     """
     cells, starts, codes, slots = index.cells, index.starts, path.codes, path.slots
-    insertions, seen, n = path.insertions, path.seen, np.int64(-1)
+    insertions, seen, n = path.insertions, path.seen, signed(-1)
     for entry in range(path.begins[depth - 1], path.ends[depth - 1], 4):
         if windows is None:
-            first = np.int64(index.offsets[arena[entry]])
+            first = signed(index.offsets[arena[entry]])
             event = _open_slots(cells, starts, sets, codes, depth, first, slots)
-            state[WORK] += 3 * (starts[event + 1] - np.int64(starts[first]))
+            state[WORK] += 3 * (starts[event + 1] - signed(starts[first]))
         else:
             _open_windows(index, windows, sets, arena, entry, depth, path)
         if n < 0:
@@ -433,7 +433,7 @@ def _holds(
     cells: np.ndarray, starts: np.ndarray, event: int, codes: np.ndarray, at: int, stop: int
 ) -> bool:
     """Whether the event has all the items of `codes[at:stop]`."""
-    cell = np.int64(starts[event])
+    cell = signed(starts[event])
     while at < stop and cell < starts[event + 1]:
         at += cells[cell] >> 3 == codes[at] >> 1
         cell += 1
@@ -454,7 +454,7 @@ def _open_slots(
 
     A slot runs from the earliest place of what is before it, to the latest of what is after it.
     """
-    at = np.int64(0)
+    at = signed(0)
     while at < depth:
         stop = at + 1
         while sets is not None and stop < depth and codes[stop] & 1:
@@ -486,9 +486,9 @@ def _open_windows(
     """Set the slots for the match that led to this entry."""
     starts, slots = index.starts, path.slots
     for at in range(depth - 1, -1, -1):
-        event = first = np.int64(arena[entry + 1])
+        event = first = signed(arena[entry + 1])
         if at:
-            entry = np.int64(arena[entry + 3])
+            entry = signed(arena[entry + 3])
             first = arena[entry + 1] + 1
         else:  # An earlier start must reach this one, and leave the span's end where it is.
             limit = windows.span[event]
@@ -548,7 +548,7 @@ def _narrow_later(index: Any, depth: int, end: int, n: int, state: np.ndarray, p
     while path.codes[final] & 1:
         final -= 1
     slot = 2 * final + 1
-    for event in range(end + 1, np.int64(index.offsets[index.owners[end] + 1])):
+    for event in range(end + 1, signed(index.offsets[index.owners[end] + 1])):
         if n == 0 or path.insertions[0, 0] != slot:
             break
         if _holds(cells, starts, event, path.codes, final, depth):
@@ -577,8 +577,8 @@ def _ends_alike(
         code = item << 1 if step < at else path.codes[step]
         target, n = path.trials[step & 1], 0
         for entry in range(begin, end, 4):
-            event, limit = np.int64(source[entry + 1]), np.int64(source[entry + 2])
-            stop = event + 1 if code & 1 else min(np.int64(reach[event]), limit)
+            event, limit = signed(source[entry + 1]), signed(source[entry + 2])
+            stop = event + 1 if code & 1 else min(signed(reach[event]), limit)
             if entry + 4 < end:
                 stop = min(stop, source[entry + 5] + 1)
             state[WORK] += _WORK_PER_ENTRY + stop - event

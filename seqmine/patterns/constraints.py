@@ -121,9 +121,10 @@ def _optional(name: str, value: int | None, least: int) -> int | None:
 def _codes(data: Sequences, labels: Iterable[Label] | None) -> tuple[int, ...]:
     if labels is None:
         return ()
-    one = isinstance(labels, str) or not isinstance(labels, Iterable)
+    if isinstance(labels, str) or not isinstance(labels, Iterable):
+        labels = [labels]
     alphabet = Alphabet(data.states)
-    return tuple(sorted({alphabet.code(label, "item") for label in ([labels] if one else labels)}))
+    return tuple(sorted({alphabet.code(label, "item") for label in labels}))
 
 
 def _seconds(data: Sequences, name: str, value: Duration | None) -> float | None:

@@ -171,7 +171,7 @@ class Patterns(Tabular, Sequence[Pattern]):
 
     def matches(self, *, every: bool = False) -> pl.DataFrame:
         """The rows of each pattern's `matches`, after a column with the pattern."""
-        columns = {"sequence": self.data.id_column.dtype, "index": pl.Int64}
+        columns: dict[str, Any] = {"sequence": self.data.id_column.dtype, "index": pl.Int64}
         empty = pl.DataFrame(
             schema={"pattern": pl.String, **columns, "positions": pl.List(pl.Int64)}
         )
