@@ -3,8 +3,8 @@
     python benchmarks/anomalies_plugin.py [PYTHON FOLDER]
 
 FOLDER is a checkout of tlarock/hypa, and PYTHON an interpreter with its needs: pathpy2, NetworkX,
-SciPy below 1.11 and NumPy below 1.24. Both peers call SciPy's hypergeom.cdf, at about a millisecond
-per path on the whole data, so they get the first games only. Their time on that part is a lower
+SciPy below 1.11 and NumPy below 1.24. Both peers call SciPy's hypergeom.cdf for each of 3.3 million
+paths, which takes too long, so they get the first games only. Their time on that part is a lower
 bound for the whole, on which a sample of the scores is checked.
 """
 
@@ -58,12 +58,12 @@ def with_authors(games: list[list[str]], python: str, folder: str) -> tuple[floa
     return json.loads(subprocess.check_output(command, input=json.dumps(games), text=True))
 
 
-def check(table: pl.DataFrame, theirs: dict[str, float], peer: str) -> None:
+def check(table: pl.DataFrame, theirs: dict[str, float], peer: str, within: float) -> None:
     paths = table["path"].list.join(",")
     assert set(paths) == set(theirs)
     gap = np.abs(table["score"].to_numpy() - [theirs[path] for path in paths]).max()
-    print(f"{len(paths):,} scores are within {gap:.1g} of those from {peer}.")
-    assert gap < 1e-3
+    print(f"{len(paths):,} scores are within {gap:.2g} of those from {peer}.")
+    assert gap < within
 
 
 def main() -> None:
@@ -83,11 +83,12 @@ def main() -> None:
     part_seconds, table = timed(lambda: ours(part))
     games = part.to_lists()
     seconds, scores = timed(lambda: with_scipy(games), 1, warm_up=False)
-    check(table, scores, "SciPy")
+    check(table, scores, "SciPy", 1e-4)
     compared(f"first {GAMES:,} games", "SciPy", seconds, part_seconds, 10)
     if len(sys.argv) == 3:
         seconds, scores = with_authors(games, *sys.argv[1:])
-        check(table, scores, "hypa")
+        # Rounding in each pass of their fit moves Ξ by up to 0.5% from the exact one.
+        check(table, scores, "hypa", 2e-3)
         compared(f"first {GAMES:,} games", "hypa", seconds, part_seconds, 10)
         compared(f"ours on all games, theirs on {GAMES:,}", "hypa", seconds, whole_seconds, 10)
 

@@ -45,9 +45,13 @@ class Beginnings:
 
     @cached_property
     def parents(self) -> np.ndarray:
-        """A head shrinks toward the longest other head in which it ends."""
+        """A head shrinks toward the longest other head in which it ends, or else toward group 0.
+
+        So all other transitions keep the pooled rows. As a group beside the heads, their many
+        counts would differ so little from those rows that the level's strength became infinite.
+        """
         groups = {run: group for group, run in enumerate(self._runs)}
-        shorter = ((groups.get(run[i:], -1) for i in range(1, len(run))) for run in self._runs)
+        shorter = ((groups.get(run[i:], 0) for i in range(1, len(run))) for run in self._runs)
         return np.array([max(found, default=-1) for found in shorter], np.int32)
 
     def assign(self, data: sm.Sequences) -> np.ndarray:

@@ -28,6 +28,11 @@ def test_it_confirms_the_memory_in_the_shop(tmp_path):
     assert "search → product" in [text.get_text() for text in groups.plot().texts]
 
 
+def test_a_few_anomalies_among_many_paths_are_confirmed(real_data):
+    data = sm.read(real_data / "wikispeedia/paths_finished.ngram.gz")
+    assert sm.explore(data, miners=["anomalies"]).table()["verdict"][0] == "confirmed"
+
+
 def test_it_finds_memory_that_only_three_steps_show():
     data = sm.Sequences.from_lists([list(walk) for walk in ["axyc", "bxyd"] * 50])
     (hypothesis,) = mine(data)
@@ -69,5 +74,5 @@ def test_a_transition_gets_the_longest_head_that_ends_in_its_source(walks, pairs
     histories = [walk[:stop] for walk in walks for stop in range(1, len(walk))]
     longest = [max(filter(history.endswith, names), key=len) for history in histories]
     assert [names[group] for group in grouping.assign(data)] == longest
-    wider = [names.index(n[1:]) if n[1:] in pairs else -1 for n in names]
-    assert grouping.parents.tolist() == wider
+    wider = [names.index(n[1:]) if n[1:] in pairs else 0 for n in names[1:]]
+    assert grouping.parents.tolist() == [-1, *wider]
