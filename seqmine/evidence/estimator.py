@@ -2,7 +2,7 @@
 
 A group's row shrinks toward its parent's row, that toward the pooled first-order row, that toward
 the states' frequencies, and those toward the uniform: p = (n + α·p_above) / (N + α). Each level's
-strength α is the one with the most evidence.
+strength α is chosen by evidence.
 """
 
 from __future__ import annotations
@@ -27,6 +27,9 @@ from seqmine.evidence.overlap import sketch
 from seqmine.evidence.rising import log_rising
 
 _STRENGTHS = 10.0 ** (np.arange(-6, 22) / 3)
+_MINORITY, _NEARLY_ALL = 0.5 + 1e-9, 0.9  # shares of the parent's row
+# Shrinking groups a little too much costs next to no gain, and makes the gain much surer.
+_SLACK = 2.5  # nats
 _FREQUENCIES, _POOLED = -1, 0  # the depths above the groups, whose own depths start at 1
 
 
@@ -186,13 +189,17 @@ def _sum_upwards(cells: Cells, parents: np.ndarray, n_states: int) -> list[_Summ
     return levels[::-1]
 
 
-def best_strength(cells: Cells, prior: np.ndarray) -> tuple[float, float]:
-    """The strength with the most evidence for these prior means, and its gain over α = ∞."""
-    totals, scales = cells.row_totals, 1 / _STRENGTHS
-    evidence = log_rising(prior, cells.count, _STRENGTHS, 0, scales)
-    evidence -= log_rising(np.ones(len(totals)), totals, _STRENGTHS, 0, scales)
-    gain = float(evidence.max() - cells.count @ np.log(prior))
-    return (float(_STRENGTHS[evidence.argmax()]), gain) if gain > 1e-6 else (np.inf, 0.0)
+def best_strength(
+    cells: Cells, prior: np.ndarray, strengths: np.ndarray = _STRENGTHS, *, slack: float = 0.0
+) -> tuple[float, float]:
+    """The highest strength within `slack` nats of the most evidence, and that gain over α = ∞."""
+    totals, scales = cells.row_totals, 1 / strengths
+    evidence = log_rising(prior, cells.count, strengths, 0, scales)
+    evidence -= log_rising(np.ones(len(totals)), totals, strengths, 0, scales)
+    gain = float(evidence.max() - np.sum(cells.count * np.log(prior)))
+    if gain <= slack + 1e-6:
+        return np.inf, 0.0
+    return float(strengths[evidence >= evidence.max() - slack].max()), gain
 
 
 def shrink(
@@ -203,12 +210,15 @@ def shrink(
     `prior` and `wider` hold, per cell, φ and the row's total at the level above.
     """
     totals = cells.per_cell(cells.row_totals)
-    # A row that holds all of its parent's transitions has nothing to add to it.
-    adds = totals < wider * (1 - 1e-9)
-    kept = cells.take(adds)
-    strength, evidence = best_strength(kept, prior[adds])
+    # A row that makes up most of its parent agrees with it whatever the truth is. Its vote for an
+    # endless strength would hide a small group that differs, so only the minorities choose.
+    votes, adds = totals <= _MINORITY * wider, totals < _NEARLY_ALL * wider
+    slack = _SLACK if depth > _POOLED else 0.0
+    strength, evidence = best_strength(cells.take(votes), prior[votes], slack=slack)
     if strength == np.inf:
         return None, prior
+    kept, others = cells.take(adds), adds & ~votes
+    evidence += best_strength(cells.take(others), prior[others], np.array([strength]))[1]
     phi = prior.copy()
     phi[adds] = (kept.count + strength * prior[adds]) / (totals[adds] + strength)
     return Level(depth, kept, strength, evidence), phi

@@ -167,7 +167,7 @@ class Stack:
             cells, cell = gather(node, self.source, self.target, self.n_states, self.weight)
             example = np.empty(len(cells), np.int64)
             example[cell] = np.arange(len(cell))
-            level, shrunk = shrink(0, cells, phi[example], totals[example])
+            level, shrunk = shrink(1, cells, phi[example], totals[example])
             phi, totals = shrunk[cell], cells.per_cell(cells.row_totals)[cell]
             evidence += level.evidence if level else 0.0
         fixed = self.n_states, self.source, self.target, self.weight

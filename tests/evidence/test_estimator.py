@@ -25,19 +25,21 @@ class Nested:
         return self.groups
 
 
-def shrunk(counts, prior, wider):
+def shrunk(counts, prior, wider, slack=0):
     """Dense rows, shrunk toward `prior` with the strength that has the most evidence."""
     totals = counts.sum(axis=-1, keepdims=True)
-    counts = np.where(totals < wider, counts, 0)
+    voters, counts = (
+        np.where(keep, counts, 0) for keep in (totals <= wider / 2, totals < 0.9 * wider)
+    )
     totals = counts.sum(axis=-1, keepdims=True)
     evidence = [
-        (gammaln(a * prior + counts) - gammaln(a * prior)).sum()
-        + (gammaln(a) - gammaln(a + totals)).sum()
+        (gammaln(a * prior + voters) - gammaln(a * prior)).sum()
+        + (gammaln(a) - gammaln(a + voters.sum(axis=-1))).sum()
         for a in _STRENGTHS
     ]
-    if max(evidence) < (counts * np.log(prior)).sum() + 1e-5:
+    if max(evidence) < (voters * np.log(prior)).sum() + slack + 1e-5:
         return np.broadcast_to(prior, counts.shape)
-    a = _STRENGTHS[np.argmax(evidence)]
+    a = _STRENGTHS[np.array(evidence) >= max(evidence) - slack][-1]
     return (counts + a * prior) / (totals + a)
 
 
@@ -57,8 +59,8 @@ def test_equals_dense_shrinking_down_a_hierarchy(seed, n):
     wide = np.array([own[[0, 2, 3]].sum(axis=0), own[[1, 4]].sum(axis=0)])
     phi = shrunk(own.sum(axis=(0, 1)), np.full(4, 0.25), np.inf)
     phi = shrunk(own.sum(axis=0), phi, n)
-    upper = shrunk(wide, phi, own.sum(axis=(0, 2))[:, None])
-    lower = shrunk(own[2:], upper[parents[2:]], wide.sum(axis=2, keepdims=True)[parents[2:]])
+    upper = shrunk(wide, phi, own.sum(axis=(0, 2))[:, None], 2.5)
+    lower = shrunk(own[2:], upper[parents[2:]], wide.sum(axis=2, keepdims=True)[parents[2:]], 2.5)
 
     data = of_pairs(np.column_stack([source, target]), 4)
     fitted = sm.estimate(data, Nested(group, parents))
@@ -74,6 +76,16 @@ def test_rows_sum_to_one_over_other_states_and_groups(labels):
     assert phi.min() > 0
     s0, s1 = labels.index("s0"), labels.index("s1")
     assert phi[0, s0, s1] > phi[1, s0, s1] > phi[2, s0, s1]
+
+
+def test_a_small_group_that_differs_is_not_outvoted_by_the_large_one():
+    rng = np.random.default_rng(0)
+    small = rng.random(40_000) < 0.01
+    pairs = rng.integers(20, size=(40_000, 2))
+    pairs[small & (rng.random(40_000) < 0.3), 1] = 0
+    data = of_pairs(pairs, 20)
+    phi = all_cells(sm.estimate(data, small.astype(int)), data.alphabet, range(2))
+    assert phi[1, :, 0].mean() > 2 * phi[0, :, 0].mean()
 
 
 def test_probabilities_of_zero_and_one_give_the_same_estimate_as_labels():
