@@ -77,8 +77,8 @@ def _hypothesis(fit: Fit, chain: Estimate) -> Hypothesis:
 def _cells(model: Model, counts: np.ndarray) -> Cells:
     hidden, cell = np.nonzero(counts.T > 1e-9)
     source, target = model.cells.layout.source[cell], model.cells.layout.target[cell]
-    hidden, source, target = (codes.astype(np.int32) for codes in (hidden, source, target))
-    return Cells(hidden, source, target, counts[cell, hidden])
+    group, source, target = (codes.astype(np.int32) for codes in (hidden, source, target))
+    return Cells(group, source, target, counts[cell, hidden])
 
 
 def _emission_rows(model: Model, counts: np.ndarray) -> np.ndarray:
