@@ -22,7 +22,7 @@ class Effort(NamedTuple):
 
 
 THOROUGH = Effort(at_least=64, steps=2.5e7)
-QUICK = Effort(at_least=16, steps=1e6)
+QUICK = Effort(at_least=8, steps=1e6)
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,6 +2,7 @@ from .display import Tabular as Tabular
 from .files import protecting as protecting
 from .files import replacing as replacing
 from .files import write_table as write_table
+from .formats import Format as Format
 from .jit import kernel as kernel
 from .reporting import progress as progress
 from .reporting import show_progress as show_progress

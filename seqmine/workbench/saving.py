@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import json
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from seqmine.data import Alphabet
@@ -14,10 +12,11 @@ from seqmine.errors import InputError
 from seqmine.evidence import Belief, Hypothesis, Weights
 from seqmine.evidence.kinds import NotPlainData, UnknownKind, dump, restore
 from seqmine.mining.registry import installed_miners
-from seqmine.runtime.files import PathLike, replacing
+from seqmine.runtime import Format
+from seqmine.runtime.files import PathLike
 from seqmine.workbench.result import Result
 
-FORMAT, VERSION = "seqmine run", 1
+FORMAT = Format("seqmine.run", 1, "a saved run")
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,16 +33,13 @@ class Absent(Belief):
 def save(result: Result, path: PathLike, *, examples: bool) -> None:
     details = result.details if examples else result.details.without_examples()
     content = {
-        "format": FORMAT,
-        "version": VERSION,
         "run": dump(result.run),
         "findings": dump(list(result.findings.values())),
         "curves": dump(result.evidence),
         "details": dump(details),
         "hypotheses": [dump_hypothesis(hypothesis) for hypothesis in result.hypotheses.values()],
     }
-    with replacing(path) as scratch:
-        scratch.write_text(json.dumps(content, allow_nan=False, separators=(",", ":")), "utf-8")
+    FORMAT.write(path, content)
 
 
 def dump_hypothesis(hypothesis: Hypothesis) -> dict[str, Any]:
@@ -60,27 +56,12 @@ def dump_hypothesis(hypothesis: Hypothesis) -> dict[str, Any]:
 
 def load(path: PathLike) -> Result:
     """Open a saved run. It needs no data, runs no code from the file, and imports no name in it."""
-    try:
-        content = json.loads(Path(path).expanduser().read_bytes())
-    except OSError as error:
-        raise InputError(f"Can't read {path}: {error.strerror}.") from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not a saved run, since it is not JSON ({error}).") from None
-    if not isinstance(content, dict) or content.get("format") != FORMAT:
-        raise InputError(f"{path} is not a saved run. Make one with: seqmine explore --save FILE")
-    if content.get("version") != VERSION:
-        raise InputError(
-            f"{path} has the format version {content.get('version')!r}, and this seqmine reads "
-            f"version {VERSION}. Upgrade seqmine."
-        )
-    try:
+    with FORMAT.opened(path) as content:
         hypotheses = {saved["name"]: restore_hypothesis(saved) for saved in content["hypotheses"]}
         findings, details = list(restore(content["findings"])), restore(content["details"])
         curves, run = restore(content["curves"]), restore(content["run"])
         result = Result(hypotheses, curves, run, lambda: findings, lambda _: details)
-        result.table()
-    except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
-        raise InputError(f"{path} is damaged ({type(error).__name__}: {error}).") from None
+        result.table()  # fails here, and not later, if the parts don't fit together
     return result
 
 

@@ -91,8 +91,8 @@ def test_the_fingerprint_follows_the_data_and_not_its_order():
         ("case,activity", "not JSON"),
         ("[" * 100_000, "not JSON"),
         ("[1]", "not a saved run"),
-        ('{"format": "seqmine run", "version": 99}', "version 99.*Upgrade"),
-        ('{"format": "seqmine run", "version": 1}', "damaged"),
+        ('{"format": "seqmine.run", "version": 99}', "version 99.*Upgrade"),
+        ('{"format": "seqmine.run", "version": 1}', "damaged"),
     ],
     ids=range(5),
 )

@@ -1,0 +1,47 @@
+"""Files of JSON that say what they are, and in which version."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from seqmine.errors import InputError
+from seqmine.runtime.files import PathLike, replacing
+
+
+@dataclass(frozen=True)
+class Format:
+    """A kind of saved file. `noun` names it in messages, as in "a saved run"."""
+
+    name: str
+    version: int
+    noun: str
+
+    def write(self, path: PathLike, content: dict[str, Any]) -> None:
+        """Write the content, after the keys `format` and `version`, all or nothing."""
+        saved = {"format": self.name, "version": self.version, **content}
+        with replacing(path) as scratch:
+            scratch.write_text(json.dumps(saved, allow_nan=False, separators=(",", ":")), "utf-8")
+
+    @contextmanager
+    def opened(self, path: PathLike) -> Iterator[dict[str, Any]]:
+        """Yield the file's content. An error in using it is reported as damage to the file."""
+        try:
+            saved = json.loads(Path(path).expanduser().read_bytes())
+        except OSError as error:
+            raise InputError(f"Can't read {path}: {error.strerror}.") from None
+        except (RecursionError, ValueError) as error:
+            raise InputError(f"{path} is not JSON, so not {self.noun} ({error}).") from None
+        if not isinstance(saved, dict) or saved.get("format") != self.name:
+            raise InputError(f"{path} is not {self.noun}. Name a file that seqmine saved as one.")
+        if saved.get("version") != self.version:
+            raise InputError(
+                f"{path} has the format version {saved.get('version')!r}, and this seqmine reads "
+                f"version {self.version}. Upgrade seqmine."
+            )
+        try:
+            yield saved
+        except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
+            raise InputError(f"{path} is damaged ({type(error).__name__}: {error}).") from None
