@@ -15,6 +15,9 @@ from seqmine.data.reading.times import Times
 from seqmine.data.reading.values import encode_labels, number_values, plain
 from seqmine.data.sequences import Sequences
 from seqmine.errors import InputError
+from seqmine.runtime.threads import chunks
+
+_PART = 2**15
 
 
 def build(table: Table) -> Sequences:
@@ -23,7 +26,7 @@ def build(table: Table) -> Sequences:
     offsets = offsets_of(np.bincount(owners))
     starts = np.zeros(offsets[-1], bool)
     starts[offsets[:-1]] = True
-    rows = _ordered(owners, starts, start)
+    rows = _ordered(owners, offsets, start)
     codes, states = encode_labels(table["state"])
     kept = _once_per_activity(table, owners, codes)
     of_sequences, of_events = split_attributes(
@@ -45,20 +48,22 @@ def build(table: Table) -> Sequences:
     )
 
 
-def _ordered(owners: np.ndarray, starts: np.ndarray, times: Times | None) -> np.ndarray:
+def _ordered(owners: np.ndarray, offsets: np.ndarray, times: Times | None) -> np.ndarray:
     """The rows by sequence and time. Most logs are in order of time, which spares a sort."""
     rows = stable_order(owners)
     if times is None:
         return rows
     keys = sortable(times.instants)
-    if (keys[1:] >= keys[:-1]).all() or _rises(keys[rows], starts):
+    if (keys[1:] >= keys[:-1]).all():
         return rows
-    del rows
-    return stable_order(owners, keys)
-
-
-def _rises(keys: np.ndarray, starts: np.ndarray) -> bool:
-    return bool(((keys[1:] >= keys[:-1]) | starts[1:]).all())
+    # Whole sequences are sorted a few at a time, within the processor's cache.
+    for first, stop in chunks(offsets, _PART):
+        part = rows[offsets[first] : offsets[stop]]
+        sequences = np.repeat(np.arange(stop - first), np.diff(offsets[first : stop + 1]))
+        ordered = keys[part]
+        if ((ordered[1:] < ordered[:-1]) & (sequences[1:] == sequences[:-1])).any():
+            part[:] = part[stable_order(sequences, ordered)]
+    return rows
 
 
 def checked_spans(table: Table) -> tuple[Times | None, Times | None]:
