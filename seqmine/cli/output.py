@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _STYLES = {"confirmed": "green", "rejected": "red"}
-_PIPE_WIDTH = 160
+_ROOMY, _PIPE_WIDTH = 140, 160  # columns
 
 
 def _console(stderr: bool = False) -> Console:
@@ -58,16 +58,24 @@ def show_table(table: pl.DataFrame, *, top: int | None = None) -> None:
     from rich.table import Table
     from rich.text import Text
 
+    console = _console()
+    # In a narrow window, a sentence reads better under its row's name than in a thin column.
+    below = {"hypothesis", "description"} <= set(table.columns) and console.width < _ROOMY
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for name, dtype in table.schema.items():
-        numeric = dtype.is_numeric()
-        justify: Any = "right" if numeric else "left"
+    names = [name for name in table.columns if not (below and name == "description")]
+    for name in names:
+        justify: Any = "right" if table.schema[name].is_numeric() else "left"
         heading = Text(_printable(name))
         grid.add_column(heading, justify=justify, overflow="fold", no_wrap=name == "verdict")
-    for row in table[:top].iter_rows():
-        cells = zip(table.columns, map(_cell, row), strict=True)
-        grid.add_row(*(Text(c, _STYLES.get(c, "") if n == "verdict" else "") for n, c in cells))
-    _console().print(grid)
+    for row in table[:top].iter_rows(named=True):
+        cells = {name: Text(_cell(row[name])) for name in names}
+        if "verdict" in cells:
+            cells["verdict"].stylize(_STYLES.get(row["verdict"], ""))
+        if below and row["description"]:
+            cells["hypothesis"].stylize("bold")
+            cells["hypothesis"].append("\n" + _cell(row["description"]), "dim")
+        grid.add_row(*cells.values())
+    console.print(grid)
     if top is not None and table.height > top:
         say(f"… and {table.height - top:,} more rows: see --top, --output or --json.", style="dim")
 

@@ -24,7 +24,7 @@ Rows = Annotated[
     Option("--top", min=1, help="How many rows to print. By default, each miner's best three."),
 ]
 
-HEADINGS = {"gain_bits": "gain (bits)", "gain_se": "±", "log_bayes_factor": "ln BF"}
+HEADINGS = {"gain_bits": "bits", "gain_se": "±", "log_bayes_factor": "ln BF"}
 
 
 def write_run(result: sm.Result, *, save: Path | None, report: Path | None, examples: bool) -> None:
