@@ -1,7 +1,15 @@
 """Sequences: the data model, reading, preparation and splits."""
 
 from seqmine.data import reading
-from seqmine.data.counting import Tally, find, offsets_of, pack, starts_of_runs, tally
+from seqmine.data.counting import (
+    Tally,
+    find,
+    offsets_of,
+    pack,
+    starts_of_runs,
+    take_segments,
+    tally,
+)
 from seqmine.data.labels import Alphabet, Label, text
 from seqmine.data.preparing.events import duration
 from seqmine.data.reading import read, read_table
@@ -24,6 +32,7 @@ __all__ = [
     "read_table",
     "reading",
     "starts_of_runs",
+    "take_segments",
     "tally",
     "text",
 ]
