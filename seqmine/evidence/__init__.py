@@ -1,6 +1,7 @@
 """The evidence engine: hypotheses, the shared estimator, evidence, gains and verdicts."""
 
 from seqmine.evidence import beliefs, groups
+from seqmine.evidence.beliefs.attraction import Targets
 from seqmine.evidence.beliefs.base import Belief, Weights
 from seqmine.evidence.beliefs.places import Distance
 from seqmine.evidence.beliefs.tables import positive
@@ -19,6 +20,7 @@ __all__ = [
     "Estimate",
     "Grouping",
     "Hypothesis",
+    "Targets",
     "Weights",
     "assign",
     "beliefs",
