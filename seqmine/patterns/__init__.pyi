@@ -6,6 +6,7 @@ from .orders.results import PartialOrders as PartialOrders
 from .orders.search import closure as closure
 from .orders.search import partial_orders as partial_orders
 from .orders.search import top_orders as top_orders
+from .plots import draw_bars as draw_bars
 from .results import Pattern as Pattern
 from .results import Patterns as Patterns
 from .results import SurprisingPatterns as SurprisingPatterns
