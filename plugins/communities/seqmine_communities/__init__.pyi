@@ -5,8 +5,9 @@ from .generator import commuters as commuters
 from .graph import Partition as Partition
 from .graph import louvain as louvain
 from .graph import overlap_graph as overlap_graph
+from .groups import MainSoFar as MainSoFar
+from .groups import MembershipsSoFar as MembershipsSoFar
 from .miner import CommunitiesMiner as CommunitiesMiner
-from .miner import MembershipsSoFar as MembershipsSoFar
 from .selection import Selection as Selection
 from .selection import select as select
 from .topics import Topics as Topics

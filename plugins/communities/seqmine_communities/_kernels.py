@@ -1,7 +1,8 @@
 """The Gibbs sweep, and memberships under fixed topics.
 
-The sweep's rows hold a few dozen topics, too few for the compiler's own vector loops, so its two
-inner loops are written out on vectors of `LANES` floats. Rows are padded to whole vectors.
+The sweep's rows hold a few dozen topics, too few for the compiler's own vector loops, so a draw is
+written out on blocks of `LANES` floats. Rows are padded to whole blocks, and the sweep compiles
+once for each number of blocks.
 """
 
 from typing import Any, NamedTuple
@@ -39,12 +40,17 @@ def _spread(builder: Any, value: Any) -> Any:
     return _shuffled(builder, builder.insert_element(empty, value, cgutils.int32_t(0)), [0] * LANES)
 
 
-def _block(builder: Any, start: Any, index: Any, kind: Any) -> Any:
-    return builder.gep(builder.bitcast(start, kind.as_pointer()), [index])
+def _load(builder: Any, start: Any, block: int, kind: Any) -> Any:
+    vectors = builder.bitcast(start, kind.as_pointer())
+    return builder.load(builder.gep(vectors, [cgutils.int32_t(block)]), align=4)
 
 
-def _blocks(builder: Any, row: Any) -> Any:
-    return cgutils.for_range(builder, builder.udiv(row.nitems, row.nitems.type(LANES)))
+def _running(builder: Any, vector: Any, add: Any) -> Any:
+    """Each lane plus those before it."""
+    for step in (1, 2, 4):
+        earlier = [lane - step if lane >= step else LANES for lane in range(LANES)]
+        vector = add(vector, _shuffled(builder, vector, earlier))
+    return vector
 
 
 def _total(builder: Any, vector: Any, add: Any) -> Any:
@@ -53,52 +59,56 @@ def _total(builder: Any, vector: Any, add: Any) -> Any:
     return builder.extract_element(vector, cgutils.int32_t(0))
 
 
+def _lane_sums(builder: Any, n_blocks: int, factors: Any, rows: Any, beta: Any, old: Any) -> Any:
+    """After each block, the sum so far in each lane of factors · Π (row + β), less topic `old`."""
+    sums: list[Any] = []
+    own, priors = _spread(builder, old), _spread(builder, beta)
+    for block in range(n_blocks):
+        weights = _load(builder, factors, block, _FLOATS)
+        for row in rows:
+            counts = builder.sitofp(_load(builder, row, block, _INTEGERS), _FLOATS)
+            weights = builder.fmul(weights, builder.fadd(counts, priors))
+        topics = _INTEGERS(list(range(block * LANES, (block + 1) * LANES)))
+        weights = builder.select(builder.icmp_signed("==", own, topics), _ZEROS, weights)
+        sums.append(builder.fadd(sums[-1], weights) if sums else weights)
+    return sums
+
+
+def _topic_at(builder: Any, sums: list[Any], mark: Any) -> Any:
+    """The topic at `mark` when the weights lie end to end, lane after lane. It has no branch."""
+    before = _shuffled(builder, sums[-1], [LANES, *range(LANES - 1)])
+    left = builder.fsub(_spread(builder, mark), _running(builder, before, builder.fadd))
+    passed = _INTEGERS(None)
+    for running in sums:
+        below = builder.fcmp_ordered("<=", running, left)
+        passed = builder.add(passed, builder.zext(below, _INTEGERS))
+    rank, n_blocks = _total(builder, passed, builder.add), cgutils.int32_t(len(sums))
+    first = builder.mul(builder.urem(rank, n_blocks), cgutils.int32_t(LANES))
+    return builder.add(first, builder.udiv(rank, n_blocks))
+
+
 @intrinsic  # type: ignore[untyped-decorator]
-def _weigh(_: Any, out: Any, factors: Any, counts: Any, row: Any, prior: Any, own: Any) -> Any:
-    """Set out = factors · (counts[row] + prior), with 0 for the topic `own`. Returns its sum."""
+def _draw(
+    _: Any, blocks: Any, factors: Any, rows: Any, beta: Any, old: Any, stay: Any, uniform: Any
+) -> Any:
+    """A topic by the weights factors · Π (row + β), with the weight `stay` for the topic `old`."""
 
     def generate(context: Any, builder: Any, signature: Any, given: Any) -> Any:
-        out, factors, counts = (
-            context.make_array(signature.args[i])(context, builder, given[i]) for i in range(3)
-        )
-        start = builder.gep(counts.data, [builder.mul(given[3], out.nitems)])
-        prior = _spread(builder, given[4])
-        ahead = builder.sub(_spread(builder, given[5]), _INTEGERS(list(range(LANES))))
-        distance, sums = (cgutils.alloca_once_value(builder, v) for v in (ahead, _ZEROS))
-        with _blocks(builder, out) as loop:
-            seen = builder.load(_block(builder, start, loop.index, _INTEGERS), align=4)
-            factor = builder.load(_block(builder, factors.data, loop.index, _FLOATS), align=4)
-            weights = builder.fmul(factor, builder.fadd(builder.sitofp(seen, _FLOATS), prior))
-            is_own = builder.icmp_signed("==", builder.load(distance), _INTEGERS(None))
-            weights = builder.select(is_own, _ZEROS, weights)
-            builder.store(weights, _block(builder, out.data, loop.index, _FLOATS), align=4)
-            builder.store(builder.fadd(builder.load(sums), weights), sums)
-            builder.store(builder.sub(builder.load(distance), _INTEGERS([LANES] * LANES)), distance)
-        return _total(builder, builder.load(sums), builder.fadd)
+        def start(kind: Any, array: Any) -> Any:
+            return context.make_array(kind)(context, builder, array).data
 
-    return types.float32(out, factors, counts, types.intp, types.float32, types.int32), generate
+        beta, old, stay, uniform = given[3:]
+        counts = [start(rows.dtype, row) for row in cgutils.unpack_tuple(builder, given[2])]
+        sums = _lane_sums(builder, len(blocks), start(factors, given[1]), counts, beta, old)
+        leave = _total(builder, sums[-1], builder.fadd)
+        mark = builder.fmul(uniform, builder.fadd(stay, leave))
+        drawn = cgutils.alloca_once_value(builder, old)
+        with builder.if_then(builder.fcmp_ordered("<", mark, leave)):
+            builder.store(_topic_at(builder, sums, mark), drawn)
+        return builder.load(drawn)
 
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _pick(_: Any, weights: Any, mark: Any) -> Any:
-    """How many running sums of `weights` are at most `mark`, counted without a branch."""
-
-    def generate(context: Any, builder: Any, signature: Any, given: Any) -> Any:
-        row = context.make_array(signature.args[0])(context, builder, given[0])
-        left = cgutils.alloca_once_value(builder, _spread(builder, given[1]))
-        passed = cgutils.alloca_once_value(builder, _INTEGERS(None))
-        with _blocks(builder, row) as loop:
-            sums = builder.load(_block(builder, row.data, loop.index, _FLOATS), align=4)
-            for step in (1, 2, 4):
-                earlier = [lane - step if lane >= step else LANES for lane in range(LANES)]
-                sums = builder.fadd(sums, _shuffled(builder, sums, earlier))
-            below = builder.zext(builder.fcmp_ordered("<=", sums, builder.load(left)), _INTEGERS)
-            builder.store(builder.add(builder.load(passed), below), passed)
-            whole = _shuffled(builder, sums, [LANES - 1] * LANES)
-            builder.store(builder.fsub(builder.load(left), whole), left)
-        return _total(builder, builder.load(passed), builder.add)
-
-    return types.uint32(weights, types.float32), generate
+    single = types.float32
+    return types.uint32(blocks, factors, rows, single, types.int32, single, single), generate
 
 
 @kernel(inline="always")
@@ -127,16 +137,18 @@ def sweep(
     totals: np.ndarray,
     priors: tuple[np.float32, np.float32],
     seed: np.uint64,
+    blocks: tuple[int, ...],
 ) -> None:
     """Draw each visit's topic with P(k) ∝ (n_dk + α) · Π over facets of (n_vk + β) / (n_k + V·β).
 
     A second facet with no rows is left out. A traveller uses few topics, so most visits keep
     theirs. That is tested first, and only a visit that moves needs a search or writes a count.
+    `blocks` has an entry per block of a row, which tells the compiler their number.
     """
     (alpha, beta), n_topics = priors, len(totals)
     (codes, counts), (other_codes, other_counts) = first, second
     mass, other_mass = np.float32(len(counts) * beta), np.float32(len(other_counts) * beta)
-    factors, weights = np.zeros(counts.shape[1], np.float32), np.zeros(counts.shape[1], np.float32)
+    factors = np.zeros(counts.shape[1], np.float32)
     for who in range(len(travellers)):
         for k in range(n_topics):
             scale = _normaliser(totals[k], mass, other_mass)
@@ -146,15 +158,15 @@ def sweep(
             factor = np.float32(travellers[who, old] - 1) + alpha
             factor /= _normaliser(totals[old] - 1, mass, other_mass)
             stay = factor * (np.float32(counts[code, old] - 1) + beta)
-            leave = _weigh(weights, factors, counts, code, beta, old)
+            row, uniform = counts[code], _uniform(seed + visit)
             if other_mass > 0:
-                stay *= np.float32(other_counts[other_codes[visit], old] - 1) + beta
-                leave = _weigh(weights, weights, other_counts, other_codes[visit], beta, old)
-            mark = _uniform(seed + visit) * (stay + leave)
-            if mark >= leave:
-                continue
-            new = _pick(weights, mark)
-            if new >= n_topics or new == old:  # by rounding alone
+                other = other_codes[visit]
+                stay *= np.float32(other_counts[other, old] - 1) + beta
+                rows = row, other_counts[other]
+                new = _draw(blocks, factors, rows, beta, old, stay, uniform)
+            else:
+                new = _draw(blocks, factors, (row,), beta, old, stay, uniform)
+            if new == old or new >= n_topics:  # Only rounding leads into the padding.
                 continue
             topic_of[visit] = new
             travellers[who, old] -= 1

@@ -10,11 +10,14 @@ from typer import Option
 import seqmine as sm
 import seqmine_communities as communities
 from seqmine.cli import Json, Output, Plot, Seed, Top, emit, reads_data, say, show_table
+from seqmine.errors import unknown
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
     from matplotlib.axes import Axes
+
+_METHODS = ("slda", "tlda", "stlda", "louvain")
 
 
 def _file(text: str) -> Any:
@@ -51,6 +54,8 @@ def command(
 ) -> None:
     """Find communities of travellers (the units) from the places and hours of their visits."""
     shown: dict[str, Any] = {"json": json, "top": top, "output": output}
+    if model is not None and (model := model.lower()) not in _METHODS:
+        raise unknown("model", model, _METHODS)
     if coordinates is not None and plot is None:
         raise sm.InputError("--coordinates is for a map. Name its file with --plot.")
     with sm.runtime.protecting(path for path in (coordinates, load) if path is not None):
@@ -67,6 +72,7 @@ def command(
         found: communities.Topics
         if load is not None:
             _refuse("--load", topics=topics, model=model, plot_trace=plot_trace)
+            _refuse("--load", days=None if days == "all" else days)
             found = communities.load(load)
             table = travellers = found.memberships(data)
             extra = {}
@@ -93,7 +99,8 @@ def _fit(
     """The fit, and its further keys for --json."""
     perplexities = []
     if n_topics is None:
-        selection = communities.select(data, range(1, most + 1), **options)
+        halved: dict[str, Any] = {key: -(-options[key] // 2) for key in ("sweeps", "restarts")}
+        selection = communities.select(data, range(1, most + 1), **options | halved)
         n_topics, perplexities = selection.best, selection.table().to_dicts()
         if not json:
             say(selection.summary() + "\n", style="bold")

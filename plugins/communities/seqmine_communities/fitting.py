@@ -15,6 +15,7 @@ from seqmine.evidence import positive
 from seqmine.runtime import parallel_map, progress
 from seqmine_communities import plots
 from seqmine_communities.sampler import Chain, Emitted
+from seqmine_communities.seeding import first_topics
 from seqmine_communities.topics import MODELS, Topics, membership_table, posterior_shares
 from seqmine_communities.visits import MINUTES, Visits
 
@@ -98,7 +99,13 @@ def fit(
     wanted = (places if model != "tlda" else None, hours if model != "slda" else None)
     emitted = [facet for facet in wanted if facet is not None]
 
-    chains = list(parallel_map(lambda r: Chain(visits.offsets, emitted, n_topics, priors, r), rngs))
+    def start(number: int) -> Chain:
+        chain = Chain(visits.offsets, emitted, n_topics, priors, rngs[number])
+        if number % 2 == 0:  # Random starts suit travellers who each mix many topics.
+            chain.lead(first_topics(visits.offsets, emitted, n_topics, chain.rng))
+        return chain
+
+    chains = list(parallel_map(start, range(restarts)))
     described = [places] if hours is None else [places, hours]
     (members, *counts), trace = _run(chains, sweeps, described)
     order = np.argsort(-counts[0].sum(axis=0), kind="stable")

@@ -1,108 +1,131 @@
-"""The miner: a transition's groups are its traveller's memberships so far."""
+"""The miner: topics from some travellers, chosen by how they predict the steps of others."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from itertools import islice
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 import seqmine as sm
 from seqmine.errors import whole_number
-from seqmine.runtime import chunks, parallel_map
-from seqmine_communities import _kernels
 from seqmine_communities.fitting import fit
-from seqmine_communities.topics import MODELS, Topics
+from seqmine_communities.groups import MainSoFar, MembershipsSoFar
+from seqmine_communities.tastes import Tastes
+from seqmine_communities.topics import MODELS
 from seqmine_communities.visits import Visits
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 _LEAST_TRAVELLERS = 10
-_VISITS_PER_PLACE, _SEARCHED_VISITS = 200, (20_000, 200_000)
-_SWEEPS = 40
-_CHUNK = 2**18
+_VISITS_PER_PLACE, _SEARCHED_VISITS = 500, (16_000, 200_000)
+_TRAINING = 0.7
+_SWEEPS = 30
+_STRENGTHS = (1.0, 5.0, 25.0, 125.0)
+_LEAST_NATS = 3.0
 
 
-@sm.register("communities.memberships")
-@dataclass(frozen=True, eq=False)
-class MembershipsSoFar:
-    """The traveller's memberships, from a transition's source and the visits before it.
-
-    Those span the unit's sequences, by time. On data without a clock only the places count.
-    """
-
-    topics: Topics
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "topics", self.topics.alone())
-
-    def assign(self, data: sm.Sequences) -> np.ndarray:
-        visits, topics = Visits.of(data), self.topics
-        by_place, by_hour = topics.likelihoods(visits, hours=data.clock is not None)
-        row_of = np.full(data.n_events, -1)
-        row_of[data.transitions.event] = np.arange(data.n_transitions)
-        rows, steps = row_of[visits.events], visits.steps()
-        shares = np.empty((data.n_transitions, topics.n_topics))
-
-        def follow(part: tuple[int, int]) -> None:
-            offsets = visits.offsets[part[0] : part[1] + 1]
-            _kernels.follow(offsets, steps, by_place, by_hour, topics.alpha, rows, shares)
-
-        list(parallel_map(follow, chunks(visits.offsets, _CHUNK)))
-        return shares
-
-    def describe(self, group: Any) -> str:
-        return f"earlier visits point to community {group} ({self.topics.name(int(group))})"
-
-    def plot(self, *, ax: Axes | None = None) -> Axes:
-        return self.topics.plot(ax=ax)
+class _Candidate(NamedTuple):
+    nats: float  # gained over the chain, on the travellers that were kept back
+    strength: float
+    grouping: MembershipsSoFar
 
 
 @dataclass(frozen=True)
 class CommunitiesMiner:
     """Communities of travellers, from topic models of the places and hours of earlier visits.
 
-    It proposes SLDA and, where there are times of day, STLDA, each with its best number of topics.
+    It tries SLDA and, where there are times of day, STLDA, with up to `max_topics` topics.
     """
 
     name: ClassVar[str] = "communities"
-    max_topics: int = 8
-    alpha: float = 0.3
+    max_topics: int = 12
+    alpha: float = 0.2
 
     def __post_init__(self) -> None:
         whole_number("max_topics", self.max_topics, 2)
 
     def mine(
         self, data: sm.Sequences, *, rng: np.random.Generator, budget: sm.Budget
-    ) -> list[sm.Hypothesis]:
+    ) -> Iterator[sm.Hypothesis]:
         if data.has_itemsets:
             raise sm.NotApplicable("a visit has one place, and this data has itemsets")
-        if data.n_units < _LEAST_TRAVELLERS or not data.n_transitions:
-            raise sm.NotApplicable(f"communities need {_LEAST_TRAVELLERS} units, and transitions")
-        if np.bincount(data.unit_index, data.lengths).max() < 3:
-            raise sm.NotApplicable("no unit has a visit before a transition's source")
+        if np.count_nonzero(np.bincount(data.unit_index, data.lengths) > 2) < _LEAST_TRAVELLERS:
+            raise sm.NotApplicable(f"it needs {_LEAST_TRAVELLERS} units with three visits or more")
         size = np.clip(_VISITS_PER_PLACE * len(data.alphabet), *_SEARCHED_VISITS) * budget.effort
-        part = sm.mining.sample(data, max(size, 100), rng)
-        if not part.n_transitions:
-            raise sm.NotApplicable("too few sequences have a transition")
-        found = []
-        for model in ("slda", "stlda") if Visits.of(part).has_hours(24) else ("slda",):
-            grouping = self._search(part, model, int(rng.integers(2**63)))
-            name = f"{grouping.topics.n_topics} communities by {MODELS[model]}"
-            found += sm.mining.propose(data, name, grouping)
-        return sorted(found, key=lambda h: -h.beliefs.evidence_gain)[: budget.max_hypotheses]
+        part, seed = _sample(data, size, rng), int(rng.integers(2**63))
+        training, check = part.split(_TRAINING, seed=seed)
+        if not (training.n_transitions and check.n_transitions):
+            raise sm.NotApplicable("too few units have a transition")
+        models = ("slda", "stlda") if Visits.of(training).has_hours(24) else ("slda",)
+        trial = _Trial(training, check, sm.estimate(training))
+        found = (self._search(trial, model, seed) for model in models)
+        best = max(found, key=lambda candidate: candidate.nats)
+        return islice(_hypotheses(data, part, best), budget.max_hypotheses)
 
-    def _search(self, data: sm.Sequences, model: str, seed: int) -> MembershipsSoFar:
-        """Add topics for as long as they add evidence about the transitions."""
-        best, most = None, -np.inf
-        for n_topics in sorted({min(n, self.max_topics) for n in (2, 3, 4, 6, 8, self.max_topics)}):
+    def _search(self, trial: _Trial, model: str, seed: int) -> _Candidate:
+        """Add half as many topics again, for as long as that predicts better."""
+
+        def candidate(n: int) -> _Candidate:
             topics = fit(
-                data, n_topics, model, alpha=self.alpha, sweeps=_SWEEPS, restarts=2, seed=seed
+                trial.training, n, model, alpha=self.alpha, sweeps=_SWEEPS, restarts=1, seed=seed
             )
-            grouping = MembershipsSoFar(topics)
-            if (gain := sm.estimate(data, grouping).evidence_gain) <= most:
+            return trial.judge(MembershipsSoFar(topics))
+
+        best = candidate(2)
+        while (n := best.grouping.topics.n_topics) < self.max_topics:
+            larger = candidate(min(n + n // 2, self.max_topics))
+            if larger.nats < best.nats + _LEAST_NATS:
                 break
-            best, most = grouping, gain
-        assert best is not None
+            best = larger
         return best
+
+
+def _sample(data: sm.Sequences, size: float, rng: np.random.Generator) -> sm.Sequences:
+    """Whole units or, if too few of those fit, the first visits of many."""
+    part = sm.mining.sample(data, max(size, 100), rng)
+    if part.n_units >= min(10 * _LEAST_TRAVELLERS, data.n_units):
+        return part
+    visits = Visits.of(data)
+    most = max(size // min(10 * _LEAST_TRAVELLERS, visits.n_travellers), 3)
+    early = np.arange(data.n_events) - visits.offsets[visits.owners] < most
+    return sm.mining.sample(data.take_events(np.sort(visits.events[early])), max(size, 100), rng)
+
+
+@dataclass(frozen=True)
+class _Trial:
+    training: sm.Sequences
+    check: sm.Sequences
+    chain: sm.Belief
+
+    def judge(self, grouping: MembershipsSoFar) -> _Candidate:
+        tastes = Tastes.fit(self.training, grouping.assign(self.training), _STRENGTHS[1])
+        alphabet, (_, source, target) = self.check.alphabet, self.check.transitions
+        shares = grouping.assign(self.check).T
+
+        def nats(strength: float) -> float:
+            beliefs = tastes.beliefs(self.chain, strength)
+            totals = [belief.weights(alphabet).totals(source) for belief in beliefs]
+            ratios = tastes.factors(strength)[:, target] / totals
+            return float(np.log((shares * ratios).sum(axis=0)).sum())
+
+        return _Candidate(*max((nats(strength), strength) for strength in _STRENGTHS), grouping)
+
+
+def _hypotheses(
+    data: sm.Sequences, part: sm.Sequences, best: _Candidate
+) -> Iterator[sm.Hypothesis]:
+    """Memberships with tastes, then the main community with its own rows, if those help."""
+    grouping, topics = best.grouping, best.grouping.topics
+    name = f"{topics.n_topics} communities by {MODELS[topics.model]}"
+    shares = grouping.assign(part)
+    beliefs = Tastes.fit(part, shares, best.strength).beliefs(sm.estimate(data), best.strength)
+    plain = Tastes.fit(part, shares, best.strength, steps=1)
+    group, target = plain.strongest()
+    state, ratio = part.alphabet.texts[target], plain.factors(1)[group, target]
+    sentence = f"{state} follows {ratio:.2f} times as often as the chain expects"
+    sentence += f" when {grouping.describe(group)}"
+    yield sm.Hypothesis(name, beliefs, grouping, description=sentence)
+    for hypothesis in sm.mining.propose(data, f"main of {name}", MainSoFar(topics)):
+        if hypothesis.beliefs.evidence_gain >= _LEAST_NATS:
+            yield hypothesis

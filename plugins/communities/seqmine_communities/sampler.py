@@ -12,6 +12,8 @@ from seqmine_communities import _kernels
 from seqmine_communities._kernels import LANES, Facet
 
 _SHARD_VISITS, _MOST_SHARDS = 2**17, 8
+_LED_SWEEPS = 3
+_LENT_VISITS = 2**30  # as many as the counts have room for
 _ABSENT = Facet(np.zeros(0, np.uint32), np.zeros((0, LANES), np.int32))
 
 
@@ -20,6 +22,11 @@ class Emitted(NamedTuple):
 
     codes: np.ndarray
     size: int
+
+    def by(self, columns: np.ndarray, width: int) -> np.ndarray:
+        """The visits counted by code and by a second code in `range(width)`."""
+        counts = np.bincount(pack(self.codes, columns, width), minlength=self.size * width)
+        return counts.astype(np.int32).reshape(self.size, width)
 
 
 class Chain:
@@ -43,15 +50,25 @@ class Chain:
         lengths, width = np.diff(offsets), -(-n_topics // LANES) * LANES
         owners = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
         self.travellers = self.count(Emitted(owners, len(lengths)))
-        self.facets = [Facet(e.codes.view(np.uint32), self.count(e, width)) for e in emitted]
+        self.facets = [Facet(e.codes.view(np.uint32), e.by(self.topic_of, width)) for e in emitted]
         self.totals = np.bincount(self.topic_of, minlength=n_topics).astype(np.int32)
         self.shards = _shards(offsets, sum(facet.counts.size for facet in self.facets))
 
-    def count(self, emitted: Emitted, width: int | None = None) -> np.ndarray:
-        """The visits as codes × topics, padded to `width` columns."""
-        (codes, size), width = emitted, width or self.n_topics
-        counts = np.bincount(pack(codes, self.topic_of, width), minlength=size * width)
-        return counts.astype(np.int32).reshape(size, width)
+    def count(self, emitted: Emitted) -> np.ndarray:
+        """The visits as codes × topics."""
+        return emitted.by(self.topic_of, self.n_topics)
+
+    def lead(self, guides: Sequence[np.ndarray]) -> None:
+        """Sweep a few times with counts lent to each facet, scaled to outweigh the random start."""
+        scale = _LENT_VISITS // int(guides[0].sum())
+        tables = [self.totals, *(facet.counts[:, : self.n_topics] for facet in self.facets)]
+        loans = list(zip(tables, [guides[0].sum(axis=0), *guides], strict=True))
+        for table, loan in loans:
+            table += scale * loan
+        for _ in range(_LED_SWEEPS):
+            self.sweep()
+        for table, loan in loans:
+            table -= scale * loan
 
     def sweep(self) -> None:
         seed = self.rng.integers(2**63, dtype=np.uint64)
@@ -81,6 +98,7 @@ class Chain:
             totals,
             (np.float32(alpha), np.float32(beta)),
             seed,
+            (0,) * (counts[0].shape[1] // LANES),
         )
 
     def log_joint(self) -> float:

@@ -50,6 +50,8 @@ def select(
     *,
     held_out: float = 0.2,
     days: str = "all",
+    sweeps: int = 100,
+    restarts: int = 2,
     seed: int = 0,
     **options: Any,
 ) -> Selection:
@@ -71,9 +73,10 @@ def select(
         )
     test, training = data.take_events(np.sort(visits.events)).split(held_out, seed=seed)
     unseen = Visits.of(test)
+    options |= {"sweeps": sweeps, "restarts": restarts, "seed": seed}
     # The largest comes first, so that one past the limit is refused at once.
     completions = [
-        fit(training, size, model, seed=seed, **options).completion(unseen) for size in sizes[::-1]
+        fit(training, size, model, **options).completion(unseen) for size in sizes[::-1]
     ][::-1]
     nats, lengths = np.array([nats for nats, _ in completions]), completions[0][1]
     perplexity = np.exp(-nats.sum(axis=1) / lengths.sum())

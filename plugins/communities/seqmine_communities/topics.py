@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import json
 import os
 from dataclasses import dataclass, fields
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,7 +13,7 @@ import seqmine as sm
 from seqmine.data import Alphabet, pack, tally
 from seqmine.errors import whole_number
 from seqmine.evidence import dump, restore
-from seqmine.runtime import Tabular, chunks, parallel_map, replacing
+from seqmine.runtime import Format, Tabular, chunks, parallel_map
 from seqmine_communities import _kernels, plots
 from seqmine_communities.visits import Visits, bin_names
 
@@ -23,6 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MODELS = {"slda": "place", "tlda": "hour", "stlda": "place and hour"}
+_FORMAT = Format("seqmine.communities", 1, "a saved set of topics")
 _CHUNK_CELLS = 2**19
 
 Likelihoods = tuple[np.ndarray, np.ndarray]  # a code per visit, and a table of codes × topics
@@ -206,18 +205,14 @@ class Topics(Tabular):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the topics as JSON, for `load`. The travellers are left out."""
-        with replacing(path) as scratch:
-            scratch.write_text(json.dumps(dump(self.alone())), "utf-8")
+        _FORMAT.write(path, {"topics": dump(self.alone())})
 
 
 def load(path: str | os.PathLike[str]) -> Topics:
     """The topics that `save` wrote."""
-    try:
-        topics = restore(json.loads(Path(path).expanduser().read_bytes()))
-    except (OSError, AttributeError, TypeError, ValueError) as error:
-        raise sm.InputError(f"Can't load topics from {path}: {error}") from None
-    if not isinstance(topics, Topics):
-        raise sm.InputError(f"{path} holds no topics. Name a file that their save wrote.")
+    with _FORMAT.opened(path) as saved:
+        if not isinstance(topics := restore(saved["topics"]), Topics):
+            raise TypeError("it holds no topics")
     return topics
 
 
