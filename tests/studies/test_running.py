@@ -122,10 +122,10 @@ def test_only_cells_with_the_same_data_and_settings_are_reused(tmp_path):
 
 @pytest.mark.usefixtures("in_process")
 def test_a_rows_seed_reproduces_it():
-    table = sm.study(generated("subgroup", effect=0.5), Splitter(), repeats=4).table()
+    table = sm.study(generated("subgroup", effect=0.5), "subgroups", repeats=4).table()
     for seed, n_confirmed in table.select("seed", "n_confirmed").rows():
         data = sm.datasets.generators.subgroup(effect=0.5, seed=seed).data
-        verdicts = sm.explore(data, [Splitter()], seed=seed).table()["verdict"]
+        verdicts = sm.explore(data, ["subgroups"], seed=seed).table()["verdict"]
         assert (verdicts == "confirmed").sum() == n_confirmed
     assert table["n_confirmed"].sum() > 0
 
