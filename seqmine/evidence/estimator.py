@@ -27,7 +27,7 @@ from seqmine.evidence.overlap import sketch
 from seqmine.evidence.rising import log_rising
 
 _STRENGTHS = 10.0 ** (np.arange(-6, 22) / 3)
-_MINORITY, _NEARLY_ALL = 0.5 + 1e-9, 0.9  # shares of the parent's row
+_VOTING, _NEARLY_ALL = 0.67, 0.9  # shares of the parent's row
 # Shrinking groups a little too much costs next to no gain, and makes the gain much surer.
 _SLACK = 2.5  # nats
 _FREQUENCIES, _POOLED = -1, 0  # the depths above the groups, whose own depths start at 1
@@ -192,14 +192,17 @@ def _sum_upwards(cells: Cells, parents: np.ndarray, n_states: int) -> list[_Summ
 def best_strength(
     cells: Cells, prior: np.ndarray, strengths: np.ndarray = _STRENGTHS, *, slack: float = 0.0
 ) -> tuple[float, float]:
-    """The highest strength within `slack` nats of the most evidence, and that gain over α = ∞."""
+    """The strength with the most evidence for these prior means, and its gain over α = ∞.
+
+    With `slack`, the highest strength that gives up at most that many nats, and half of the gain.
+    """
     totals, scales = cells.row_totals, 1 / strengths
     evidence = log_rising(prior, cells.count, strengths, 0, scales)
     evidence -= log_rising(np.ones(len(totals)), totals, strengths, 0, scales)
     gain = float(evidence.max() - np.sum(cells.count * np.log(prior)))
-    if gain <= slack + 1e-6:
+    if gain <= 1e-6:
         return np.inf, 0.0
-    return float(strengths[evidence >= evidence.max() - slack].max()), gain
+    return float(strengths[evidence >= evidence.max() - min(slack, gain / 2)].max()), gain
 
 
 def shrink(
@@ -210,9 +213,9 @@ def shrink(
     `prior` and `wider` hold, per cell, φ and the row's total at the level above.
     """
     totals = cells.per_cell(cells.row_totals)
-    # A row that makes up most of its parent agrees with it whatever the truth is. Its vote for an
-    # endless strength would hide a small group that differs, so only the minorities choose.
-    votes, adds = totals <= _MINORITY * wider, totals < _NEARLY_ALL * wider
+    # A row that makes up most of its parent agrees with it whatever the truth is. It would always
+    # favour an endless strength, and hide a small group that differs, so it has no vote.
+    votes, adds = totals <= _VOTING * wider, totals < _NEARLY_ALL * wider
     slack = _SLACK if depth > _POOLED else 0.0
     strength, evidence = best_strength(cells.take(votes), prior[votes], slack=slack)
     if strength == np.inf:

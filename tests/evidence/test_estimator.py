@@ -29,7 +29,7 @@ def shrunk(counts, prior, wider, slack=0):
     """Dense rows, shrunk toward `prior` with the strength that has the most evidence."""
     totals = counts.sum(axis=-1, keepdims=True)
     voters, counts = (
-        np.where(keep, counts, 0) for keep in (totals <= wider / 2, totals < 0.9 * wider)
+        np.where(keep, counts, 0) for keep in (totals <= 0.67 * wider, totals < 0.9 * wider)
     )
     totals = counts.sum(axis=-1, keepdims=True)
     evidence = [
@@ -37,9 +37,10 @@ def shrunk(counts, prior, wider, slack=0):
         + (gammaln(a) - gammaln(a + voters.sum(axis=-1))).sum()
         for a in _STRENGTHS
     ]
-    if max(evidence) < (voters * np.log(prior)).sum() + slack + 1e-5:
+    gain = max(evidence) - (voters * np.log(prior)).sum()
+    if gain < 1e-5:
         return np.broadcast_to(prior, counts.shape)
-    a = _STRENGTHS[np.array(evidence) >= max(evidence) - slack][-1]
+    a = _STRENGTHS[np.array(evidence) >= max(evidence) - min(slack, gain / 2)][-1]
     return (counts + a * prior) / (totals + a)
 
 
