@@ -13,6 +13,7 @@ from seqmine.data.counting import (
 from seqmine.data.labels import Alphabet, Label, text
 from seqmine.data.preparing.events import duration
 from seqmine.data.reading import read, read_table
+from seqmine.data.reading.containers.weblog import parse_lines as parse_access_log
 from seqmine.data.sequences import Origin, Sequences, Transitions
 from seqmine.data.tracks import grid_tracks
 
@@ -28,6 +29,7 @@ __all__ = [
     "grid_tracks",
     "offsets_of",
     "pack",
+    "parse_access_log",
     "read",
     "read_table",
     "reading",

@@ -1,5 +1,10 @@
+from .budget import MAX_PATTERNS as MAX_PATTERNS
 from .budget import TooManyPatterns as TooManyPatterns
+from .coded import Coded as Coded
+from .constraints import Limits as Limits
 from .constraints import least_support as least_support
+from .matching import Matcher as Matcher
+from .matching import subsumed as subsumed
 from .orders.progress import Progress as Progress
 from .orders.results import PartialOrder as PartialOrder
 from .orders.results import PartialOrders as PartialOrders
@@ -7,6 +12,7 @@ from .orders.search import closure as closure
 from .orders.search import partial_orders as partial_orders
 from .orders.search import top_orders as top_orders
 from .plots import draw_bars as draw_bars
+from .query import Answer as Answer
 from .results import Pattern as Pattern
 from .results import Patterns as Patterns
 from .results import SurprisingPatterns as SurprisingPatterns
