@@ -23,6 +23,7 @@ def _option(metavar: str, text: str, kind: Any = str) -> tuple[Any, Any]:
 
 
 _HEADER = Option("--header/--no-header", help="Whether columns have names.", rich_help_panel=_PANEL)
+_ANONYMOUS = Option(help="Whether to keep baskets that have no customer.", rich_help_panel=_PANEL)
 OPTIONS: dict[str, tuple[Any, Any]] = {
     "layout": _option(
         "NAME", "events, intervals, baskets, trips, wide, paths, lines, spmf or log."
@@ -33,6 +34,7 @@ OPTIONS: dict[str, tuple[Any, Any]] = {
     "unit": _option("COLUMN", "The customer or patient, who may have several sequences."),
     "end": _option("COLUMN", "Says when an interval or a trip ends."),
     "basket": _option("COLUMN", "Says which basket an item is in."),
+    "anonymous": (Annotated[bool | None, _ANONYMOUS], None),
     "source": _option("COLUMN", "Says where a trip starts."),
     "target": _option("COLUMN", "Says where a trip ends."),
     "columns": _option("FIRST:LAST", "The time steps of the wide layout."),
@@ -50,10 +52,11 @@ OPTIONS: dict[str, tuple[Any, Any]] = {
 }
 
 
-def reads_data(command: Callable[..., None]) -> Callable[..., None]:
+def reads_data(command: Callable[..., None], **defaults: Any) -> Callable[..., None]:
     """Give a command the DATA argument, and the options of reading and of preparing.
 
     The command's first parameter receives the `Sequences`. It can't overwrite what was read.
+    `defaults` are options for reading a file, where the user gives none.
     """
 
     @wraps(command, assigned=("__module__", "__name__", "__doc__"))
@@ -61,7 +64,7 @@ def reads_data(command: Callable[..., None]) -> Callable[..., None]:
         options = {name: value for name in OPTIONS if (value := given.pop(name)) is not None}
         steps = {name: given.pop(name) for name in preparing.OPTIONS}
         with sm.runtime.protecting(_inputs(data, options | steps)):
-            command(_loaded(data, options, steps), **given)
+            command(_prepared(_read(data, options, defaults), steps), **given)
 
     text = "A file, a folder, a glob, - for standard input, or the name of a dataset."
     source = Annotated[str, Argument(metavar="DATA", help=text)]
@@ -84,8 +87,7 @@ def _inputs(source: str, options: Mapping[str, Any]) -> Iterator[Path]:
         yield from sm.data.reading.find_files(given)
 
 
-def _loaded(source: str, options: Mapping[str, Any], steps: Mapping[str, Any]) -> sm.Sequences:
-    data = _read(source, options)
+def _prepared(data: sm.Sequences, steps: Mapping[str, Any]) -> sm.Sequences:
     if data.origin.columns:
         taken = ", ".join(f"{role} = {name}" for role, name in data.origin.columns.items())
         say(f"Columns: {taken}.", style="dim", stderr=True)
@@ -98,9 +100,9 @@ def _loaded(source: str, options: Mapping[str, Any], steps: Mapping[str, Any]) -
     return data
 
 
-def _read(source: str, options: Mapping[str, Any]) -> sm.Sequences:
+def _read(source: str, options: Mapping[str, Any], defaults: Mapping[str, Any]) -> sm.Sequences:
     if source == "-" or sm.data.reading.find_files(source):
-        return sm.read(source, **options)
+        return sm.read(source, **{**defaults, **options})
     if source not in (datasets := sm.datasets.names()):
         raise InputError(
             f"There is no file to read at {source}, and no dataset of that name. "

@@ -124,6 +124,13 @@ def test_baskets_without_customers_or_without_ids(read):
     assert read(text).to_lists() == [["c", "a", "b"]]
 
 
+def test_anonymous_baskets_are_kept_on_request(read):
+    text = "customer,invoice,item\nc,1,a\n,2,a\n,2,b\n,3,b\n"
+    assert by_id(read(text)) == {"c": ["a"]}
+    kept = {"c": [{"a"}], "(basket 2)": [{"a", "b"}], "(basket 3)": [{"b"}]}
+    assert by_id(read(text, anonymous=True)) == kept
+
+
 def test_intervals(read):
     data = read("case,activity,Start Timestamp,Complete Timestamp\nA,y,3,3\nA,x,1,9.5\nA,z,4,\n")
     assert (data.times.to_list(), data.ends.to_list()) == ([1, 3, 4], [9.5, 3, 4])

@@ -38,6 +38,7 @@ class Options:
     target: Column = None
     basket: Column = None
     count: Column = None
+    anonymous: bool | None = None
     columns: str | Sequence[str] | None = None
     path_separator: str | None = None
     time_format: str | None = None

@@ -39,6 +39,7 @@ class Plan:
     steps: tuple[str, ...] = ()  # the columns of the wide layout
     path_separator: str | None = None
     unit_is_named: bool = False
+    anonymous: bool = False  # a basket needs no sequence
 
     @property
     def taken(self) -> list[str]:
@@ -50,7 +51,7 @@ class Plan:
         """A row is left out unless, in each of these lists, some column has a value."""
         needs = [["state"], ["source"], ["target"], ["time", "end"]]
         if self.layout in ("events", "intervals", "baskets"):
-            needs = [["sequence"], *needs, ["basket"]]
+            needs = [[] if self.anonymous else ["sequence"], *needs, ["basket"]]
         found = ([self.roles[role] for role in need if role in self.roles] for need in needs)
         return list(filter(None, found))
 
@@ -215,6 +216,7 @@ def _baskets(columns: Columns, plan: Plan) -> None:
         if "basket" in plan.roles:
             columns.choose("sequence", [plan.roles["basket"]])
         columns.require("sequence", names.SEQUENCE)
+    plan.anonymous = bool(columns.options.anonymous) and "basket" in plan.roles
     _time(columns)
     _own_end(columns)
 

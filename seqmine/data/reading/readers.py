@@ -51,6 +51,7 @@ def read(
     - `sequence`, `state`, `time`, `unit`: columns. "none" says that there is no such column.
     - `layout`: events, intervals, baskets, trips, wide, paths, lines, spmf or log.
     - `end`, `basket`, `source`, `target`: the columns of intervals, baskets and trips.
+    - `anonymous`: keep each basket that has no customer, as a sequence of its own.
     - `columns`: the time steps of the wide layout, as a list or as "FIRST:LAST".
     - `path_separator`: what stands between the steps of a path.
     - `count`: the column that says how often each sequence occurred.

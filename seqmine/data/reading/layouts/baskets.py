@@ -15,6 +15,7 @@ from seqmine.data.sequences import Sequences
 
 
 def build(table: Table) -> Sequences:
+    _name_anonymous(table)
     owners = find_owners(table)
     start, end = checked_spans(table)
     times = None if start is None else sortable(start.instants)
@@ -43,6 +44,16 @@ def build(table: Table) -> Sequences:
         item_attributes=of_items,
         **time_fields(start, end, heads),
     )
+
+
+def _name_anonymous(table: Table) -> None:
+    """Make each basket that was kept with no sequence a sequence of its own."""
+    if (ids := table.get("sequence")) is None or not ids.has_nulls():
+        return
+    own = "(basket " + table["basket"].cast(pl.String) + ")"
+    table.frame = table.frame.with_columns(ids.cast(pl.String).zip_with(ids.is_not_null(), own))
+    kept = counted(own.filter(ids.is_null()).n_unique(), "basket")
+    table.notes.append(f"{kept} with no {ids.name!r}: each is a sequence of its own.")
 
 
 def _number_baskets(
