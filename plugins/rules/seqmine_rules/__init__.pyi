@@ -1,0 +1,13 @@
+from .association import Rule as Rule
+from .association import Rules as Rules
+from .association import rules as rules
+from .miner import RulesMiner as RulesMiner
+from .posts import hashtags as hashtags
+from .stream import PayingStream as PayingStream
+from .transactions import Baskets as Baskets
+from .transactions import baskets as baskets
+from .trcm import Changes as Changes
+from .trcm import Trace as Trace
+from .trcm import changes as changes
+from .utility import PayingRules as PayingRules
+from .utility import paying as paying

@@ -1,0 +1,250 @@
+"""Rules that pay, and do so in window after window."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from statistics import NormalDist
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+import numpy as np
+import polars as pl
+from scipy.special import ndtr
+
+import seqmine as sm
+from seqmine.data import offsets_of
+from seqmine.errors import InputError, listing, unknown, whole_number
+from seqmine.runtime import Tabular, chunks, parallel_map
+from seqmine_rules import _kernels, plots, windows
+from seqmine_rules.association import Rule, Rules, Side, support_for
+from seqmine_rules.lattice import checked_length, frequent
+from seqmine_rules.settings import CANDIDATES, MAX_RULES, counted, flag, within
+from seqmine_rules.transactions import Baskets, as_baskets
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_CELLS_PER_TASK = 2**20
+_ROUNDING = 1e-9  # Sums of prices that differ by less than this share are equal.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Criteria:
+    """What a rule needs to be consistent, and to be frequent. `paying` describes the fields."""
+
+    min_utility: float
+    min_probability: float = 0.8
+    min_confidence: float = 0.5
+    min_count: int | None = None
+    min_fraction: float | None = None
+    max_length: int | None = None
+    candidates: int = CANDIDATES
+    max_rules: int = MAX_RULES
+
+    def __post_init__(self) -> None:
+        if not within("min_utility", self.min_utility, 0, 1e300):
+            raise InputError(f"{flag('min_utility')} must be above 0.")
+        within("min_probability", self.min_probability, 0.5, 0.999999)
+        within("min_confidence", self.min_confidence)
+        checked_length(self.max_length)
+        whole_number("candidates", self.candidates, 1)
+        whole_number("max_rules", self.max_rules, 1)
+
+    def fewest_windows(self, n: int) -> int:
+        """A consistent rule occurs in at least this many of `n` windows.
+
+        Its mean exceeds z·sd, and in k windows, (sd / mean)² ≥ n² (1/k − 1/n) / (n − 1).
+        """
+        z2 = NormalDist().inv_cdf(self.min_probability) ** 2
+        return max(1, int(n * n * z2 / (n - 1 + n * z2)))
+
+
+class Ledger(NamedTuple):
+    """Priced baskets, with the window of each."""
+
+    baskets: Baskets
+    window: np.ndarray
+    labels: tuple[str, ...]
+
+    def utilities(self, itemsets: sm.patterns.Patterns) -> np.ndarray:
+        """Itemsets × windows: the value of their items in the baskets that hold all of them."""
+        codes, offsets = itemsets.arrays()
+        baskets = self.baskets.items, self.baskets.offsets, self.baskets.require_values()
+        found, holders = np.zeros((len(itemsets), len(self.labels))), itemsets.sequence_arrays()
+        _kernels.add_utilities((codes >> 1, offsets), holders, baskets, self.window, found)
+        return found
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PayingRules(Tabular):
+    """The consistent rules by falling mean utility, and beside them the merely frequent ones.
+
+    Its length and its iteration are those of the consistent rules. `searched_count` is the support
+    below which no rule was tried, or None if no rarer rule can be consistent.
+    """
+
+    criteria: Criteria
+    min_count: int
+    searched_count: int | None
+    notes: tuple[str, ...]
+    _rules: Rules
+    _fits: pl.DataFrame
+    _itemsets: sm.patterns.Patterns
+    _ledger: Ledger
+
+    def __len__(self) -> int:
+        return int(self._fits["consistent"].sum())
+
+    def __iter__(self) -> Iterator[Rule]:
+        return iter(self._rules.take(np.arange(len(self))))
+
+    @property
+    def windows(self) -> tuple[str, ...]:
+        return self._ledger.labels
+
+    def table(self, which: Literal["all", "consistent", "frequent"] = "all") -> pl.DataFrame:
+        """The rules that are consistent, those that plain frequency returns by support, or all.
+
+        Columns: antecedent, consequent, support, confidence, lift, mean_utility, sd_utility,
+        probability, windows_cleared, consistent, frequent.
+        """
+        if which not in ("all", "consistent", "frequent"):
+            raise unknown("table", which, ("all", "consistent", "frequent"))
+        table = self._rules.table().hstack(self._fits)
+        if which == "frequent":
+            return table.filter(which).sort("support", descending=True, maintain_order=True)
+        return table if which == "all" else table.filter(which)
+
+    def summary(self) -> str:
+        frequent, wanted = self._fits.filter("frequent"), self.criteria
+        return (
+            f"Consistent: {counted(len(self), 'rule')}, with a probability of at least "
+            f"{wanted.min_probability:g} to bring {wanted.min_utility:,.10g} in a window, over "
+            f"{len(self.windows):,} windows. Plain frequency (a support of {self.min_count:,}) "
+            f"returns {frequent.height:,}, with {frequent['consistent'].sum():,} of those."
+        )
+
+    def history(self, antecedent: Side, consequent: Side) -> pl.DataFrame:
+        """One of the table's rules in each window. Columns: window, utility, cleared."""
+        if (row := self._rules.index(antecedent, consequent)) < 0:
+            raise InputError("That rule is neither consistent nor frequent. See table().")
+        utility = self._utilities(np.array([row]))[0]
+        cleared = _clears(utility, self.criteria.min_utility)
+        return pl.DataFrame({"window": self.windows, "utility": utility, "cleared": cleared})
+
+    def _utilities(self, rows: np.ndarray) -> np.ndarray:
+        return self._ledger.utilities(self._itemsets[self._rules.splits.whole[rows]])
+
+    def plot(self, top: int = 20, *, ax: Axes | None = None) -> Axes:
+        """Utility by window, for the best consistent rules and the most frequent of the others.
+
+        Rules with the same items have the same utility, so it shows one of them.
+        """
+        top = whole_number("top", top, 1)
+        rows = np.sort(np.unique(self._rules.splits.whole, return_index=True)[1])
+        passed, failed = rows[rows < len(self)], rows[rows >= len(self)]
+        passed = passed[: max(top - len(failed), (top + 1) // 2)]
+        rows = np.append(passed, failed[: top - len(passed)])
+        names, threshold = list(map(str, self._rules.take(rows))), self.criteria.min_utility
+        return plots.draw_utilities(names, self._utilities(rows), self._fits[rows], threshold, ax)
+
+
+def paying(
+    data: sm.Sequences | Baskets,
+    min_utility: float,
+    *,
+    window: windows.Window = None,
+    horizon: int | None = None,
+    keep_partial: bool = False,
+    **criteria: Any,
+) -> PayingRules:
+    """The rules that bring `min_utility` in a window with at least `min_probability` (0.8).
+
+    - `window`: a length such as "month", "2w" or "500 baskets", or a number for numeric times.
+    - `horizon`: use only this many of the latest windows.
+    - `keep_partial`: also use a first or last window that the data covers less than half of.
+    - `min_confidence`, `max_length`, `max_rules`: as in `rules`, over all the windows together.
+    - `min_count` or `min_fraction`: what plain frequency asks. A consistent rule may be rarer.
+    - `candidates`: how many itemsets to try, from the most frequent down.
+    """
+    wanted, baskets = Criteria(min_utility=min_utility, **criteria), as_baskets(data, priced=True)
+    cuts = windows.cut(baskets.times, len(baskets), window)
+    partial = [] if keep_partial else windows.partial_ends(cuts, baskets.times)
+    used = np.delete(np.arange(len(cuts)), partial)
+    if horizon is not None:
+        used = used[-whole_number("horizon", horizon, 2) :]
+    notes = [*baskets.notes, f"The baskets fall into {cuts}."]
+    if partial:
+        names = listing(cuts.labels[end] for end in partial)
+        notes.append(f"Left out as less than half covered: {names}. See {flag('keep_partial')}.")
+    rows = np.flatnonzero((cuts.index >= used[0]) & (cuts.index <= used[-1]))
+    baskets, labels = replace(baskets.take(rows), notes=tuple(notes)), cuts.labels[used[0] :]
+    return judge(Ledger(baskets, cuts.index[rows] - used[0], labels[: len(used)]), wanted)
+
+
+def judge(ledger: Ledger, wanted: Criteria) -> PayingRules:
+    """Fit each candidate's utility, and keep the rules that are consistent or frequent."""
+    baskets = ledger.baskets
+    baskets.require_values()
+    if len(ledger.labels) < 2:
+        raise InputError(
+            "Consistency needs two windows or more, and there is only one. "
+            f"Choose a shorter {flag('window')}, or add more."
+        )
+    least, notes = support_for(baskets, wanted.min_count, wanted.min_fraction, wanted.max_length)
+    itemsets, searched = _candidates(ledger, wanted, least)
+    if searched is not None:
+        notes += (f"Rules in under {searched:,} baskets were not tried: see {flag('candidates')}.",)
+    fits = _fitted(ledger, itemsets, wanted.min_utility).with_columns(
+        consistent=pl.col("probability") >= wanted.min_probability,
+        frequent=pl.Series(itemsets.supports >= least),
+    )
+    listed = (fits["consistent"] | fits["frequent"]).to_numpy()
+    rules = Rules.of(itemsets, wanted.min_confidence, wanted.max_rules, listed)
+    passed, mean = (fits[n].to_numpy()[rules.splits.whole] for n in ("consistent", "mean_utility"))
+    rules = rules.take(np.lexsort((-np.where(passed, mean, rules.supports), ~passed)))
+    fits = fits[rules.splits.whole]
+    return PayingRules(wanted, least, searched, notes, rules, fits, itemsets, ledger)
+
+
+def _candidates(
+    ledger: Ledger, wanted: Criteria, min_count: int
+) -> tuple[sm.patterns.Patterns, int | None]:
+    """The frequent itemsets, and rarer ones while there is room. Also where that ran out."""
+    floor, longest = wanted.fewest_windows(len(ledger.labels)), wanted.max_length
+    itemsets = frequent(ledger.baskets, min_count, longest)
+    if min_count <= floor:
+        return itemsets, None
+    if len(itemsets) >= wanted.candidates:
+        return itemsets, min_count
+    best = sm.patterns.top_k(
+        ledger.baskets.sequences, wanted.candidates, min_count=floor, max_length=longest
+    )
+    if len(best) < wanted.candidates:
+        return best, None
+    return best[best.supports > best.min_count], best.min_count + 1  # Ties may have been cut.
+
+
+def _clears(utility: np.ndarray, threshold: float) -> np.ndarray:
+    return utility >= threshold * (1 - _ROUNDING)
+
+
+def _fitted(ledger: Ledger, itemsets: sm.patterns.Patterns, threshold: float) -> pl.DataFrame:
+    """Per itemset, the normal distribution of its utility, and its mass above the threshold."""
+
+    def task(bounds: tuple[int, int]) -> pl.DataFrame:
+        utility = ledger.utilities(itemsets[slice(*bounds)])
+        mean, sd = utility.mean(axis=1), utility.std(axis=1, ddof=1)
+        varies = sd > _ROUNDING * np.abs(mean)
+        above = ndtr((mean - threshold) / np.where(varies, sd, 1))
+        columns = {
+            "mean_utility": mean,
+            "sd_utility": sd * varies,
+            "probability": np.where(varies, above, _clears(mean, threshold)),
+            "windows_cleared": _clears(utility, threshold).sum(axis=1),
+        }
+        return pl.DataFrame(columns)
+
+    empty = task((0, 0))  # It also builds the index that the threads share.
+    costs = offsets_of(itemsets.supports + len(ledger.labels))
+    return pl.concat([empty, *parallel_map(task, chunks(costs, _CELLS_PER_TASK))])
