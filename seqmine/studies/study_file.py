@@ -14,14 +14,16 @@ from seqmine.runtime.files import PathLike
 from seqmine.studies.datasets import Dataset, fixed, generated
 from seqmine.studies.grids import alternatives
 from seqmine.studies.miners import Variant, as_miner, parameters_of, values_for, variants
-from seqmine.workbench.hypotheses_file import _DATA_OPTIONS as DATA_OPTIONS
-from seqmine.workbench.hypotheses_file import _TYPES as TYPES
-from seqmine.workbench.hypotheses_file import _known_keys as known_keys
-from seqmine.workbench.hypotheses_file import _options as reading_options
-from seqmine.workbench.hypotheses_file import _parsed as parsed
-from seqmine.workbench.hypotheses_file import _quoted as quoted
-from seqmine.workbench.hypotheses_file import _Reader as TomlFile
-from seqmine.workbench.hypotheses_file import _typed as typed
+from seqmine.workbench.toml_file import (
+    DATA_OPTIONS,
+    TYPES,
+    TomlFile,
+    known_keys,
+    parsed,
+    quoted,
+    reading_options,
+    typed,
+)
 
 _SOURCES = ("file", "generator", "dataset")
 
@@ -39,7 +41,7 @@ class StudyFile:
 
 def read_study(path: PathLike) -> StudyFile:
     path = Path(path).expanduser()
-    file = TomlFile(path, parsed(path), None, inputs=[path])
+    file = TomlFile(path, parsed(path), [path])
     with file.at("at the top"):
         known_keys(file.document, ("datasets", "miners", "repeats", "seed"))
         repeats, seed = _number(file.document, "repeats", 1), _number(file.document, "seed", 0)
