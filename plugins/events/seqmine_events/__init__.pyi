@@ -1,0 +1,13 @@
+from .groupings import Phase as Phase
+from .groupings import UnderWay as UnderWay
+from .intervals.results import RELATIONS as RELATIONS
+from .intervals.results import Arrangement as Arrangement
+from .intervals.results import Arrangements as Arrangements
+from .intervals.search import arrangements as arrangements
+from .miner import EventsMiner as EventsMiner
+from .periods.results import Period as Period
+from .periods.results import Periods as Periods
+from .periods.search import periodic as periodic
+from .places.annotations import Places as Places
+from .places.annotations import annotate as annotate
+from .places.clusters import Clusters as Clusters

@@ -1,0 +1,1 @@
+"""Frequent arrangements of intervals under Allen's relations."""

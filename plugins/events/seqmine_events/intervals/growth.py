@@ -1,0 +1,150 @@
+"""The depth-first search, over batches of arrangements of one length."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from seqmine.data import offsets_of, pack, starts_of_runs
+from seqmine.runtime import chunks, n_threads, parallel_map
+from seqmine_events.intervals import _kernels as kernels
+from seqmine_events.intervals._kernels import Intervals
+from seqmine_events.intervals.results import Level
+
+_BATCH = 20_000  # occurrences
+_MAX_CELLS = 2**25  # of one table, and more in step with the data
+_CELLS_PER_INTERVAL = 16
+_MAX_HELD = 6  # tables' worth of occurrences that wait to be extended
+_MAX_PAIRS = 2**22  # Beyond that, pairs of labels share entries, which only prunes less.
+
+
+class Outgrown(Exception):
+    """The search passed a limit, which the message names."""
+
+
+class _Batch(NamedTuple):
+    level: Level
+    offsets: np.ndarray
+    rows: np.ndarray
+
+    def cut(self, first: int, stop: int) -> _Batch:
+        level = Level(*(column[first:stop] for column in self.level))
+        return _Batch(level, self.offsets[first : stop + 1], self.rows)
+
+    def parts(self) -> list[_Batch]:
+        return [self.cut(*bounds) for bounds in chunks(self.offsets, _BATCH)]
+
+
+@dataclass(frozen=True)
+class Search:
+    """The limits of a search."""
+
+    min_count: int
+    max_length: float
+    max_patterns: int
+    max_work: int
+
+    def run(self, data: Intervals) -> list[Level]:
+        """All frequent arrangements, in batches of one length each."""
+        data, singles = self._singles(data)
+        if self.max_length == 1:
+            return [singles.level]
+        # A first pass finds the relations in which each pair of labels is frequent.
+        pairs = np.zeros(min(1 << (data.n_labels**2).bit_length(), _MAX_PAIRS), np.uint8)
+        found = list(replace(self, max_length=2)._descend(data, np.full(1, 255, np.uint8), singles))
+        for level in found:
+            keys = pack(level.labels[:, 0], level.labels[:, 1], data.n_labels) % len(pairs)
+            np.bitwise_or.at(pairs, keys, 1 << level.relations[:, 0])
+        return [
+            singles.level,
+            *(found if self.max_length == 2 else self._descend(data, pairs, singles)),
+        ]
+
+    def _descend(self, data: Intervals, pairs: np.ndarray, singles: _Batch) -> Iterator[Level]:
+        stack, n_found, work = singles.parts(), 0, 0
+        while stack:
+            tasks = [stack.pop() for _ in range(min(len(stack), n_threads()))]
+            grown = list(parallel_map(partial(self._grow, data, pairs), tasks))
+            stack += [rest for _, rest, _ in grown if len(rest.level.support)]
+            for batch, _, steps in grown:
+                yield batch.level
+                n_found, work = n_found + len(batch.level.support), work + steps
+                if batch.level.length < self.max_length:
+                    stack += batch.parts()
+            if n_found > self.max_patterns:
+                raise Outgrown(
+                    f"finds more than {self.max_patterns:,} arrangements (--max-patterns)"
+                )
+            if work > self.max_work:
+                raise Outgrown(f"takes more than {self.max_work:,} steps (--max-work)")
+            _check_room(sum({id(b.rows): b.rows.size for b in stack}.values()) // _MAX_HELD, data)
+
+    def _singles(self, data: Intervals) -> tuple[Intervals, _Batch]:
+        """The intervals with frequent labels, and the arrangements of one of them."""
+        order = np.argsort(data.label, kind="stable")
+        label = data.label[order]
+        distinct = starts_of_runs(label) | starts_of_runs(data.stop[order])
+        support = np.bincount(label[distinct], minlength=data.n_labels)
+        frequent = support >= self.min_count
+        kept = frequent[data.label]
+        place = offsets_of(kept).astype(np.int32)
+        rows = place[order[frequent[label]], None]
+        offsets = offsets_of(np.bincount(label, minlength=data.n_labels)[frequent])
+        start, end, label, item, stop = (column[kept] for column in data[:5])
+        data = Intervals(start, end, label, item, place[stop], *data[5:])
+        labels = np.flatnonzero(frequent).astype(np.int32)[:, None]
+        relations, examples = np.empty((len(labels), 0), np.uint8), data.item[rows[offsets[:-1]]]
+        return data, _Batch(Level(labels, relations, support[frequent], examples), offsets, rows)
+
+    def _grow(
+        self, data: Intervals, pairs: np.ndarray, batch: _Batch
+    ) -> tuple[_Batch, _Batch, int]:
+        """The extensions of as many arrangements as the tables hold, the others, and the steps."""
+        old, keep_all = batch.level, batch.level.length + 1 < self.max_length
+        given = data, pairs, old.labels, batch.offsets, batch.rows
+        room = 1 << int(16 * max(batch.offsets[-1] - batch.offsets[0], 1024)).bit_length()
+        sizes = {kernels.TRIE: 2**16, kernels.FOUND: 2**15, kernels.LINKS: room, kernels.ROWS: room}
+        while True:
+            tables = _tables(sizes, old.length, data.n_labels)
+            status, done, n_found, steps = kernels.extend(
+                *given, tables, self.min_count, keep_all, self.max_work
+            )
+            if done or status == kernels.DONE:
+                children = _children(old, tables.found[:n_found], tables.rows, data)
+                return children, batch.cut(done, len(old.support)), steps
+            _check_room(sizes[status] * (old.length + 3), data)
+            sizes[status] *= 4
+
+
+def _check_room(cells: int, data: Intervals) -> None:
+    if cells > max(_MAX_CELLS, _CELLS_PER_INTERVAL * len(data.label)):
+        raise Outgrown("meets more occurrences than it can hold")
+
+
+def _tables(sizes: dict[int, int], length: int, n_labels: int) -> kernels.Tables:
+    return kernels.Tables(
+        np.zeros(n_labels, np.int32),
+        np.empty(length, np.int64),
+        np.empty((sizes[kernels.TRIE], kernels.NODE_WIDTH), np.int32),
+        np.empty((sizes[kernels.LINKS], 3), np.int32),
+        np.zeros(2 * sizes[kernels.LINKS], np.int32),
+        np.empty((sizes[kernels.FOUND], kernels.N_FIELDS + length), np.int32),
+        np.empty((sizes[kernels.ROWS], length + 1), np.int32),
+    )
+
+
+def _children(old: Level, found: np.ndarray, rows: np.ndarray, data: Intervals) -> _Batch:
+    parents = found[:, kernels.PARENT]
+    offsets = np.append(0, found[:, kernels.STOP]).astype(np.int64)
+    examples = rows[offsets[:-1]]
+    level = Level(
+        np.column_stack([old.labels[parents], found[:, kernels.LABEL]]),
+        np.hstack([old.relations[parents], found[:, kernels.N_FIELDS :].astype(np.uint8)]),
+        found[:, kernels.SUPPORT].astype(np.int64),
+        data.item[np.maximum(examples, ~examples)],
+    )
+    return _Batch(level, offsets, rows[: offsets[-1]].copy())

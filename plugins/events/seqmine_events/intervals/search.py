@@ -1,0 +1,113 @@
+"""Find the frequent arrangements of intervals."""
+
+from dataclasses import replace
+from typing import Unpack
+
+import numpy as np
+
+import seqmine as sm
+from seqmine.data import offsets_of
+from seqmine.errors import InputError, whole_number
+from seqmine.runtime import progress
+from seqmine_events import times
+from seqmine_events.facets import Labelled, Labelling, labelled
+from seqmine_events.intervals._kernels import Intervals
+from seqmine_events.intervals.growth import Outgrown, Search
+from seqmine_events.intervals.results import Arrangements, Level
+
+_ENOUGH = 50
+_MAX_WORK, _MAX_WORK_PER_ITEM = 2 * 10**9, 2000  # A step takes some nanoseconds.
+
+
+def arrangements(
+    data: sm.Sequences,
+    min_count: int | None = None,
+    *,
+    min_fraction: float | None = None,
+    tolerance: times.Length = 0,
+    max_gap: times.Length | None = None,
+    min_length: int = 2,
+    max_length: int | None = None,
+    max_patterns: int = 1_000_000,
+    max_work: int | None = None,
+    **labelling: Unpack[Labelling],
+) -> Arrangements:
+    """The arrangements that occur in at least `min_count` sequences, or `min_fraction` of them.
+
+    With neither, the support falls from half of the sequences until 50 arrangements are found.
+    Two times count as the same if they differ by `tolerance` at most, and no interval of an
+    occurrence starts more than `max_gap` after another has ended. A search that passes
+    `max_patterns` or `max_work` steps ends in an `InputError`.
+
+    `hierarchy`, `place`, `place_hierarchy` and `calendar` give the intervals more labels, and each
+    interval of an arrangement may be at a level of its own.
+    """
+    chosen = min_count is None and min_fraction is None
+    least = sm.patterns.least_support(data, min_count, 0.5 if chosen else min_fraction)
+    shortest = whole_number("min_length", min_length, 1)
+    work = max(_MAX_WORK, _MAX_WORK_PER_ITEM * len(data.items)) if max_work is None else max_work
+    search = Search(
+        least,
+        np.inf if max_length is None else whole_number("max_length", max_length, shortest),
+        whole_number("max_patterns", max_patterns, 1),
+        min(whole_number("max_work", work, 1), 2**62),
+    )
+    data.require_times("Mining intervals")
+    slack = times.length(tolerance, data, "the tolerance")
+    gap = np.inf if max_gap is None else times.length(max_gap, data, "the largest gap")
+    rows = labelled(data, **labelling)
+    intervals = _intervals(data, rows, slack, gap)
+    try:
+        with progress("Mining arrangements"):
+            if chosen:
+                search, levels = _lowering(search, intervals, shortest)
+            else:
+                levels = search.run(intervals)
+    except Outgrown as limit:
+        raise InputError(
+            f"At a support of {least:,}, the search {limit}. Raise min_count (--min-count), or "
+            "set max_length (--max-length) or max_gap (--max-gap)."
+        ) from None
+    kept = [level for level in levels if level.length >= shortest]
+    return Arrangements.ranked(data, rows.names, kept, search.min_count, slack)
+
+
+def _lowering(search: Search, intervals: Intervals, shortest: int) -> tuple[Search, list[Level]]:
+    """The search at the first support that finds enough, or at the last one that fits."""
+    levels = search.run(intervals)
+    while search.min_count > 2:
+        if sum(len(level.support) for level in levels if level.length >= shortest) >= _ENOUGH:
+            break
+        lower = replace(search, min_count=max(2, search.min_count * 2 // 3))
+        try:
+            search, levels = lower, lower.run(intervals)
+        except Outgrown:
+            break
+    return search, levels
+
+
+def _intervals(data: sm.Sequences, rows: Labelled, tolerance: float, max_gap: float) -> Intervals:
+    starts, ends = times.spans(data, "Mining intervals")
+    if len(wrong := np.flatnonzero(ends < starts)):
+        name = data.ids[data.sequence_index[wrong[0]]]
+        raise InputError(f"An interval of the sequence {name!r} ends before it starts. Correct it.")
+    event = data.item_events[rows.item]
+    sequence = data.sequence_index[event]
+    # Events are in order of sequence and start already.
+    moment = np.cumsum(sm.data.starts_of_runs(starts) | (data.positions == 0))
+    order = np.lexsort((rows.code, ends[event], moment[event]))
+    stops = offsets_of(np.bincount(sequence, minlength=len(data)))[1:].astype(np.int32)
+    event = event[order]
+    # As floats, 1.1 - 1.0 is a little over 0.1.
+    inexact = data.require_times("").dtype.is_float()
+    rounding = 2 * float(np.spacing(np.abs([starts, ends]).max(initial=0))) if inexact else 0.0
+    return Intervals(
+        starts[event],
+        ends[event],
+        rows.code[order].astype(np.int32),
+        rows.item[order].astype(np.int32),
+        stops[sequence[order]],
+        tolerance + rounding if tolerance else 0.0,
+        max_gap + rounding,
+        len(rows.names),
+    )

@@ -1,0 +1,1 @@
+"""Events, and groups of events, that recur with a period."""

@@ -1,0 +1,203 @@
+"""The contexts and times that are typical of each place, and search by them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+from scipy.special import bdtrc, ndtr
+
+import seqmine as sm
+from seqmine.data import Alphabet, Label, pack, tally, text
+from seqmine.errors import InputError, listing, unknown, whole_number
+from seqmine.runtime import Tabular
+from seqmine_events.facets import Facet, Hierarchy, attribute, one_or_more, term, time_slots
+from seqmine_events.places.clusters import Clusters, cluster, draw_lifts
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MAX_VALUES = 50
+_MIN_UNITS = 20
+_MAX_TERMS = 16
+_SCHEMA = {
+    **dict.fromkeys(("place", "facet", "value"), pl.String),
+    "count": pl.Int64,
+    **dict.fromkeys(("share", "lift", "p_value"), pl.Float64),
+}
+
+
+def annotate(
+    data: sm.Sequences,
+    place: str = "state",
+    *,
+    context: str | Iterable[str] | None = None,
+    calendar: str | Iterable[str] | None = None,
+    hierarchy: Hierarchy = None,
+    place_hierarchy: Hierarchy = None,
+    min_lift: float = 1.2,
+    alpha: float = 0.01,
+) -> Places:
+    """The contexts and time slots whose share at a place is `min_lift` times their overall one.
+
+    `place` is an attribute, or the state. `context` is by default the state if that is not the
+    place, and every attribute that is text or a flag and has at most 50 values. `hierarchy` is
+    that of the first context. `calendar` has "hour", "day" or "month", by default the first two.
+    """
+    if not (isinstance(alpha, Real) and 0 < alpha <= 1):
+        raise InputError(f"alpha must be above 0 and at most 1, not {alpha!r}.")
+    if not (isinstance(min_lift, Real) and min_lift >= 1):
+        raise InputError(f"min_lift must be at least 1, not {min_lift!r}.")
+    places = attribute(data, place, place_hierarchy)
+    contexts = _contexts(data, place) if context is None else one_or_more(context)
+    if hierarchy is not None and not contexts:
+        raise InputError("A hierarchy needs a context. For places, give a hierarchy of places.")
+    scales = () if data.clock is None else ("hour", "day")
+    facets = {n: attribute(data, n, None if i else hierarchy) for i, n in enumerate(contexts)}
+    for scale in one_or_more(scales if calendar is None else calendar):
+        facets[f"{scale} of time" if scale in facets else scale] = time_slots(data, scale)
+    if not facets:
+        raise InputError(
+            "Annotating places needs dates or a context, and this data has neither. Name a time "
+            "column when reading, or an attribute as the context or the place."
+        )
+    units = data.unit_index[data.sequence_index[data.item_events]]
+    tables = [_tested(places, name, facet, units) for name, facet in facets.items()]
+    n_tests = len(places.names) * sum(len(facet.names) for facet in facets.values())
+    cells = pl.concat(tables).with_columns((pl.col("p_value") * n_tests).clip(0, 1))
+    typical = cells.filter(pl.col("lift") >= min_lift, pl.col("p_value") < alpha)
+    # The counts' deviance, so that a common context with a fair lift outranks a freak.
+    weight = pl.col("count") * (pl.col("lift").log() - 1 + 1 / pl.col("lift"))
+    typical = typical.sort(-weight, "place", "facet", "value")
+    return Places(places, facets, cells, typical)
+
+
+def _contexts(data: sm.Sequences, place: str) -> list[str]:
+    columns = [*data.sequence_attributes, *data.event_attributes, *data.item_attributes]
+    kinds = (pl.String, pl.Categorical, pl.Enum, pl.Boolean)
+    names = [c.name for c in columns if c.dtype in kinds and 1 < c.n_unique() <= _MAX_VALUES]
+    is_state = place in ("state", data.origin.columns.get("state"))
+    return [name for name in ([] if is_state else ["state"]) + names if name != place]
+
+
+def _tested(places: Facet, name: str, facet: Facet, units: np.ndarray) -> pl.DataFrame:
+    """Each label of a facet at each place, among the events for which both are known."""
+    known = np.flatnonzero((places.leaves >= 0) & (facet.leaves >= 0))
+    if len(known) == 0:
+        return pl.DataFrame(schema=_SCHEMA)
+    n_places, n_values, n_units = len(places.names), len(facet.names), int(units.max()) + 1
+    overall = np.bincount(facet.pairs(known)[1], minlength=n_values) / len(known)
+    row, place = places.pairs(known)
+    visitors = tally(pack(place, units[known[row]], n_units), n_places * n_units)
+    row, value = facet.pairs(known[row])
+    own = tally(
+        pack(visitors.inverse[row], value, n_values), len(visitors.keys) * n_values, inverse=False
+    )
+    visitor, value = np.divmod(own.keys, n_values)
+    visited = visitors.keys // n_units
+    keys, _, cell = tally(pack(visited[visitor], value, n_values), n_places * n_values)
+    place, value = np.divmod(keys, n_values)
+
+    count = np.bincount(cell, own.counts).astype(np.int64)
+    total, expected = np.bincount(visited, visitors.counts)[place].astype(np.int64), overall[value]
+    p_values = bdtrc(count - 1, total, expected)
+    if n_units >= _MIN_UNITS:
+        # One regular is no crowd: the variance is Σ(unit) (its count - q·its events here)².
+        hits, visits = own.counts.astype(float), visitors.counts.astype(float)
+        variance = np.bincount(cell, hits * (hits - 2 * expected[cell] * visits[visitor]))
+        variance += expected**2 * np.bincount(visited, visits**2)[place]
+        score = (count - expected * total) / np.sqrt(np.maximum(variance, 1e-9))
+        p_values = np.maximum(p_values, ndtr(-score))
+    labels = places.names.column("", place), [name] * len(keys), facet.names.column("", value)
+    numbers = count, count / total, count / total / expected, p_values
+    return pl.DataFrame(dict(zip(_SCHEMA, (*labels, *numbers), strict=True)), _SCHEMA)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Places(Tabular):
+    """Places and their annotations."""
+
+    places: Facet
+    facets: Mapping[str, Facet]
+    cells: pl.DataFrame  # like `typical`, with every pair that occurs
+    typical: pl.DataFrame
+
+    def table(self) -> pl.DataFrame:
+        """A row per annotation: place, facet, value, count, share, lift and p_value."""
+        return self.typical
+
+    def summary(self) -> str:
+        annotated = f"{self.typical['place'].n_unique():,} of {len(self.places.names):,} places"
+        return f"{annotated} have a typical {' or '.join(self.facets)}."
+
+    def of(self, place: Label) -> pl.DataFrame:
+        """The annotations of one place."""
+        self.places.names.code(place, "place")
+        return self.typical.filter(pl.col("place") == text(place))
+
+    def search(self, *terms: Label) -> pl.DataFrame:
+        """The places of the events that fit the terms, such as "weekend" and "plan=pro".
+
+        Terms of one facet are alternatives, and all facets must fit. The columns are place, count,
+        share, lift and score, which ranks them and is the lower 95% Wilson bound of the share.
+        """
+        if not terms:
+            raise InputError("Give a context or a time to search for, such as 'weekend'.")
+        wanted: dict[str, Any] = {}
+        for name, code in map(self._look_up, terms):
+            wanted[name] = wanted.get(name, False) | self.facets[name].holds(code)
+        known = np.all([self.facets[name].leaves >= 0 for name in wanted], axis=0)
+        known &= self.places.leaves >= 0
+        fits = np.all(list(wanted.values()), axis=0) & known
+        count, total = (self._visits(np.flatnonzero(chosen)) for chosen in (fits, known))
+        found = np.flatnonzero(count)
+        count, total, z = count[found], total[found], 1.96
+        spread = z * np.sqrt(count * (1 - count / total) + z**2 / 4)
+        columns = {
+            "place": self.places.names.column("", found),
+            "count": count,
+            "share": count / total,
+            "lift": count / total * known.sum() / max(fits.sum(), 1),
+            "score": (count + z**2 / 2 - spread) / (total + z**2),
+        }
+        return pl.DataFrame(columns).sort(-pl.col("score"), "place")
+
+    def _visits(self, items: np.ndarray) -> np.ndarray:
+        return np.bincount(self.places.pairs(items)[1], minlength=len(self.places.names))
+
+    def _look_up(self, wanted: Label) -> tuple[str, int]:
+        terms = [
+            (name, code, value)
+            for name, facet in self.facets.items()
+            for code, value in enumerate(facet.names.texts)
+        ]
+        found = [t for t in terms if text(wanted) in (t[2], f"{t[0]}={t[2]}")]
+        if not found:
+            raise unknown("context or time", wanted, dict.fromkeys(t[2] for t in terms))
+        if len(found) > 1:
+            choices = listing(f"{name}={value}" for name, _, value in found)
+            raise InputError(f"Several facets have {text(wanted)!r}. Choose from {choices}.")
+        return found[0][:2]
+
+    def clusters(self, n: int | None = None) -> Clusters:
+        """Groups of places with like contexts and times. By default their number is found too."""
+        return cluster(self.places, self.facets, None if n is None else whole_number("n", n, 1))
+
+    def plot(self, top: int = 20, *, ax: Axes | None = None) -> Axes:
+        """The lifts of the leading annotations at the places that have the clearest ones."""
+        if self.typical.is_empty():
+            raise InputError("No place has an annotation, so there is nothing to draw.")
+        shown = self.typical["place"].unique(maintain_order=True).head(whole_number("top", top, 1))
+        places = Alphabet(shown.to_list())
+        here = pl.col("place").is_in(places.texts)
+        terms = self.typical.filter(here).select("facet", "value").unique(maintain_order=True)
+        terms = terms.head(_MAX_TERMS).sort("facet", "value").with_row_index()
+        cells = self.cells.filter(here).join(terms, on=["facet", "value"])
+        lifts = np.zeros((len(places), terms.height))
+        lifts[places.encode(cells["place"]), cells["index"]] = cells["lift"]
+        names = [term(name, value) for _, name, value in terms.iter_rows()]
+        return draw_lifts(lifts, places.texts, names, ax)
