@@ -1,0 +1,5 @@
+"""Sequential patterns that stay up to date, from a growing access log, and next pages."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

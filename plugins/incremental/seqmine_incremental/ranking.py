@@ -1,0 +1,140 @@
+"""Rank the pages that may come next."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from seqmine.data import Alphabet, Label, offsets_of
+from seqmine.errors import InputError, whole_number
+from seqmine.patterns import Patterns, draw_bars
+from seqmine.plotting import caption
+from seqmine.runtime import Tabular
+from seqmine_incremental.contexts import Contexts
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+ARROW = " → "
+_PRIOR = 5.0  # the weight, in sequences, that a path leaves to its shorter ending
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Ranking(Tabular):
+    """Pages by falling probability. `context` is the longest ending of the path that was used."""
+
+    pages: tuple[Label, ...]
+    probabilities: np.ndarray
+    context: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return len(self.pages)
+
+    def table(self) -> pl.DataFrame:
+        """Columns: rank, page, probability."""
+        pages = pl.Series(Alphabet(self.pages).texts, dtype=pl.String)
+        ranks = np.arange(1, len(self) + 1)
+        return pl.DataFrame({"rank": ranks, "page": pages, "probability": self.probabilities})
+
+    def summary(self) -> str:
+        if not self.pages:
+            return "No page is frequent yet, so there is none to rank."
+        if not self.context:
+            return "No frequent pattern continues this path, so pages are ranked by popularity."
+        return f"The likeliest next pages after {ARROW.join(self.context)}."
+
+    def plot(self, *, ax: Axes | None = None) -> Axes:
+        """The probabilities as bars."""
+        table = self.table()
+        ax = draw_bars(table["page"], table["probability"], None, "", ax)
+        ax.set_xlabel("probability of being the next page")
+        ax.set_title(caption(self.summary(), width=80, lines=2), fontsize=10)
+        return ax
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Ranker:
+    """Ranks next pages by the frequent patterns that continue the endings of a path.
+
+    With n for support, s for an ending and s′ for s without its first page,
+
+        p(x | s) = (n(s x) + (N − Σ n(s y)) · p(x | s′)) / N,   N = max(n(s), Σ n(s y)) + 5,
+
+    where y runs over the pages for which s y is frequent. The empty ending gives popularity.
+    """
+
+    contexts: Contexts
+    offsets: np.ndarray  # per node, its first continuation
+    pages: np.ndarray  # per continuation, rising within a node
+    shares: np.ndarray  # per continuation, n(s x) / N
+    left: np.ndarray  # per node, the weight of the shorter ending
+    popularity: np.ndarray  # per page
+    popular: np.ndarray  # the frequent pages, by falling popularity
+
+    @classmethod
+    def of(cls, patterns: Patterns) -> Ranker:
+        """A ranker from all the frequent patterns of a search with `max_gap=1`."""
+        if patterns.data.has_itemsets:
+            raise InputError("A ranking of next pages needs one page per event, not itemsets.")
+        if len(patterns) and (patterns.kind != "frequent" or patterns.limits.max_gap != 1):
+            raise InputError("A ranking of next pages needs frequent patterns with max_gap=1.")
+        paths, supports = patterns.arrays(), patterns.supports
+        contexts, nodes = Contexts.of(Alphabet(patterns.data.states), paths)
+        size, codes, last = len(contexts.keys) + 1, paths.codes >> 1, paths.offsets[1:] - 1
+        heads, pages = contexts.locate(codes, last - 1, paths.lengths - 1), codes[last]
+        continued = np.bincount(heads, supports, size)
+        totals = np.maximum(np.bincount(nodes, supports, size), continued) + _PRIOR
+        order = np.lexsort((pages, heads))
+        alone = heads == 0
+        popularity = np.bincount(pages[alone], supports[alone], len(contexts.states))
+        return cls(
+            contexts,
+            offsets_of(np.bincount(heads, minlength=size)),
+            pages[order],
+            (supports / totals[heads])[order],
+            1 - continued / totals,
+            popularity / max(continued[0], 1),
+            pages[alone][np.lexsort((pages[alone], -supports[alone]))],
+        )
+
+    def __post_init__(self) -> None:
+        self.contexts.states.encode([""])  # This builds the look-up, which a ranking then needn't.
+
+    def __repr__(self) -> str:
+        return f"<Ranker: {len(self.popular):,} pages, {len(self.pages):,} patterns>"
+
+    def rank(self, path: Iterable[Label], top: int = 10) -> Ranking:
+        """The `top` likeliest next pages. One text is a path of one page."""
+        top, states = whole_number("top", top, 1), self.contexts.states
+        visited = list(path) if isinstance(path, Iterable) and not isinstance(path, str) else [path]
+        node = 0
+        for page in reversed(visited):
+            longer = self.contexts.child(node, int(states.encode([page])[0]))
+            if not longer or self.offsets[longer] == self.offsets[longer + 1]:
+                break
+            node = longer
+        pages, probabilities = self.best(node, top)
+        labels = tuple(states.labels[page] for page in pages.tolist())
+        return Ranking(labels, probabilities, tuple(self.contexts.path(node)))
+
+    def best(self, node: int, top: int) -> tuple[np.ndarray, np.ndarray]:
+        """The codes and probabilities of the likeliest pages after the path of this node."""
+        endings = []
+        while node:
+            endings.append((node, slice(self.offsets[node], self.offsets[node + 1])))
+            node = int(self.contexts.keys[node - 1]) // self.contexts.width
+        # What continues a longer ending also continues the last page alone.
+        pages = self.popular[:top]
+        if endings:
+            pages = np.concatenate([pages, self.pages[endings[-1][1]]])
+        pages = np.unique(pages, return_index=True)[0]  # With indices it sorts, which is faster.
+        probabilities = self.popularity[pages]
+        for ending, own in reversed(endings):
+            probabilities *= self.left[ending]
+            probabilities[pages.searchsorted(self.pages[own])] += self.shares[own]
+        order = np.argsort(-probabilities, kind="stable")[:top]
+        return pages[order], probabilities[order]

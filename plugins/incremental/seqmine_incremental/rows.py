@@ -1,0 +1,77 @@
+"""Sequences as rows of bytes, which are cheap to add, extend, remove and join."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+import seqmine as sm
+from seqmine.data import Label, offsets_of, text
+from seqmine.patterns import Coded
+
+_BYTES = 4
+
+
+class Vocabulary:
+    """Numbers for labels, which stay the same while other labels come and go."""
+
+    def __init__(self) -> None:
+        self.labels: list[Label] = []
+        self.numbers: dict[str, int] = {}
+        self._by_text = np.empty(0, np.int32)
+
+    def rows(self, data: sm.Sequences) -> list[bytes]:
+        """Each sequence in the codes of `Coded`, with the items of an event in order of text."""
+        used = np.flatnonzero(np.bincount(data.items)).tolist()
+        numbers, ranks = np.zeros((2, len(data.states)), np.int32)
+        numbers[used] = [self._number(data.states[code]) for code in used]
+        codes, offsets = numbers[data.items] << 1, data.offsets
+        if data.item_offsets is not None:
+            ranks[sorted(used, key=lambda code: text(data.states[code]))] = range(len(used))
+            codes = codes[np.lexsort((ranks[data.items], data.item_events))] | 1
+            codes[data.item_offsets[:-1]] -= 1
+            offsets = data.item_offsets[offsets]
+        flat = codes.tobytes()
+        return [flat[start:stop] for start, stop in pairwise((_BYTES * offsets).tolist())]
+
+    def _number(self, label: Label) -> int:
+        number = self.numbers.setdefault(text(label), len(self.labels))
+        if number == len(self.labels):
+            self.labels.append(label)
+        return number
+
+    def by_text(self) -> np.ndarray:
+        """All numbers, in the order of their labels' text."""
+        if len(self._by_text) < len(self.labels):
+            self._by_text = np.array([self.numbers[key] for key in sorted(self.numbers)], np.int32)
+        return self._by_text
+
+    def view(self, rows: Collection[bytes], ids: Iterable[str] | None = None) -> "View":
+        """These rows as `Sequences`, whose states are the labels in them, sorted as text."""
+        lengths = np.fromiter(map(len, rows), np.int64, len(rows)) // _BYTES
+        coded = Coded(np.frombuffer(b"".join(rows), np.int32), offsets_of(lengths))
+        items = np.right_shift(coded.codes, 1, dtype=np.intp)
+        present = np.zeros(len(self.labels), bool)
+        present[items] = True
+        numbers = self.by_text()[present[self.by_text()]]
+        codes = np.full(len(self.labels), -1, np.int32)
+        codes[numbers] = np.arange(len(numbers))
+        itemsets = np.bitwise_or.reduce(coded.codes) & 1
+        offsets, item_offsets = coded.as_sequences() if itemsets else (coded.offsets, None)
+        names = pl.Series(np.arange(len(rows))) if ids is None else pl.Series(list(ids), dtype=str)
+        states = tuple(map(self.labels.__getitem__, numbers.tolist()))
+        data = sm.Sequences(
+            offsets, codes.take(items), states, names.alias("sequence"), item_offsets
+        )
+        return View(data, numbers, codes)
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """Sequences, and the way between their codes and the vocabulary's numbers."""
+
+    data: sm.Sequences
+    numbers: np.ndarray  # per state of `data`
+    codes: np.ndarray  # per number, or -1 where `data` lacks it

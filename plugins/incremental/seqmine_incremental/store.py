@@ -1,0 +1,269 @@
+"""A store of sequences whose patterns are always those of mining from scratch."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from itertools import islice
+from os import PathLike
+from typing import Any, Literal, Self
+
+import numpy as np
+import polars as pl
+
+import seqmine as sm
+from seqmine.data import Label, text
+from seqmine.errors import InputError, listing, unknown, whole_number
+from seqmine.patterns import MAX_PATTERNS, Limits, Patterns, least_support, subsumed
+from seqmine.runtime import Format, Tabular
+from seqmine_incremental.ranking import Ranker, Ranking
+from seqmine_incremental.rows import View, Vocabulary
+from seqmine_incremental.tracking import Tracker
+
+FORMAT = Format("seqmine.incremental", 1, "a saved pattern store")
+_SPARE_LABELS = 1000
+
+Rows = sm.Sequences | Mapping[Any, Iterable[Any]] | Iterable[Iterable[Any]]
+
+
+class PatternStore(Tabular):
+    """Sequences that come, grow and go, and their frequent patterns.
+
+    The arguments are those of `seqmine.patterns.frequent`. Changes are collected, and worked in
+    together when a result is next asked for. Ids and labels match by their text.
+
+    >>> store = PatternStore(min_count=2)
+    >>> store.add({"ann": "ab", "bo": "a"})
+    ['ann', 'bo']
+    >>> store.extend("bo", ["c", "b"])
+    >>> [str(pattern) for pattern in store.patterns()]
+    ['a', 'b', 'a → b']
+    """
+
+    def __init__(
+        self,
+        min_count: int | None = None,
+        *,
+        min_fraction: float | None = None,
+        max_length: int | None = None,
+        max_gap: int | None = None,
+        max_patterns: int = MAX_PATTERNS,
+    ) -> None:
+        least = least_support(_sequences([]), min_count, min_fraction)
+        self._min_count = None if min_count is None else least
+        self._min_fraction = None if min_fraction is None else float(min_fraction)
+        self._vocabulary = Vocabulary()
+        self._tracker = Tracker(
+            self._vocabulary,
+            None if max_length is None else whole_number("max_length", max_length, 1),
+            None if max_gap is None else whole_number("max_gap", max_gap, 1),
+            whole_number("max_patterns", max_patterns, 1),
+        )
+        self._rows: dict[str, bytes] = {}
+        self._counted: dict[str, bytes] = {}  # of changed ids, the row that the tracker knows
+        self._next_id = 0
+        self._forget_results()
+
+    def _forget_results(self) -> None:
+        self._view: View | None = None
+        self._patterns: Patterns | None = None
+        self._ranker: Ranker | None = None
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __contains__(self, name: Label) -> bool:
+        return text(name) in self._rows
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The arguments that the store was made with."""
+        limits = ("max_length", "max_gap", "max_patterns")
+        support = {"min_count": self._min_count, "min_fraction": self._min_fraction}
+        return support | {name: getattr(self._tracker, name) for name in limits}
+
+    @property
+    def searches(self) -> int:
+        """How many updates needed a search of all the sequences."""
+        return self._tracker.searches
+
+    @property
+    def data(self) -> sm.Sequences:
+        """The sequences in the order in which they were added, with text as ids."""
+        return self._whole().data
+
+    def add(self, sequences: Rows, *, ids: Iterable[Label] | None = None) -> list[str]:
+        """Add `Sequences`, lists by their ids, or plain lists, which get numbers. Return the ids."""
+        if isinstance(sequences, Mapping):
+            ids, sequences = sequences if ids is None else ids, sequences.values()
+        if isinstance(sequences, sm.Sequences):
+            data, ids = sequences, sequences.ids if ids is None else ids
+        else:
+            data = _sequences(sequences)
+        names = [self._new_id() for _ in range(len(data))] if ids is None else list(map(text, ids))
+        if len(names) != len(data):
+            raise InputError(f"There are {len(names):,} ids for {len(data):,} sequences.")
+        if taken := [name for name, n in Counter(names).items() if n > 1 or name in self._rows]:
+            raise InputError(
+                f"The ids {listing(taken)} are taken. Give other ids=, or use extend to continue "
+                "a sequence."
+            )
+        for name, row in zip(names, self._vocabulary.rows(data), strict=True):
+            self._touch(name)
+            self._rows[name] = row
+        return names
+
+    def extend(self, name: Any, events: Iterable[Any] | None = None) -> None:
+        """Append events to the sequence with this id, or to many with a mapping from ids."""
+        if isinstance(name, Mapping) == (events is not None):
+            raise InputError("Give extend an id and a list of events, or a mapping of such.")
+        more = name if events is None else {name: events}
+        names = self._known(more)
+        for key, row in zip(names, self._vocabulary.rows(_sequences(more.values())), strict=True):
+            self._touch(key)
+            self._rows[key] += row
+
+    def drop(self, ids: Label | Iterable[Label]) -> None:
+        """Remove the sequence with this id, or those with these ids."""
+        single = isinstance(ids, str) or not isinstance(ids, Iterable)
+        for name in dict.fromkeys(self._known([ids] if single else ids)):  # type: ignore[arg-type]
+            self._touch(name)
+            del self._rows[name]
+
+    def drop_oldest(self, n: int) -> None:
+        """Remove the `n` sequences that were added first, or all if there are fewer."""
+        self.drop(list(islice(self._rows, whole_number("n", n))))
+
+    def patterns(self, kind: Literal["frequent", "closed", "maximal"] = "frequent") -> Patterns:
+        """What the core's search of this kind gives on `data`, in the same order."""
+        if kind not in (kinds := ("frequent", "closed", "maximal")):
+            raise unknown("kind of patterns", kind, kinds)
+        if self._patterns is None:
+            self._patterns = self._updated()
+        frequent, gap = self._patterns, self._tracker.max_gap
+        if kind == "frequent" or not len(frequent):
+            return replace(frequent, kind=kind)
+        if kind == "closed" and gap not in (None, 1):
+            # With such gaps, equal supports no longer mean the same sequences.
+            return sm.patterns.closed(self.data, **self.settings)
+        groups = frequent.supports if kind == "closed" else None
+        inside = subsumed(frequent.arrays(), groups, contiguous=gap == 1)
+        return replace(frequent[~inside], kind=kind)
+
+    def ranker(self) -> Ranker:
+        """What ranks next pages by the patterns as they are now. It doesn't change afterwards."""
+        if self._ranker is None:
+            if self._tracker.max_gap == 1 or not self.data.n_events:
+                self._ranker = Ranker.of(self.patterns())
+            else:
+                paths = sm.patterns.frequent(self.data, **self.settings | {"max_gap": 1})
+                self._ranker = Ranker.of(paths)
+        return self._ranker
+
+    def rank(self, path: Iterable[Label], top: int = 10) -> Ranking:
+        """The likeliest next pages for a visitor's path so far."""
+        return self.ranker().rank(path, top)
+
+    def table(self) -> pl.DataFrame:
+        return self.patterns().table()
+
+    def summary(self) -> str:
+        return self.patterns().summary()
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the settings and the sequences as JSON, all or nothing. Labels become text."""
+        FORMAT.write(path, {"store": self.to_dict()})
+
+    @classmethod
+    def load(cls, path: str | PathLike[str], **settings: Any) -> Self:
+        """Read a saved store or the state of `seqmine follow`, with other settings if given."""
+        with FORMAT.opened(path) as saved:
+            store = cls.from_dict(saved["store"])
+        return store.with_settings(**settings)
+
+    def with_settings(self, **settings: Any) -> Self:
+        """A store of the same sequences, with these of its arguments changed."""
+        if not settings.keys().isdisjoint(("min_count", "min_fraction")):
+            settings = {"min_count": None, "min_fraction": None} | settings
+        other = type(self)(**self.settings | settings)
+        other.add(self.data)
+        other._next_id = self._next_id
+        return other
+
+    def to_dict(self) -> dict[str, Any]:
+        """The store as plain data."""
+        data = self.data
+        return {
+            "settings": self.settings,
+            "next_id": self._next_id,
+            "ids": list(self._rows),
+            "states": list(map(text, data.states)),
+            "items": data.items.tolist(),
+            "offsets": data.offsets.tolist(),
+            "item_offsets": None if data.item_offsets is None else data.item_offsets.tolist(),
+        }
+
+    @classmethod
+    def from_dict(cls, saved: Mapping[str, Any]) -> Self:
+        """The inverse of `to_dict`."""
+        store = cls(**saved["settings"])
+        offsets, events = np.array(saved["offsets"]), saved["item_offsets"]
+        if not saved["items"]:
+            data = _sequences([[]] * (len(offsets) - 1))
+        elif events is None:
+            data = sm.Sequences.from_codes(saved["items"], offsets, saved["states"])
+        else:
+            sets = sm.Sequences.from_codes(saved["items"], events, saved["states"]).to_lists()
+            numbers = sm.Sequences.from_codes(np.arange(len(sets)), offsets, range(len(sets)))
+            data = _sequences([sets[number] for number in row] for row in numbers.to_lists())
+        store.add(data, ids=saved["ids"])
+        store._next_id = whole_number("next_id", saved["next_id"])
+        return store
+
+    def _new_id(self) -> str:
+        while str(self._next_id) in self._rows:
+            self._next_id += 1
+        self._next_id += 1
+        return str(self._next_id - 1)
+
+    def _known(self, ids: Iterable[Label]) -> list[str]:
+        names = list(map(text, ids))
+        if missing := [name for name in names if name not in self._rows]:
+            raise InputError(f"The store has no sequences with the ids {listing(missing)}.")
+        return names
+
+    def _touch(self, name: str) -> None:
+        self._counted.setdefault(name, self._rows.get(name, b""))
+        self._forget_results()
+
+    def _whole(self) -> View:
+        if self._view is None:
+            self._view = self._vocabulary.view(self._rows.values(), self._rows)
+        return self._view
+
+    def _updated(self) -> Patterns:
+        if len(self._vocabulary.labels) > 2 * len(self.data.states) + _SPARE_LABELS:
+            searches = self.searches  # Start afresh, or labels that have left would pile up.
+            vars(self).update(vars(self.with_settings()))
+            self._tracker.searches = searches
+        before = {name: row for name, row in self._counted.items() if row}
+        after = {name: self._rows[name] for name in self._counted if name in self._rows}
+        self._tracker.record(before, after, len(self))
+        self._counted = {}
+        whole = self._whole()
+        least = least_support(whole.data, self._min_count, self._min_fraction)
+        found = self._tracker.frequent(whole, least)
+        return Patterns.ranked(whole.data, "frequent", least, Limits(self._tracker.max_gap), found)
+
+
+def _sequences(lists: Iterable[Iterable[Any]]) -> sm.Sequences:
+    """As `Sequences.from_lists`, but there need be no events."""
+    try:
+        rows = [list(row) for row in lists]
+    except TypeError:
+        raise InputError("Give a list of events for each sequence.") from None
+    if any(rows):
+        return sm.Sequences.from_lists(rows)
+    ids = pl.Series("sequence", np.arange(len(rows)))
+    return sm.Sequences(np.zeros(len(rows) + 1, np.int64), np.empty(0, np.int32), (), ids)

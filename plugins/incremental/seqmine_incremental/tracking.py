@@ -1,0 +1,143 @@
+"""Keep the frequent patterns exact while sequences change.
+
+The tracked patterns are those that had the support `floor`, somewhat below the threshold, at the
+last search. Their supports follow each change. Any other pattern has at most
+
+    floor − 1 + gained + the number of unchecked sequences,
+
+where `gained` bounds its support in the new sequences that were checked. While that is below the
+threshold, no frequent pattern is missing. Once it is not, the unchecked sequences are mined on
+their own for a tighter bound, and only if that fails too is the whole searched again.
+"""
+
+import math
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import numpy as np
+
+import seqmine as sm
+from seqmine.data import offsets_of
+from seqmine.patterns import Answer, Coded, Limits, Matcher, Patterns, TooManyPatterns
+from seqmine_incremental.rows import View, Vocabulary
+
+_MARGIN = 0.8  # the floor, as a share of the threshold
+_PROBE = 1.25  # a check's relative support, as a multiple of the floor's
+_LEAST_PROBE = 8  # At lower supports, a few sequences have more patterns than the whole.
+_MOST_RECOUNTED = 0.25  # Past this share of the sequences, a search is cheaper than counting.
+
+
+def _nothing() -> Answer:
+    return Answer(Coded(np.empty(0, np.int32), np.zeros(1, np.int64)), np.empty(0, np.int64))
+
+
+@dataclass(eq=False)
+class Tracker:
+    """`tracked` is in the vocabulary's numbers, in lexicographic order of the labels' text."""
+
+    vocabulary: Vocabulary
+    max_length: int | None
+    max_gap: int | None
+    max_patterns: int
+    searches: int = 0
+    tracked: Answer = field(default_factory=_nothing)
+    margin: float = _MARGIN
+    floor: float = math.inf
+    gained: int = 0
+    unchecked: dict[str, bytes] = field(default_factory=dict)
+    touched: set[int] = field(default_factory=set)  # the items of new sequences since the search
+
+    def record(self, before: Mapping[str, bytes], after: Mapping[str, bytes], size: int) -> None:
+        """Replace some sequences by others, which leaves `size` of them."""
+        if self.floor == math.inf or len(before) + len(after) > _MOST_RECOUNTED * size + 100:
+            self.tracked, self.floor = _nothing(), math.inf
+            return
+        old, new = self.vocabulary.view(before.values()), self.vocabulary.view(after.values())
+        change = self._supports(new) - self._supports(old)
+        self.tracked = Answer(self.tracked.patterns, self.tracked.supports + change)
+        for name in before:
+            self.unchecked.pop(name, None)
+        self.unchecked.update(after)
+        self.touched.update(new.numbers.tolist())
+
+    def frequent(self, whole: View, least: int) -> Answer:
+        """All patterns with this support, in the codes of `whole.data`."""
+        if self._room(least) < len(self.unchecked):
+            self._check(least, len(whole.data))
+        if self._room(least) < len(self.unchecked):
+            self._refresh(whole, least)
+        found = self.tracked.take(np.flatnonzero(self.tracked.supports >= least))
+        if len(found) > self.max_patterns:
+            self._search(whole.data, least)  # It refuses, and says which support would fit.
+        return Answer(found.patterns.renamed(whole.codes), found.supports)
+
+    def _room(self, least: int) -> float:
+        """The support that an untracked pattern can still gain without being frequent."""
+        return least - self.floor - self.gained
+
+    def _supports(self, part: View) -> np.ndarray:
+        if not part.data.n_events or not len(self.tracked):
+            return np.zeros(len(self.tracked), np.int64)
+        used = np.zeros(len(part.codes), bool)
+        used[self.tracked.patterns.codes >> 1] = True
+        matcher = Matcher.of(part.data, Limits(self.max_gap), np.where(used, part.codes, -1))
+        return matcher.supports(self.tracked.patterns)
+
+    def _search(
+        self, data: sm.Sequences, least: int, excluded: Collection[int] = (), most: int = 0
+    ) -> Patterns:
+        return sm.patterns.frequent(
+            data,
+            least,
+            max_length=self.max_length,
+            max_gap=self.max_gap,
+            max_patterns=most or self.max_patterns,
+            excluded=[data.states[code] for code in excluded],
+        )
+
+    def _check(self, least: int, size: int) -> None:
+        """Find the highest support that an untracked pattern has in the unchecked sequences."""
+        if self._room(least) < _LEAST_PROBE:
+            return
+        probe = max(math.ceil(_PROBE * self.floor * len(self.unchecked) / size), _LEAST_PROBE)
+        if probe > self._room(least):
+            return
+        part = self.vocabulary.view(self.unchecked.values())
+        with suppress(TooManyPatterns):  # They are unlike the rest, so the whole is searched.
+            found = self._search(part.data, probe, most=4 * len(self.tracked) + 10_000)
+            which = _merged(self.tracked.patterns, found.arrays().renamed(part.numbers))[1]
+            untracked = ~np.isin(which[len(self.tracked) :], which[: len(self.tracked)])
+            self.gained += int(found.supports[untracked].max(initial=probe - 1))
+            self.unchecked.clear()
+
+    def _refresh(self, whole: View, least: int) -> None:
+        try:
+            self._track(whole, math.ceil(self.margin * least))
+        except TooManyPatterns:
+            if self.margin == 1:
+                raise
+            self.margin = 1
+            self._track(whole, least)
+
+    def _track(self, whole: View, floor: int) -> None:
+        """Search again. A pattern with an item that no new sequence has can't have gained."""
+        settled = np.full(len(whole.codes), floor >= self.floor)
+        settled[list(self.touched)] = False
+        found = self._search(whole.data, floor, np.flatnonzero(settled[whole.numbers]))
+        patterns, supports = self.tracked.patterns, self.tracked.supports
+        unsearched = offsets_of(settled[patterns.codes >> 1])[patterns.offsets]
+        kept = self.tracked.take(np.flatnonzero((np.diff(unsearched) > 0) & (supports >= floor)))
+        merged, which = _merged(kept.patterns.renamed(whole.codes), found.arrays())
+        supports = np.empty(len(which), np.int64)
+        supports[which] = np.concatenate([kept.supports, found.supports])
+        self.tracked = Answer(merged.renamed(whole.numbers), supports)
+        self.floor, self.gained, self.unchecked, self.touched = floor, 0, {}, set()
+        self.searches += 1
+
+
+def _merged(first: Coded, second: Coded) -> tuple[Coded, np.ndarray]:
+    """The distinct patterns of both in lexicographic order, and which of them each one is."""
+    offsets = offsets_of(np.concatenate([first.lengths, second.lengths]))
+    both = Coded(np.concatenate([first.codes, second.codes]), offsets)
+    return both.cut(offsets[:-1], offsets[1:])
