@@ -21,6 +21,7 @@ from reading_helpers import by_id, contents, notes, saved
 import seqmine as sm
 from seqmine.data.reading import batches, sources
 from seqmine.data.reading.containers.scanning import Scanner
+from seqmine.data.reading.values import compact
 
 TABLES = {
     "events": "case,activity,timestamp,cost\nA,café,2024-01-13 10:00,1.5\nA,x,2024-01-14,2\n",
@@ -187,9 +188,8 @@ def test_read_table_tells_whether_there_is_a_header(tmp_path):
     assert table("a,b\nb,\n", header=True) == [("b", None)]
 
 
-CELLS = st.sampled_from(
-    ["a", "a", "b", "activity_one", "activity_two", " a", "é", "", "#c", "'=x", "a,b", 'q"', "l\nm"]
-)
+AWKWARD = [" a", "a ", " ", "é", "", "#c", "'=x", "a,b", 'q"', '"q"', "l\nm"]
+CELLS = st.sampled_from(["a", "a", "b", "activity_one", "activity_two", *AWKWARD])
 TIMES = st.tuples(
     st.datetimes(datetime(1000, 1, 1)),
     st.sampled_from(["minutes", "seconds", "milliseconds", "auto"]),
@@ -221,7 +221,7 @@ def test_the_scanner_takes_only_what_is_regular():
         )
         return None if frame is None else frame.rows()
 
-    assert scan('"x",2024-02-29T10:00:01.25\n') == [("x", datetime(2024, 2, 29, 10, 0, 1, 250000))]
+    assert scan('x,"2024-02-29T10:00:01.25"\n') == [("x", datetime(2024, 2, 29, 10, 0, 1, 250000))]
     for cell in (
         "2023-02-29 10:00",
         "2024-04-31 10:00",
@@ -237,3 +237,24 @@ def test_the_scanner_takes_only_what_is_regular():
         "#,2024-01-01 10:00\n",
     ):
         assert scan(text) is None
+
+
+@given(st.lists(st.text("ab\0é", min_size=1, max_size=18), min_size=1, max_size=40))
+def test_the_scanner_remembers_labels_across_blocks(labels):
+    scanner, types = Scanner(",", lambda cells: cells), {"x": compact(pl.Series([""])).dtype}
+    for stop in range(1, len(labels) + 1, 7):
+        block = labels[:stop][::-1]
+        assert scanner.scan("\n".join([*block, ""]), types)["x"].to_list() == block
+
+
+@pytest.mark.parametrize("scanned", [False, True])
+@pytest.mark.parametrize("last", ["", "B, a ,1,1\n", "# the end\n", 'B , "a" ,1,1\n'])
+def test_spaces_within_quotes_belong_to_the_label(read, monkeypatch, scanned, last):
+    if scanned:
+        monkeypatch.setattr(sources, "BLOCK", 45)
+        monkeypatch.setattr(batches, "LARGE", 1)
+    rows = 'A,"a "," 1"," 5"\nA," a",2,"10"\nA,a,3," "\n"A ","a",1,7\n'
+    data = read("case,activity,time,price\n" + rows * 3 + last)
+    expected = {"A": ["a "] * 3 + [" a"] * 3 + ["a"] * 3, "A ": ["a"] * 3}
+    assert by_id(data) == expected | ({"B": ["a"]} if "B" in last else {})
+    assert data.event_attributes["price"][:4].to_list() == [5, 5, 5, 10]

@@ -95,3 +95,10 @@ def test_spmf(real_data, name, size):
     lines = gzip.decompress(path.read_bytes()).decode().splitlines()
     event = (lambda text: frozenset(text.split())) if data.has_itemsets else str.strip
     assert data.to_lists() == [list(map(event, line.split("-1")[:-1])) for line in lines]
+
+
+def test_retail_keeps_its_negative_quantities(real_data):
+    path = real_data / "retail.csv.gz"
+    lines = sm.read(path, layout="events", sequence="InvoiceNo", state="StockCode", unit="none")
+    quantities = lines.event_table(["Quantity"]).to_series()
+    assert (len(quantities), (quantities < 0).sum()) == (541909, 10624)

@@ -22,7 +22,7 @@ def repeated(data: Sequences, name: str, notes: list[str]) -> Sequences:
     if name not in data.sequence_attributes:
         raise InputError(f"The count {name!r} must be given once per sequence, on its first row.")
     given = data.sequence_attributes[name]
-    counts = read_numbers(given.cast(pl.String), ".")[0].cast(pl.Float64)
+    counts = read_numbers(given.cast(pl.String).str.strip_chars(), ".")[0].cast(pl.Float64)
     if not (fine := ((counts >= 0) & (counts % 1 == 0)).fill_null(False)).all():
         bad = (~fine).arg_true()[0]
         raise InputError(

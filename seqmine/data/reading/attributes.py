@@ -28,7 +28,7 @@ def with_type(column: pl.Series, options: Options, notes: list[str]) -> pl.Serie
 
 
 def _typed(cells: pl.Series, options: Options, notes: list[str]) -> pl.Series | None:
-    given = cells.replace("NA", None)
+    given = cells.str.strip_chars().replace(["NA", ""], None)
     sample = given.drop_nulls().head(_SAMPLE).to_list()
     if not sample:
         return None

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import operator
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from typing import Literal, SupportsInt, TypeVar
+from typing import Any, Literal, SupportsInt, TypeVar
 
 import numpy as np
 import polars as pl
@@ -19,7 +20,7 @@ from seqmine.data.reading.plans import Plan
 from seqmine.data.reading.times import TimeReader, Times, without_na
 from seqmine.data.reading.values import as_labels, is_text
 from seqmine.errors import InputError, listing
-from seqmine.runtime.threads import n_threads
+from seqmine.runtime.threads import n_threads, parallel_map
 
 _LABELS = ("sequence", "state", "unit", "source", "target", "basket")
 _SAMPLE = 10_000
@@ -27,6 +28,7 @@ _SAMPLE = 10_000
 LARGE = 250_000
 
 T = TypeVar("T")
+U = TypeVar("U")
 
 
 @dataclass(frozen=True)
@@ -96,6 +98,13 @@ def one_ahead(items: Iterator[T]) -> Iterator[T]:
             yield item
     finally:
         pool.shutdown(wait=False)
+
+
+def at_once(first: Callable[[], T], second: Callable[[], U]) -> tuple[T, U]:
+    """The results of two jobs, each of which may have a core."""
+    jobs: list[Callable[[], Any]] = [first, second]
+    one, other = parallel_map(operator.call, jobs)
+    return one, other
 
 
 def collect(

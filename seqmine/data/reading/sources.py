@@ -30,6 +30,7 @@ MAX_LINE = 2**27
 FREE_UNPACKED = 2**26
 MAX_RATIO = 150
 
+_PIECE = 2**18
 _PACKED = (".gz", ".bz2", ".xz", ".zst")
 _NOT_DATA = re.compile(r"[._~]|(?i:readme|licen[cs]e)")
 
@@ -108,18 +109,23 @@ class Source:
             encoding = encoding or json.detect_encoding(stream.peek(4))
             text, size = io.TextIOWrapper(stream, encoding), size or BLOCK
             try:
-                start = text.read(size).removeprefix("\ufeff")
-                while start:
-                    rest = text.readline(MAX_LINE + 1)
-                    check_line(self.name, len(rest))
-                    end = "" if (rest or start).endswith("\n") else "\n"
-                    yield unicodedata.normalize("NFC", f"{start}{rest}{end}")
-                    start = text.read(size)
+                mark = "\ufeff"
+                while block := self._block(text, size):
+                    yield unicodedata.normalize("NFC", block.removeprefix(mark))
+                    mark = ""
             except UnicodeError as error:
                 raise InputError(
                     f"{self.name} is not {encoding} text{_shown(error)}. Name its encoding, "
                     f"such as {flag('encoding', 'cp1252')} for a Western Windows file."
                 ) from None
+
+    def _block(self, text: io.TextIOWrapper, size: int) -> str:
+        # Small pieces are decoded within the processor's cache, and in memory that is used again.
+        pieces = [text.read(min(_PIECE, size - done)) for done in range(0, size, _PIECE)]
+        rest = text.readline(MAX_LINE + 1)
+        check_line(self.name, len(rest))
+        last = next(filter(None, [rest, *reversed(pieces)]), "\n")
+        return "".join([*pieces, rest, "" if last.endswith("\n") else "\n"])
 
 
 def _shown(error: UnicodeError) -> str:

@@ -33,7 +33,8 @@ def first_value(column: pl.Series) -> str:
     if not is_text(column):
         return ""
     given = column.drop_nulls()
-    return next((given[row] for row in range(min(len(given), 1000)) if given[row] != "NA"), "")
+    values = (given[row].strip() for row in range(min(len(given), 1000)))
+    return next((value for value in values if value not in ("", "NA")), "")
 
 
 def holds_dates(column: pl.Series) -> bool:
@@ -252,7 +253,7 @@ def without_na(column: pl.Series) -> pl.Series:
         return column.fill_nan(None)
     if not is_text(column):
         return column
-    cells = plain(column)
+    cells = plain(column).str.strip_chars()
     missing = cells == ""
     if is_number(example := first_value(cells)) and not dates.forms(example):
         missing |= cells == "NA"

@@ -1,10 +1,13 @@
 """Cut a block of CSV into cells, and turn a column of these into codes or times.
 
-`text` holds the bytes, followed by at least 32 of padding. `words[i]` is the 8 bytes from `text[i]`
+`text` holds the bytes, followed by at least 64 of padding. `words[i]` is the 8 bytes from `text[i]`
 on. `marks` has the place of each separator and line end, after a -1 for the start of the block.
 """
 
+from typing import NamedTuple
+
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from seqmine.runtime import kernel
 
@@ -12,8 +15,21 @@ _QUOTE, _LINE_FEED, _ZERO = 34, 10, 48
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _ONE = np.uint64(1)
 _EACH_BYTE, _LOW_BITS = np.uint64(0x0101010101010101), np.uint64(0x7F7F7F7F7F7F7F7F)
-_BYTE_PLACES = np.uint64(0x0001020304050607)
+_BYTES_TO_BITS = np.uint64(0x0102040810204080)  # Times this, byte k of 0 or 1 lands on bit 56 + k.
+_HASHED = np.uint64(2**63)
 _DAYS_TO_1970 = 719_469
+
+_lean = kernel(_nrt=False)  # They allocate nothing, so they need not count references.
+
+
+class Known(NamedTuple):
+    """A hash table of a column's distinct cells, numbered in order of appearance."""
+
+    slots: np.ndarray  # a cell's number plus one, or zero; the length is a power of two
+    keys: np.ndarray
+    starts: np.ndarray  # of each cell in `lines`, and of the next to come
+    lines: np.ndarray  # the cells' bytes, each followed by a line feed
+    words: np.ndarray  # of `lines`
 
 
 @kernel(inline="always")
@@ -23,42 +39,49 @@ def _bytes_equal(word: np.uint64, value: int) -> np.uint64:
     return ~(((differs & _LOW_BITS) + _LOW_BITS) | differs | _LOW_BITS) >> np.uint64(7)
 
 
-@kernel
+@_lean
 def find_marks(
     text: np.ndarray, words: np.ndarray, size: int, separator: int, width: int, marks: np.ndarray
 ) -> int:
-    """The number of rows, or -1 unless all have this width and quotes only enclose whole cells."""
+    """The number of rows, or -1 unless all have this width."""
     marks[0] = -1
-    n, lines, quotes = _ONE, 0, 0
-    for start in range(0, size, 8):
-        word = _word(words, start, size - start)
-        found = _bytes_equal(word, separator) | _bytes_equal(word, _LINE_FEED)
+    n = _ONE
+    for start in range(0, size, 64):
+        found = np.uint64(0)  # a bit per byte
+        for i in range(0, 64, 8):
+            word = words[np.uint64(start + i)]
+            both = _bytes_equal(word, separator) | _bytes_equal(word, _LINE_FEED)
+            found |= (both * _BYTES_TO_BITS) >> np.uint64(56) << np.uint64(i)
         while found:
-            # The lowest bit is that of byte k, and the product has k in its top byte.
-            lowest = found & (~found + _ONE)
-            marks[n] = start + np.int64((lowest * _BYTE_PLACES) >> np.uint64(56))
-            n, found = n + _ONE, found ^ lowest
-    for i in range(np.uint64(size)):
-        lines += text[i] == _LINE_FEED
-        quotes += text[i] == _QUOTE
-    if np.int64(n) - 1 != lines * width:
-        return -1
-    for row in range(1, lines + 1):
-        if text[marks[row * width]] != _LINE_FEED:
+            marks[n] = start + np.int64(trailing_zeros(found))
+            n, found = n + _ONE, found & (found - _ONE)
+    while marks[n - _ONE] >= size:  # in the padding
+        n -= _ONE
+    n_cells, n_rows, left = np.int64(n) - 1, 0, width
+    for cell in range(n_cells):
+        left -= 1
+        if (text[np.uint64(marks[cell + 1])] == _LINE_FEED) != (left == 0):
             return -1
-    if quotes:
-        for cell in range(lines * width):
-            start, stop = marks[cell] + 1, marks[cell + 1]
-            if stop - start > 1 and text[start] == _QUOTE and text[stop - 1] == _QUOTE:
-                quotes -= 2
-    return -1 if quotes else lines
+        if not left:
+            n_rows, left = n_rows + 1, width
+    return n_rows
+
+
+@_lean
+def count_quoted(text: np.ndarray, marks: np.ndarray, n_cells: int) -> int:
+    """The number of cells that start and end with a quote."""
+    n = 0
+    for cell in range(n_cells):
+        start, length = _cell(marks, cell)
+        n += length > 1 and text[start] == _QUOTE and text[start + length - 1] == _QUOTE
+    return n
 
 
 @kernel(inline="always")
-def _cell(text: np.ndarray, marks: np.ndarray, cell: int) -> tuple[int, int]:
-    start, stop = marks[np.uint64(cell)] + 1, marks[np.uint64(cell + 1)]
-    quoted = text[np.uint64(start)] == _QUOTE
-    return start + quoted, stop - quoted
+def _cell(marks: np.ndarray, cell: int) -> tuple[int, int]:
+    """Its start and its length, with any quotes."""
+    start = marks[np.uint64(cell)] + 1
+    return start, marks[np.uint64(cell + 1)] - start
 
 
 @kernel(inline="always")
@@ -68,52 +91,83 @@ def _word(words: np.ndarray, start: int, length: int) -> np.uint64:
     return word if length >= 8 else word & ((_ONE << np.uint64(8 * length)) - _ONE)
 
 
-@kernel
+@_lean
+def key_cells(
+    words: np.ndarray, marks: np.ndarray, column: int, width: int, keys: np.ndarray
+) -> None:
+    """A key per cell: its length and bytes if it has up to 7, and else a hash above `_HASHED`."""
+    for row in range(len(keys)):
+        start, length = _cell(marks, row * width + column)
+        key = _word(words, start, length) ^ (np.uint64(length) << np.uint64(56))
+        if length >= 8:
+            i = 8
+            while i < length:
+                key, i = _mixed(key) ^ _word(words, start + i, length - i), i + 8
+            key = _mixed(key) | _HASHED
+        keys[row] = key
+
+
+@kernel(inline="always")
+def _mixed(key: np.uint64) -> np.uint64:
+    key = (key ^ (key >> np.uint64(32))) * _MIXER
+    return key ^ (key >> np.uint64(29))
+
+
+@_lean
+def fill_slots(known: Known, n: int) -> None:
+    """Enter the first `n` keys into empty slots."""
+    mask = np.uint64(len(known.slots) - 1)
+    for code in range(n):
+        slot = _mixed(known.keys[code]) & mask
+        while known.slots[slot]:
+            slot = (slot + _ONE) & mask
+        known.slots[slot] = code + 1
+
+
+@_lean
 def encode_cells(
-    text: np.ndarray,
     words: np.ndarray,
     marks: np.ndarray,
     column: int,
     width: int,
+    keys: np.ndarray,
+    known: Known,
+    n: int,
     codes: np.ndarray,
-    labels: np.ndarray,
 ) -> int:
-    """Number a column's distinct cells, and write them to `labels` as lines. Returns their size."""
-    bits = 1
-    while 1 << bits < 2 * len(codes):
-        bits += 1
-    slots = np.zeros(1 << bits, np.int32)  # a code plus one
-    starts, lengths = np.empty(len(codes), np.int32), np.empty(len(codes), np.int32)
-    n = size = 0
+    """Number a column's cells. New ones join the `n` known, for which there must be room."""
+    slots, known_keys, starts, lines, line_words = known
+    mask = np.uint64(len(slots) - 1)
+    # In a loop with no branches, the processor waits for many slots at once.
     for row in range(len(codes)):
-        start, stop = _cell(text, marks, row * width + column)
-        length = stop - start
-        mixed = np.uint64(length)
-        for i in range(0, length, 8):
-            mixed = (
-                mixed ^ (mixed >> np.uint64(29)) ^ _word(words, start + i, length - i)
-            ) * _MIXER
-        slot = ((mixed ^ (mixed >> np.uint64(32))) * _MIXER) >> np.uint64(64 - bits)
-        while slots[slot]:
-            code = np.uint64(slots[slot] - 1)
-            same, i = lengths[code] == length, 0
-            while same and i < length:
-                left = length - i
-                same = _word(words, start + i, left) == _word(words, starts[code] + i, left)
-                i += 8
+        codes[row] = slots[_mixed(keys[row]) & mask]
+    for row in range(len(codes)):
+        key, found = keys[row], np.uint64(codes[row])
+        start, length = _cell(marks, row * width + column)
+        slot = _mixed(key) & mask
+        found = found or np.uint64(slots[slot])
+        while found:
+            same = known_keys[found - _ONE] == key
+            if same and key >= _HASHED:
+                at, i = starts[found - _ONE], 0
+                same = starts[found] - at == length + 1
+                while same and i < length - 8:
+                    same, i = words[np.uint64(start + i)] == line_words[np.uint64(at + i)], i + 8
+                last = length - 8
+                same = same and words[np.uint64(start + last)] == line_words[np.uint64(at + last)]
             if same:
                 break
-            slot = (slot + _ONE) & np.uint64(len(slots) - 1)
-        if not slots[slot]:
-            starts[n], lengths[n] = start, length
+            slot = (slot + _ONE) & mask
+            found = np.uint64(slots[slot])
+        if not found:
+            for i in range(0, length, 8):
+                line_words[starts[n] + i] = words[start + i]
+            lines[starts[n] + length] = _LINE_FEED
+            known_keys[n], starts[n + 1] = key, starts[n] + length + 1
             n += 1
-            slots[slot] = n
-            for i in range(length):
-                labels[size + i] = text[start + i]
-            labels[size + length] = _LINE_FEED
-            size += length + 1
-        codes[row] = slots[slot] - 1
-    return size
+            slots[slot] = found = np.uint64(n)
+        codes[row] = found - _ONE
+    return n
 
 
 @kernel(forceinline=True)
@@ -123,7 +177,7 @@ def _two_digits(text: np.ndarray, at: int) -> int:
     return int(10 * tens + ones) if (np.uint64(tens) < 10) & (np.uint64(ones) < 10) else 10_000
 
 
-@kernel
+@_lean
 def _days(text: np.ndarray, at: int) -> int:
     """The days from the year 0 to a date written as 2024-01-31, or -1."""
     year = 100 * _two_digits(text, at) + _two_digits(text, at + 2)
@@ -140,7 +194,7 @@ def _days(text: np.ndarray, at: int) -> int:
     return 365 * year + year // 4 - year // 100 + year // 400 + (153 * (month - 3) + 2) // 5 + day
 
 
-@kernel
+@_lean
 def parse_times(
     text: np.ndarray,
     words: np.ndarray,
@@ -154,7 +208,9 @@ def parse_times(
     """Read ISO times as local microseconds and minutes from UTC. False if one has another form."""
     days, before = -1, 0
     for row in range(len(walls)):
-        start, stop = _cell(text, marks, row * width + column)
+        start, length = _cell(marks, row * width + column)
+        quoted = text[np.uint64(start)] == _QUOTE
+        start, stop = start + quoted, start + length - quoted
         at = start + 16
         if days < 0 or words[start] != words[before] or words[start + 2] != words[before + 2]:
             days, before = _days(text, start), start

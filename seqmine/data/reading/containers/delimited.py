@@ -57,7 +57,10 @@ class _Lines:
 
 
 def _rows(lines: Iterator[str], separator: str, *, strict: bool) -> Iterator[list[str]]:
-    """The cells of each row. Only a row with a quoted line end takes several lines."""
+    """The cells of each row. Only a row with a quoted line end takes several lines.
+
+    If `strict`, cells are as `_unquoted` takes them.
+    """
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
     for line in lines:
         if '"' not in line or (line.startswith("# ") and f'{separator}"' not in line):
@@ -65,8 +68,27 @@ def _rows(lines: Iterator[str], separator: str, *, strict: bool) -> Iterator[lis
         else:
             # To `csv`, a space after a closing quote is an error.
             careful = strict and not re.search(f'" +($|{re.escape(separator)})', line)
-            rest = chain([line], lines)
-            yield next(csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=careful))
+            taken = [line]
+            rest = chain([line], _recorded(lines, taken))
+            row = next(csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=careful))
+            yield _requoted(row, "".join(taken)) if strict else row
+
+
+def _recorded(lines: Iterator[str], taken: list[str]) -> Iterator[str]:
+    for line in lines:
+        taken.append(line)
+        yield line
+
+
+def _requoted(cells: list[str], written: str) -> list[str]:
+    """Quotes go back around cells whose own spaces or quotes would otherwise be taken off."""
+    for place, cell in enumerate(cells):
+        bare = cell.strip()
+        if cell != bare and '"{}"'.format(cell.replace('"', '""')) in written:
+            cells[place] = f'"{cell}"'
+        elif bare.startswith('"'):
+            cells[place] = f'"{bare}"'
+    return cells
 
 
 def sample_rows(text: str, separator: str) -> list[list[str]]:
@@ -130,8 +152,10 @@ class _Parser:
         self.schema = dict.fromkeys(header.names, pl.String)
         self.next_row, self.n_comments = header.first_row + 1, 0
         mark = f"\\x{ord(separator):02x}"
-        cell = f'(?:"(?:[^"]|"")*"|[^"\n{mark}]*)'
-        self._well_quoted = rf"\A(?:{cell}[\n{mark}])*\z"
+        quoted, inner, outer = '"(?:[^"]|"")*"', f'[^"\n{mark}]', rf'[^"\s{mark}]'
+        self._well_quoted = rf"\A(?:(?:{quoted}|{inner}*)[\n{mark}])*\z"
+        self._unpadded = rf"\A(?:(?:{quoted}|{outer}(?:{inner}*{outer})?)?[\n{mark}])*\z"
+        self._quoted_space = rf'(?:^|[\n{mark}])"\s|\s"[\n{mark}]'
         edge, space = f'[{mark}\n"]', f"[[ \t\xa0\u3000]--{mark}]"
         self._untidy = f"""{edge}{space}|{space}{edge}|""|{edge}'"""
 
@@ -146,7 +170,7 @@ class _Parser:
     def _scanner(self) -> "Scanner":
         from seqmine.data.reading.containers.scanning import Scanner  # Numba is slow to load.
 
-        return Scanner(self.separator, _tidied)
+        return Scanner(self.separator, _unquoted)
 
     def scanned(self, text: str, types: Mapping[str, pl.DataType]) -> Batch | None:
         if self.separator == " " or not all(name in types for name in self.schema):
@@ -176,7 +200,11 @@ class _Parser:
         except pl.exceptions.PolarsError:
             return None
         if text[0].isspace() or text[0] == "'" or block.str.contains(self._untidy).item():
-            frame = _tidied(frame)
+            if not block.str.contains(self._quoted_space).item():
+                frame = frame.select(pl.all().str.strip_chars())
+            elif not block.str.contains(self._unpadded).item():
+                return None  # Polars doesn't tell which spaces were within quotes.
+            frame = _as_text(frame)
         return self._whole_block(frame)
 
     def careful(self, lines: _Lines) -> Batch:
@@ -198,7 +226,7 @@ class _Parser:
                 f'({error}). Close it with ", and write a quote within it as "".'
             ) from None
         frame = pl.DataFrame(rows, self.schema, orient="row")
-        return self.batch(_tidied(frame), numbers)
+        return self.batch(_unquoted(frame), numbers)
 
     def _is_comment(self, cells: list[str]) -> bool:
         """An id or a label may start with a hash too, but then the row fits and is no prose."""
@@ -220,11 +248,23 @@ class _Parser:
 
 def stripped(frame: pl.DataFrame) -> pl.DataFrame:
     """Without spaces around cells, and with empty cells as null."""
-    return frame.select(pl.all().str.strip_chars()).select(pl.when(pl.all() != "").then(pl.all()))
+    return _nulled(frame.select(pl.all().str.strip_chars()))
 
 
-def _tidied(frame: pl.DataFrame) -> pl.DataFrame:
-    return stripped(frame).select(pl.all().str.replace(ESCAPED, "${1}"))
+def _nulled(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.select(pl.when(pl.all() != "").then(pl.all()))
+
+
+def _as_text(frame: pl.DataFrame) -> pl.DataFrame:
+    return _nulled(frame).select(pl.all().str.replace(ESCAPED, "${1}"))
+
+
+def _unquoted(frame: pl.DataFrame) -> pl.DataFrame:
+    """Without the spaces around cells, and then without a pair of quotes around them."""
+    cells = pl.all().str.strip_chars()
+    quoted = cells.str.starts_with('"')
+    inner = cells.str.strip_prefix('"').str.strip_suffix('"')
+    return _as_text(frame.select(pl.when(quoted).then(inner).otherwise(cells)))
 
 
 def without_fillers(batch: Batch) -> Batch:

@@ -1,5 +1,7 @@
 """A row per event, which may be an interval with a start and an end."""
 
+from collections import deque
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,7 +9,7 @@ import polars as pl
 
 from seqmine.data.counting import offsets_of, pack
 from seqmine.data.reading.attributes import split_attributes
-from seqmine.data.reading.batches import Table, counted
+from seqmine.data.reading.batches import Table, at_once, counted
 from seqmine.data.reading.layouts.owners import find_owners
 from seqmine.data.reading.layouts.spans import spans
 from seqmine.data.reading.ordering import sortable, stable_order
@@ -15,19 +17,19 @@ from seqmine.data.reading.times import Times
 from seqmine.data.reading.values import encode_labels, number_values, plain
 from seqmine.data.sequences import Sequences
 from seqmine.errors import InputError
-from seqmine.runtime.threads import chunks
+from seqmine.runtime.threads import chunks, parallel_map
 
 _PART = 2**15
 
 
 def build(table: Table) -> Sequences:
-    owners, ids, units = find_owners(table)
+    (owners, ids, units), (codes, states) = at_once(
+        partial(find_owners, table), partial(encode_labels, table["state"])
+    )
     start, end = checked_spans(table)
-    offsets = offsets_of(np.bincount(owners))
+    rows, offsets = _ordered(owners, start)
     starts = np.zeros(offsets[-1], bool)
     starts[offsets[:-1]] = True
-    rows = _ordered(owners, offsets, start)
-    codes, states = encode_labels(table["state"])
     kept = _once_per_activity(table, owners, codes)
     of_sequences, of_events = split_attributes(
         table.attributes, rows, starts, None if kept is None else kept[rows]
@@ -35,7 +37,7 @@ def build(table: Table) -> Sequences:
     if kept is not None:
         rows, offsets = rows[kept[rows]], offsets_of(np.bincount(owners[kept]))
     del owners  # What follows is the peak of memory.
-    codes = codes[rows]
+    codes, times = at_once(partial(codes.take, rows), partial(time_fields, start, end, rows))
     return Sequences(
         offsets,
         codes,
@@ -44,26 +46,31 @@ def build(table: Table) -> Sequences:
         units=units,
         sequence_attributes=of_sequences,
         event_attributes=of_events,
-        **time_fields(start, end, rows),
+        **times,
     )
 
 
-def _ordered(owners: np.ndarray, offsets: np.ndarray, times: Times | None) -> np.ndarray:
-    """The rows by sequence and time. Most logs are in order of time, which spares a sort."""
-    rows = stable_order(owners)
-    if times is None:
-        return rows
-    keys = sortable(times.instants)
-    if (keys[1:] >= keys[:-1]).all():
-        return rows
+def _ordered(owners: np.ndarray, times: Times | None) -> tuple[np.ndarray, np.ndarray]:
+    """The rows by sequence and time, and the place of each sequence among them."""
+    keys = None if times is None else sortable(times.instants)
+
+    def survey() -> tuple[np.ndarray, bool]:
+        return offsets_of(np.bincount(owners)), keys is None or bool((keys[1:] >= keys[:-1]).all())
+
+    rows, (offsets, in_order) = at_once(partial(stable_order, owners), survey)
+
     # Whole sequences are sorted a few at a time, within the processor's cache.
-    for first, stop in chunks(offsets, _PART):
+    def sort(span: tuple[int, int]) -> None:
+        first, stop = span
         part = rows[offsets[first] : offsets[stop]]
         sequences = np.repeat(np.arange(stop - first), np.diff(offsets[first : stop + 1]))
-        ordered = keys[part]
+        ordered = np.take(keys, part)
         if ((ordered[1:] < ordered[:-1]) & (sequences[1:] == sequences[:-1])).any():
             part[:] = part[stable_order(sequences, ordered)]
-    return rows
+
+    if not in_order:  # Most logs are in order of time, which spares this.
+        deque(parallel_map(sort, chunks(offsets, _PART)), 0)
+    return rows, offsets
 
 
 def checked_spans(table: Table) -> tuple[Times | None, Times | None]:
