@@ -75,7 +75,7 @@ def command(
             _refuse("--load", days=None if days == "all" else days)
             found = communities.load(load)
             table = travellers = found.memberships(data)
-            extra = {}
+            extra: dict[str, Any] = {}
         else:
             options: dict[str, Any] = {"days": days, "bins": bins, "alpha": alpha, "beta": beta}
             options |= {"model": model, "sweeps": sweeps, "restarts": restarts, "seed": seed}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import networkx as nx
@@ -76,7 +77,7 @@ def louvain(
     return Partition(visits.table(), labels, n_edges, modularity)
 
 
-def _graph(visits: Visits, nodes: list[object], max_edges: int) -> nx.Graph:
+def _graph(visits: Visits, nodes: Sequence[object], max_edges: int) -> nx.Graph:
     blocks = _overlaps(visits, whole_number("max_edges", max_edges, 1))
     graph = nx.Graph()
     graph.add_nodes_from(nodes)

@@ -23,6 +23,7 @@ _TRAINING = 0.7
 _SWEEPS = 30
 _STRENGTHS = (1.0, 5.0, 25.0, 125.0)
 _LEAST_NATS = 3.0
+_MOST_SHARES = 5_000_000  # transitions × topics, beyond which scoring probabilities takes seconds
 
 
 class _Candidate(NamedTuple):
@@ -57,13 +58,14 @@ class CommunitiesMiner:
         training, check = part.split(_TRAINING, seed=seed)
         if not (training.n_transitions and check.n_transitions):
             raise sm.NotApplicable("too few units have a transition")
-        models = ("slda", "stlda") if Visits.of(training).has_hours(24) else ("slda",)
         trial = _Trial(training, check, sm.estimate(training))
-        found = (self._search(trial, model, seed) for model in models)
-        best = max(found, key=lambda candidate: candidate.nats)
+        best = self._search(trial, "slda", 2, seed)
+        if Visits.of(training).has_hours(24):
+            timed = self._search(trial, "stlda", best.grouping.topics.n_topics, seed)
+            best = timed if timed.nats > best.nats + _LEAST_NATS else best
         return islice(_hypotheses(data, part, best), budget.max_hypotheses)
 
-    def _search(self, trial: _Trial, model: str, seed: int) -> _Candidate:
+    def _search(self, trial: _Trial, model: str, fewest: int, seed: int) -> _Candidate:
         """Add half as many topics again, for as long as that predicts better."""
 
         def candidate(n: int) -> _Candidate:
@@ -72,7 +74,7 @@ class CommunitiesMiner:
             )
             return trial.judge(MembershipsSoFar(topics))
 
-        best = candidate(2)
+        best = candidate(fewest)
         while (n := best.grouping.topics.n_topics) < self.max_topics:
             larger = candidate(min(n + n // 2, self.max_topics))
             if larger.nats < best.nats + _LEAST_NATS:
@@ -116,16 +118,22 @@ def _hypotheses(
     data: sm.Sequences, part: sm.Sequences, best: _Candidate
 ) -> Iterator[sm.Hypothesis]:
     """Memberships with tastes, then the main community with its own rows, if those help."""
-    grouping, topics = best.grouping, best.grouping.topics
+    topics, main = best.grouping.topics, MainSoFar(best.grouping.topics)
     name = f"{topics.n_topics} communities by {MODELS[topics.model]}"
-    shares = grouping.assign(part)
-    beliefs = Tastes.fit(part, shares, best.strength).beliefs(sm.estimate(data), best.strength)
-    plain = Tastes.fit(part, shares, best.strength, steps=1)
-    group, target = plain.strongest()
-    state, ratio = part.alphabet.texts[target], plain.factors(1)[group, target]
-    sentence = f"{state} follows {ratio:.2f} times as often as the chain expects"
-    sentence += f" when {grouping.describe(group)}"
-    yield sm.Hypothesis(name, beliefs, grouping, description=sentence)
-    for hypothesis in sm.mining.propose(data, f"main of {name}", MainSoFar(topics)):
-        if hypothesis.beliefs.evidence_gain >= _LEAST_NATS:
-            yield hypothesis
+    grouping, shares = best.grouping, best.grouping.assign(part)
+    if data.n_transitions * topics.n_topics > _MOST_SHARES:
+        grouping, shares = main, np.eye(topics.n_topics)[shares.argmax(axis=1)]
+    tastes, chain = Tastes.fit(part, shares, best.strength), sm.estimate(data)
+    group, target = tastes.strongest()
+    sentence = f"{_excess(part, chain, shares[:, group], target)} when {grouping.describe(group)}"
+    yield sm.Hypothesis(name, tastes.beliefs(chain, best.strength), grouping, description=sentence)
+    if sm.estimate(part, main).evidence_gain >= _LEAST_NATS:
+        yield from sm.mining.propose(data, f"routes of {name}", main)
+
+
+def _excess(data: sm.Sequences, chain: sm.Belief, weights: np.ndarray, state: int) -> str:
+    """How often a state follows in these weighted transitions, against the chain's prediction."""
+    _, source, target = data.transitions
+    expected = weights @ chain.weights(data.alphabet).at(source, np.full_like(source, state))
+    ratio = weights[target == state].sum() / expected if expected else 1
+    return f"{data.alphabet.texts[state]} follows {ratio:.2f} times as often as the chain expects"

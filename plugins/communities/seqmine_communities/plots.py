@@ -128,8 +128,10 @@ def trace(table: pl.DataFrame, ax: Axes | None) -> Axes:
 
 def perplexities(table: pl.DataFrame, ax: Axes | None) -> Axes:
     ax, chosen = axes(ax), table.filter("chosen")
-    columns = (table[name].to_numpy() for name in ("topics", "perplexity", "std_error"))
-    ax.errorbar(*columns, color=PALETTE[0], marker="o")
+    sizes, values, errors = (
+        table[name].to_numpy() for name in ("topics", "perplexity", "std_error")
+    )
+    ax.errorbar(sizes, values, errors, color=PALETTE[0], marker="o")
     ring = ax.scatter(chosen["topics"], chosen["perplexity"], 180, "none", edgecolors=PALETTE[5])
     ax.set(xlabel="topics", ylabel="held-out perplexity")
     ax.locator_params("x", integer=True)

@@ -65,8 +65,11 @@ class Chain:
         loans = list(zip(tables, [guides[0].sum(axis=0), *guides], strict=True))
         for table, loan in loans:
             table += scale * loan
+        # The guides come from a small sample, so each of their cells gets half a visit more.
+        priors, self.priors = self.priors, (self.priors[0], scale / 2)
         for _ in range(_LED_SWEEPS):
             self.sweep()
+        self.priors = priors
         for table, loan in loans:
             table -= scale * loan
 

@@ -12,6 +12,7 @@ from seqmine.data import take_segments
 from seqmine_communities.sampler import Emitted
 
 _TRAVELLERS, _CANDIDATES, _CODES = 1000, 200, 1000
+_FEW_VISITS = 10
 
 
 def first_topics(
@@ -23,6 +24,8 @@ def first_topics(
     owners = np.repeat(np.arange(len(chosen)), np.diff(starts))
     sample = [Emitted(codes[visits], size) for codes, size in emitted]
     scores = np.sum([_affinities(owners, facet) for facet in sample], axis=0)
+    # Long records count about as much as short ones, so that a quiet community gets a topic too.
+    scores /= np.diff(starts)[:, None] + _FEW_VISITS
     np.fill_diagonal(scores, 0)
     topic = scores[:, _exemplars(scores, n_topics)].argmax(axis=1)[owners]
     return [facet.by(topic, n_topics) for facet in sample]

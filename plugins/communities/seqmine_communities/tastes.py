@@ -14,6 +14,8 @@ import seqmine as sm
 from seqmine.data import Label, pack, tally
 from seqmine.evidence import Targets
 
+_ITERATIONS = 4
+
 
 @dataclass(frozen=True)
 class Tastes:
@@ -24,18 +26,15 @@ class Tastes:
     expected: np.ndarray
 
     @classmethod
-    def fit(cls, data: sm.Sequences, shares: np.ndarray, strength: float, steps: int = 4) -> Tastes:
-        """EM for P(t | s) = Σ_k share_k · chain(t | s) · taste_k(t) / Z_k(s).
-
-        One step counts the arrivals by the shares as they are, against the plain chain.
-        """
+    def fit(cls, data: sm.Sequences, shares: np.ndarray, strength: float) -> Tastes:
+        """EM for P(t | s) = Σ_k share_k · chain(t | s) · taste_k(t) / Z_k(s)."""
         n_states, (_, sources, targets) = len(data.alphabet), data.transitions
         keys, counts, pair = tally(pack(sources, targets, n_states), n_states**2)
         source, target = np.divmod(keys, n_states)
         chain = counts / np.bincount(source, counts)[source]
         shares = np.ascontiguousarray(shares.T)
         factors = np.ones((len(shares), n_states))
-        for _ in range(steps):
+        for _ in range(_ITERATIONS):
             totals = _sums(source, chain * factors[:, target], n_states)[:, source]
             posterior = shares * (factors[:, target] / totals).take(pair, axis=1)
             cells = _sums(pair, posterior / posterior.sum(axis=0), len(keys))

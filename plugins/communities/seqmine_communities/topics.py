@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -200,12 +200,12 @@ class Topics(Tabular):
 
     def alone(self) -> Topics:
         """The topics as plain data, without the travellers of a fit."""
-        plain = {field.name: getattr(self, field.name) for field in fields(Topics)}
-        return Topics(**plain | {"states": Alphabet(self.states.texts)})
+        return Topics(*(getattr(self, field.name) for field in fields(Topics)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the topics as JSON, for `load`. The travellers are left out."""
-        _FORMAT.write(path, {"topics": dump(self.alone())})
+        topics = replace(self.alone(), states=Alphabet(self.states.texts))
+        _FORMAT.write(path, {"topics": dump(topics)})
 
 
 def load(path: str | os.PathLike[str]) -> Topics:

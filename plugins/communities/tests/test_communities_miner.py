@@ -126,3 +126,13 @@ def test_it_says_where_it_does_not_apply(lists):
     data, rng = sm.Sequences.from_lists(lists), np.random.default_rng(0)
     with pytest.raises(sm.NotApplicable):
         CommunitiesMiner().mine(data, rng=rng, budget=sm.Budget())
+
+
+def test_on_large_data_the_group_is_the_main_community(monkeypatch):
+    monkeypatch.setattr("seqmine_communities.miner._MOST_SHARES", 0)
+    data = commuters(300, 3, n_places=40).data
+    sm.testing.check_miner("communities", data)
+    result = sm.explore(data, ["communities"])
+    best = result.table().row(0, named=True)
+    assert best["verdict"] == "confirmed"
+    assert result.hypotheses[best["hypothesis"]].assign(data).is_certain
