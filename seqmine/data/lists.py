@@ -1,12 +1,13 @@
 """Build `Sequences` from Python lists and from arrays of codes."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 import polars as pl
 
@@ -31,15 +32,26 @@ def from_codes(codes: np.ndarray, offsets: np.ndarray, states: Iterable[Label]) 
     return Sequences(offsets, codes, labels, pl.Series("sequence", np.arange(len(offsets) - 1)))
 
 
+def from_event_codes(codes: np.ndarray, offsets: np.ndarray, labels: Sequence[Label]) -> Sequences:
+    """Like `from_codes`, for the labels of an alphabet, in which a frozenset is an itemset."""
+    if not any(isinstance(label, frozenset) for label in labels):
+        return from_codes(codes, offsets, labels)
+    events = [labels[code] for code in codes]
+    return Sequences.from_lists(events[start:stop] for start, stop in pairwise(offsets))
+
+
 def from_lists(
-    sequences: Iterable[Iterable[Any]],
-    attributes: Mapping[str, Iterable[Any]],
+    sequences: Iterable[Iterable[Any]] | Mapping[Any, Iterable[Any]],
+    attributes: Any,
     states: Iterable[Label] | None,
     ids: Iterable[Label] | None,
     units: Iterable[Label] | None,
     times: Iterable[Iterable[Any]] | None,
 ) -> Sequences:
-    events, lengths = _flatten(sequences, "sequences")
+    if isinstance(sequences, Mapping):
+        ids = list(sequences) if ids is None else ids
+        sequences = sequences.values()
+    events, lengths = _flatten(_in_order(sequences), "sequences")
     if not events:
         raise InputError("There are no events. Give a list of labels for each sequence.")
     items, item_offsets, labels = _encode(events, states)
@@ -55,13 +67,29 @@ def from_lists(
         item_offsets,
         units=None if units is None else _id_column("units", units, len(lengths)),
     )
-    data = _with_attributes(data, attributes)
+    if attributes is not None:
+        data = _with_attributes(data, attributes)
     if times is not None:
         data = _with_times(data, _per_event("times", times, lengths))
     filled = data.event_attributes.select(
         pl.all().forward_fill().over(pl.lit(pl.Series(data.sequence_index)))
     )
     return replace(data, event_attributes=filled)
+
+
+def _in_order(sequences: Any) -> list[Any]:
+    """The sequences. What can be iterated but would give the wrong events is refused."""
+    if nw.dependencies.is_into_dataframe(sequences):
+        raise InputError("This is a data frame, not a list. Use Sequences.from_frame.")
+    if isinstance(sequences, str) or not isinstance(sequences, Iterable):
+        raise InputError("sequences must be a list with a list for each sequence.")
+    rows = _plain(sequences)
+    if any(issubclass(kind, set | frozenset | dict) for kind in set(map(type, rows))):
+        raise InputError(
+            "A sequence must be a list of events, not a set or a dict. Itemsets go inside it, "
+            'as in [[{"a", "b"}, "c"]].'
+        )
+    return rows
 
 
 def _plain(values: Iterable[Any]) -> list[Any]:
@@ -117,6 +145,13 @@ def _encode(
     return codes, offsets_of(np.bincount(owner)) if len(codes) > len(events) else None, states
 
 
+def values_of(column: nw.Series[Any]) -> list[Any]:
+    """A column of any data frame as a list, with None for each missing value."""
+    if not column.null_count():
+        return column.to_list()
+    return [None if gap else v for v, gap in zip(column.to_list(), column.is_null(), strict=True)]
+
+
 def _column(name: str, values: Iterable[Any]) -> pl.Series:
     column = pl.Series(name, _plain(values), strict=False)
     return column.fill_nan(None) if column.dtype.is_float() else column
@@ -143,7 +178,12 @@ def _per_event(name: str, values: Iterable[Iterable[Any]], lengths: np.ndarray) 
     return flat
 
 
-def _with_attributes(data: Sequences, attributes: Mapping[str, Iterable[Any]]) -> Sequences:
+def _with_attributes(data: Sequences, attributes: Any) -> Sequences:
+    if nw.dependencies.is_into_dataframe(attributes):
+        columns = nw.from_native(attributes, eager_only=True).iter_columns()
+        attributes = {str(column.name): values_of(column) for column in columns}
+    if not isinstance(attributes, Mapping):
+        raise InputError('attributes must be a data frame or a dict, such as {"age": [41, 23]}.')
     of_sequences, of_events = [], []
     for name, given in attributes.items():
         values = _plain(given)

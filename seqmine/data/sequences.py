@@ -74,9 +74,9 @@ class Sequences(Methods):
     @classmethod
     def from_lists(
         cls,
-        sequences: Iterable[Iterable[Any]],
+        sequences: Iterable[Iterable[Any]] | Mapping[Any, Iterable[Any]],
         *,
-        attributes: Mapping[str, Iterable[Any]] | None = None,
+        attributes: Any = None,
         states: Iterable[Label] | None = None,
         ids: Iterable[Label] | None = None,
         units: Iterable[Label] | None = None,
@@ -84,6 +84,7 @@ class Sequences(Methods):
     ) -> Sequences:
         """Sequences from lists of labels, in which a set is an itemset.
 
+        The keys of a dict of such lists are the ids. `attributes` is a dict or a data frame.
         An attribute has a value per sequence, or a list per sequence with a value per event.
 
         >>> Sequences.from_lists([["a", "b"], ["b"]], attributes={"plan": ["free", "pro"]})
@@ -91,7 +92,7 @@ class Sequences(Methods):
         """
         from seqmine.data.lists import from_lists
 
-        return from_lists(sequences, attributes or {}, states, ids, units, times)
+        return from_lists(sequences, attributes, states, ids, units, times)
 
     @classmethod
     def from_frame(

@@ -176,6 +176,8 @@ def plot_with_controls(
 
 
 def _every_cell(data: Sequences, belief: Belief) -> Sparse:
+    if not isinstance(belief, Belief):
+        raise InputError("Trial roulette takes a belief, such as seqmine.beliefs.matrix(weights).")
     n, weights = len(data.alphabet), belief.weights(data.alphabet)
     if (sparse := listed(weights, np.arange(n), n)) is not None:
         return sparse

@@ -12,6 +12,7 @@ import polars as pl
 
 from seqmine.data import Alphabet, Label, Sequences, text
 from seqmine.errors import InputError, listing, unknown, whole_number
+from seqmine.evidence.beliefs.tables import is_list
 from seqmine.hmm import checks, generating, tables
 from seqmine.hmm.emissions import Emissions, Observed, with_gaps
 from seqmine.hmm.report import Report
@@ -26,10 +27,10 @@ if TYPE_CHECKING:
 
 
 def as_labels(labels: Any) -> tuple[Label, ...]:
-    """One label, or a list, tuple or set of them, as a tuple."""
+    """One label, which may be a frozenset, or several, as a tuple."""
     if isinstance(labels, set):
         return tuple(sorted(labels, key=text))
-    return tuple(labels) if isinstance(labels, list | tuple | np.ndarray) else (labels,)
+    return tuple(labels) if is_list(labels) and not isinstance(labels, frozenset) else (labels,)
 
 
 def encode(data: Sequences, states: Alphabet, missing: tuple[Label, ...] | None) -> np.ndarray:

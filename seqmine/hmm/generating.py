@@ -10,6 +10,7 @@ import polars as pl
 
 from seqmine.data import Sequences
 from seqmine.data.counting import offsets_of, starts_of_runs
+from seqmine.data.lists import from_event_codes
 from seqmine.errors import InputError, whole_number
 from seqmine.hmm._kernels import sample_batch
 
@@ -37,7 +38,7 @@ def simulate(
     sample_batch(
         *sums, layout.offsets, layout.target, layout.n_states, offsets, uniform, path, codes
     )
-    return Sequences.from_codes(codes, offsets, model.states), path
+    return from_event_codes(codes, offsets, model.states), path
 
 
 def _last_sources(model: Model, data: Sequences) -> np.ndarray:

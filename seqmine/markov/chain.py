@@ -127,6 +127,8 @@ class Chain(ContextModel):
         nothing followed. If none is named, those that only ever repeat count too. `expected_steps`
         counts the steps until any of them, and is infinite if the chain may never get there.
         """
+        if isinstance(absorbing, set) and not any(isinstance(s, frozenset) for s in self.states):
+            absorbing = sorted(absorbing, key=text)
         stops = self._absorbing(as_labels(absorbing))
         if len(stops) * len(self.trie) > _MAX_OUTCOMES:
             raise InputError(

@@ -10,11 +10,13 @@ from scipy import sparse
 from scipy.sparse.csgraph import breadth_first_order, connected_components
 from scipy.sparse.linalg import LinearOperator, gmres, splu
 
+from seqmine.errors import InputError
 from seqmine.markov.model import Rows
 from seqmine.runtime import progress
 
 _DIRECT_SIZE = 1500
 _STRIDE = 32
+_MOST_STEPS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,11 +49,18 @@ class Moves:
         step, shares = self.between_nodes(self.target != end).T, np.zeros(self.n_nodes)
         ending = np.bincount(self.node, self.p * (self.target == end), self.n_nodes)
         shares[node], ended = 1, 0.0
-        for _ in range(steps - 1):
+        for done in range(steps - 1):
             ended += float(ending @ shares)
             shares, before = step @ shares, shares
             if np.array_equal(shares, before):
                 break
+            if done == _MOST_STEPS:
+                if np.allclose(shares, before, rtol=1e-14, atol=1e-300):
+                    break
+                raise InputError(
+                    f"The chain has not settled after {_MOST_STEPS:,} steps. Ask for fewer, or "
+                    "for stationary()."
+                )
         found = self.emitted(shares)
         found[end : end + 1] += ended
         return found

@@ -12,8 +12,9 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from seqmine.data import Alphabet, Label, Sequences
+from seqmine.data import Alphabet, Label, Sequences, text
 from seqmine.data.counting import offsets_of, take_segments
+from seqmine.data.lists import from_event_codes
 from seqmine.errors import InputError, whole_number
 from seqmine.markov._kernels import draw
 from seqmine.markov.counts import Counts
@@ -185,7 +186,7 @@ class ContextModel(Tabular):
     def _node(self, history: Label | Iterable[Label]) -> np.ndarray:
         """The context of the latest states. An empty history is the start of a sequence."""
         labels = as_labels(history)
-        opening = not labels or (self.reset and labels[0] == START)
+        opening = not labels or (self.reset and text(labels[0]) == START)
         codes = [self.alphabet.code(label) for label in labels[opening:]]
         stream = np.array([len(self.alphabet) if opening else -1, *codes], np.int32)
         return self.trie.locate(stream, np.array([len(stream)]))
@@ -223,7 +224,4 @@ class ContextModel(Tabular):
             draw(block, cursor, (longest, reset, rows.n_targets), tree, cells, rows.trust, rng)
         stream = stream[: cursor[0]]
         codes, offsets = stream[stream != reset], np.flatnonzero(stream == reset) - np.arange(n + 1)
-        if any(isinstance(label, frozenset) for label in self.states):
-            events = [self.alphabet.labels[code] for code in codes]
-            return Sequences.from_lists(events[offsets[i] : offsets[i + 1]] for i in range(n))
-        return Sequences.from_codes(codes, offsets, self.states)
+        return from_event_codes(codes, offsets, self.states)

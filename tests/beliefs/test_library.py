@@ -27,6 +27,11 @@ CASES = {
     "frame": (b.table(pd.DataFrame(STEP_ROWS)), STEPS),
     "text": (b.table(pl.DataFrame(STEP_ROWS, orient="row").cast(pl.String)), STEPS),
     "nested": (b.table({"a": {"b": 3, "c": 1}, "b": {"a": 2}}), STEPS),
+    "by step": (b.table({("a", "b"): 3, ("a", "c"): 1, ("b", "a"): 2}), STEPS),
+    "edges": (b.links(nx.DiGraph([("a", "b"), ("a", "c"), ("b", "a")]).edges), np.sign(STEPS)),
+    "pandas columns": (b.matrix(pd.DataFrame(np.flip(STEPS), columns=list("cba"))), STEPS),
+    "pandas index": (b.matrix(pd.DataFrame(np.flip(STEPS), index=list("cba"))), STEPS),
+    "polars columns": (b.matrix(pl.DataFrame(np.flip(STEPS), list("cba"), orient="row")), STEPS),
     "weighted graph": (
         b.table(nx.Graph([("a", "b", {"weight": 3}), ("a", "c")])),
         [[0, 3, 1], [3, 0, 0], [1, 0, 0]],
@@ -166,3 +171,21 @@ def test_functions_get_labels_and_are_not_saved():
 def test_bad_input(make, message):
     with pytest.raises(sm.InputError, match=message):
         make()
+
+
+def test_a_cross_table_of_integers_goes_by_its_labels_and_not_by_their_order_as_text():
+    path = [*range(12), 0]
+    data = sm.Sequences.from_lists([path])
+    counts = b.matrix(pd.crosstab(np.array(path[:-1]), np.array(path[1:])))
+    assert_allclose(counts.weights(data.alphabet).probabilities(data.codes[:-1], data.codes[1:]), 1)
+
+
+def test_weights_whose_sum_overflows_are_refused():
+    with pytest.raises(sm.InputError, match="too large"):
+        b.matrix(np.full((3, 3), 1e308))
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_a_frame_without_labels_is_in_the_order_of_the_states(frame):
+    weights = b.matrix(frame(np.array(STEPS))).weights(sm.data.Alphabet(STATES))
+    assert_allclose(weights.block(np.arange(3), np.arange(3)), STEPS)

@@ -3,6 +3,7 @@ from datetime import datetime
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from data_helpers import contents, logs, per_event
@@ -209,3 +210,23 @@ def test_labels_match_by_text():
 def test_a_missing_value_gets_the_first_code():
     codes, labels = encode_column(pl.Series([2.5, None, 1.0, float("nan")]))
     assert (codes.tolist(), labels) == ([2, 0, 1, 0], (None, 1.0, 2.5))
+
+
+def test_the_keys_of_a_dict_of_lists_are_the_ids():
+    data = from_lists({"s1": ["a", "b"], "s2": ["c"]})
+    assert (list(data.ids), data.to_lists()) == (["s1", "s2"], [["a", "b"], ["c"]])
+
+
+@pytest.mark.parametrize("frame", [pl.DataFrame, pd.DataFrame])
+def test_a_frame_gives_attributes_but_is_no_list_of_sequences(frame):
+    columns = {"plan": ["pro", None], "age": [41.0, None]}
+    data = from_lists(["ab", "c"], attributes=frame(columns))
+    assert data.sequence_attributes.to_dict(as_series=False) == columns
+    with pytest.raises(sm.InputError, match="from_frame"):
+        from_lists(frame({"first": ["a", "c"], "second": ["b", "d"]}))
+
+
+@pytest.mark.parametrize("wrong", ["log.csv", [{"a", "b"}], [{"case": 1, "state": "a"}], None])
+def test_what_is_no_list_of_lists_is_refused(wrong):
+    with pytest.raises(sm.InputError, match="must be a list"):
+        from_lists(wrong)

@@ -161,3 +161,13 @@ def test_bad_input(make, message):
 def test_dates_have_no_time_of_day():
     with pytest.raises(sm.InputError, match="dates only"):
         g.time_of_day().assign(at(date(2024, 1, 1)))
+
+
+def test_one_source_needs_no_list():
+    data = sm.Sequences.from_lists([["home", "cart", "home"]], attributes={"plan": ["pro"]})
+    assert g.limited("plan", "cart").assign(data).tolist() == [None, "pro"]
+
+
+def test_a_list_is_no_group():
+    with pytest.raises(sm.InputError, match="plain value"):
+        assign(g.history(lambda events: events[-2:]), sm.Sequences.from_lists(["abc"]))

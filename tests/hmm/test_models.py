@@ -203,3 +203,17 @@ def test_a_bad_file_gets_a_clear_error(old, new, message, tmp_path):
 def test_bad_models_get_a_clear_error(build, message):
     with pytest.raises(sm.InputError, match=message):
         build()
+
+
+def test_a_sample_keeps_itemsets_as_itemsets():
+    model = hmm.fit(sm.Sequences.from_lists([["a", {"a", "b"}, "c"]]), n_hidden=1)
+    drawn = model.sample(2, length=30)
+    assert drawn.states == ("a", "b", "c")
+    assert set(drawn.to_lists()[0]) == {frozenset("a"), frozenset("ab"), frozenset("c")}
+    assert model.log_likelihood(drawn) == pytest.approx(60 * np.log(1 / 3))
+
+
+@pytest.mark.parametrize("missing", [pl.Series([2, 3]), range(2, 4), {2: "", 3: ""}.keys()])
+def test_missing_labels_come_in_any_collection(missing):
+    data = sm.Sequences.from_lists([[0, 1, 2, 3]])
+    assert hmm.fit(data, n_hidden=1, missing=missing).states == (0, 1)

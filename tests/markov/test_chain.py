@@ -217,3 +217,18 @@ def test_absorption_at_a_high_order_on_real_paths(real_data):
     opening = fit(data, 3).absorption().row(0)
     assert opening[0] == [START]
     assert opening[2:] == pytest.approx((1, data.n_events / len(data) + 1))
+
+
+def test_a_history_may_be_an_array_of_integers():
+    chain = fit(of([[1, 2, 3], [3, 2, 1]]), order=2)
+    assert chain.predict(np.array([1, 2])).rows() == [("3", 1.0)]
+
+
+def test_a_chain_that_never_settles_refuses_endless_steps():
+    with pytest.raises(sm.InputError, match="not settled"):
+        fit(of(["abab"]), reset=False).predict("a", steps=10**9)
+
+
+def test_a_set_names_several_absorbing_states_where_there_are_no_itemsets():
+    chain = fit(of(["abcab", "abd"]))
+    assert chain.absorption({"d", "c"}).equals(chain.absorption(["c", "d"]))

@@ -109,3 +109,8 @@ def test_trial_roulette_on_many_states_takes_sparse_beliefs_only():
     assert paper.trial_roulette(data, belief, 8).rows() == [("0", "1", 6), ("0", "2", 2)]
     with pytest.raises(sm.InputError, match="needs a sparse belief"):
         paper.trial_roulette(data, b.uniform(), 8)
+
+
+def test_roulette_refuses_a_bare_array():
+    with pytest.raises(sm.InputError, match="takes a belief"):
+        paper.trial_roulette(sm.Sequences.from_lists(["ab"]), np.ones((2, 2)), 4)

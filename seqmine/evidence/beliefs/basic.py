@@ -9,7 +9,7 @@ import numpy as np
 from seqmine.data import Alphabet, Label
 from seqmine.errors import InputError, listing
 from seqmine.evidence.beliefs.base import Belief, Weights
-from seqmine.evidence.beliefs.tables import columns_of, numbered, numbers_of, pairs_of
+from seqmine.evidence.beliefs.tables import columns_of, is_keyed, numbered, numbers_of, pairs_of
 from seqmine.evidence.beliefs.weights import Dense, Even, Sparse, checked
 from seqmine.evidence.kinds import register
 
@@ -86,7 +86,8 @@ class Matrix(Belief):
 def matrix(weights: Any, *, states: Iterable[Label] | None = None) -> Belief:
     """Weights from each row's state to each column's, dense or SciPy-sparse.
 
-    Rows and columns are in the order of `data.states`, unless `states` names them.
+    Rows and columns are in the order of `data.states`, unless `states` names them, or a data
+    frame's own labels do.
     """
     if hasattr(weights, "tocoo"):
         sparse = weights.tocoo()
@@ -95,8 +96,10 @@ def matrix(weights: Any, *, states: Iterable[Label] | None = None) -> Belief:
     else:
         values = checked(weights, "The matrix")
         shape, cells = values.shape, None
-        if states is None and hasattr(weights, "reindex") and hasattr(weights, "columns"):
-            return _labelled_frame(weights)
+        if states is None and hasattr(weights, "columns"):
+            if _has_labels(getattr(weights, "index", None)):
+                return _labelled_frame(weights)
+            states = weights.columns if _has_labels(weights.columns) else None
     if len(shape) != 2 or shape[0] != shape[1]:
         raise InputError(f"The matrix has the shape {shape}. It must be square: states × states.")
     labels = None if states is None else tuple(states)
@@ -105,12 +108,24 @@ def matrix(weights: Any, *, states: Iterable[Label] | None = None) -> Belief:
     return Matrix(shape[0], values, cells, labels)
 
 
+def _has_labels(axis: Any) -> bool:
+    """Whether a frame's index or columns are more than pandas' or Polars' default numbering."""
+    if axis is None:
+        return False
+    if type(axis).__name__ == "RangeIndex":
+        return axis.name is not None or list(axis) != list(range(len(axis)))
+    return list(axis) != [f"column_{n}" for n in range(len(axis))]
+
+
 def _labelled_frame(frame: Any) -> Belief:
     """A pandas frame names its rows and columns, and these names count rather than their order."""
-    if list(frame.index) == list(range(len(frame))):
-        return matrix(frame.to_numpy())
-    labels = list(dict.fromkeys([*frame.index, *frame.columns]))
-    return matrix(frame.reindex(index=labels, columns=labels, fill_value=0), states=labels)
+    if not _has_labels(frame.columns):
+        return matrix(frame.to_numpy(), states=frame.index)
+    values = frame.to_numpy(np.float64)
+    source, target = np.nonzero(values)
+    states, codes = numbered([*frame.index, *frame.columns])
+    cells = np.array([codes[source], codes[len(frame) + target]])
+    return Matrix(len(states), values[source, target], cells, states)
 
 
 def from_pairs(sources: list[Label], targets: list[Label], values: np.ndarray) -> Matrix:
@@ -124,12 +139,14 @@ def table(weights: Any) -> Belief:
     """A weight for each listed step, and 0 for all others. Rows for the same step add up.
 
     `weights` is a data frame or rows of source, target and weight; `{source: {target: weight}}`;
-    or a NetworkX graph, whose edges without a `weight` count 1.
+    `{(source, target): weight}`; or a NetworkX graph, whose edges without a `weight` count 1.
     """
     if hasattr(weights, "adjacency"):
         weights = list(weights.to_directed(as_view=True).edges(data="weight", default=1))
     elif isinstance(weights, Mapping) and all(isinstance(r, Mapping) for r in weights.values()):
         weights = [(source, *cell) for source, row in weights.items() for cell in row.items()]
+    elif is_keyed(weights) and all(isinstance(step, tuple) for step, _ in weights.items()):
+        weights = [(*step, weight) for step, weight in weights.items()]
     columns = columns_of(weights, "source, target and weight", 3)
     sources, targets, _ = columns.values()
     return from_pairs(sources, targets, numbers_of(columns, first=2, signed=False)[:, 0])

@@ -1,7 +1,7 @@
 """Take the user's side tables, in any usual form, apart into labels and numbers."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from numbers import Real
 from typing import Any, Literal, get_args
 
@@ -9,6 +9,7 @@ import narwhals as nw
 import numpy as np
 
 from seqmine.data import Alphabet, Label, text
+from seqmine.data.lists import values_of
 from seqmine.errors import InputError, listing, unknown
 
 Repeats = Literal["error", "mean", "first", "last"]
@@ -30,7 +31,7 @@ def _is_row(value: object) -> bool:
     return is_list(value) and hasattr(value, "__getitem__")
 
 
-def _is_keyed(table: Any) -> bool:
+def is_keyed(table: Any) -> bool:
     """Whether it is a mapping, or a pandas series."""
     return hasattr(table, "items") and not nw.dependencies.is_into_dataframe(table)
 
@@ -40,7 +41,7 @@ def columns_of(table: Any, wanted: str, width: int | None = None) -> Table:
     if nw.dependencies.is_into_dataframe(table):
         columns = _frame_columns(table)
     else:
-        if _is_keyed(table):
+        if is_keyed(table):
             table = [(key, *row) if is_list(row) else (key, row) for key, row in table.items()]
         rows: list[Any] = list(table) if is_list(table) else [None]
         if not all(map(_is_row, {type(row): row for row in rows}.values())):
@@ -65,19 +66,14 @@ def _frame_columns(table: Any) -> Table:
     # A pandas index holds labels if it has a name or text; other indices are row numbers.
     if index is not None and (any(index.names) or index.dtype.kind not in "iu"):
         frame = nw.from_native(table.reset_index(), eager_only=True)
-    return {
-        str(column.name): (
-            [None if gap else v for v, gap in zip(column.to_list(), column.is_null(), strict=True)]
-            if column.null_count()
-            else column.to_list()
-        )
-        for column in frame.iter_columns()
-    }
+    return {str(column.name): values_of(column) for column in frame.iter_columns()}
 
 
 def pairs_of(table: Any, wanted: str) -> tuple[list[Label], list[Label]]:
     """Two columns of labels, less the rows with a gap. A mapping may list several for a key."""
-    if _is_keyed(table):
+    if isinstance(table, Set):  # A graph's edges are a mapping too, to their attributes.
+        table = list(table)
+    elif is_keyed(table):
         table = [(key, v) for key, row in table.items() for v in (row if is_list(row) else [row])]
     left, right = map(_labels, columns_of(table, wanted, 2).values())
     if any(map(_is_gap, {*left, *right})):
@@ -94,7 +90,9 @@ def _labels(values: list[Any]) -> list[Label]:
     try:
         set(values)
     except TypeError as error:
-        raise InputError(f"A label must be a plain value, such as text ({error}).") from None
+        raise InputError(
+            f"A label must be a plain value, such as text, or a frozenset for an itemset ({error})."
+        ) from None
     return values
 
 

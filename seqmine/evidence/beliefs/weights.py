@@ -26,6 +26,8 @@ def checked(weights: object, what: str) -> np.ndarray:
             f"{what} has a weight that is {cause}, at index {list(place)}. "
             "Weights are finite and at least 0: use 0 for a step that you don't expect."
         )
+    if values.size and values.max() > np.finfo(np.float64).max / values.size:
+        raise InputError(f"{what} has weights too large to add up. Divide them by the largest.")
     return values
 
 

@@ -81,7 +81,12 @@ class Assignment:
                     return cls(range(n_groups), groups.astype(np.int32, copy=False))
             if groups.dtype == object:
                 index: dict[Label, int] = {}
-                codes = [index.setdefault(label, len(index)) for label in groups.tolist()]
+                try:
+                    codes = [index.setdefault(label, len(index)) for label in groups.tolist()]
+                except TypeError as error:
+                    raise InputError(
+                        f"A group must be a plain value or a tuple ({error})."
+                    ) from None
                 return cls(tuple(index), np.array(codes, np.int32))
             groups = pl.Series(groups)
         if groups.dtype.is_nested():

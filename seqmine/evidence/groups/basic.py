@@ -10,6 +10,7 @@ import polars as pl
 
 from seqmine.data import Label, Sequences, text
 from seqmine.errors import InputError
+from seqmine.evidence.beliefs.tables import is_list
 from seqmine.evidence.groups.base import Assignment, Encoded, Grouping, assign, describe
 from seqmine.evidence.kinds import register
 
@@ -91,9 +92,10 @@ class Limited(Encoded):
         return describe(self.grouping, group)
 
 
-def limited(groups: Any, sources: Iterable[Label]) -> Grouping:
+def limited(groups: Any, sources: Label | Iterable[Label]) -> Grouping:
     """These groups after the given source states, and one pooled group after every other state."""
-    return Limited(as_grouping(groups), tuple(sources))
+    named: Any = sources if is_list(sources) else [sources]
+    return Limited(as_grouping(groups), tuple(named))
 
 
 def as_grouping(groups: Any) -> Grouping:
