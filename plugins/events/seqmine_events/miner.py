@@ -16,10 +16,10 @@ from seqmine_events.facets import labelled
 from seqmine_events.groupings import Phase, UnderWay
 from seqmine_events.periods.results import Period
 from seqmine_events.periods.search import Finder
-from seqmine_events.periods.series import Timeline, singles
+from seqmine_events.periods.series import Series, Timeline, singles
 
 _SEARCHED_EVENTS = 40_000
-_SERIES = 24
+_SERIES = 16
 _PERIODS = 4
 _ARRANGED_EVENTS = 20_000
 _LONGEST = 200  # events of a sequence in the search for arrangements
@@ -95,9 +95,10 @@ def _scored(data: sm.Sequences, name: str, grouping: Phase | UnderWay) -> _Candi
 
 
 def _phases(data: sm.Sequences, effort: float) -> list[_Candidate]:
-    """Ways to cut each of the clearest periods that the commonest labels have."""
+    """Ways to cut each of the clearest periods that the commonest labels and transitions have."""
     series = sorted(singles(data, labelled(data), 8), key=lambda one: -len(one.events))
-    series = series[: int(_SERIES * effort) + 1]
+    most = int(_SERIES * effort) + 1
+    series = series[:most] + _steps(data, most)
     finder = Finder(Timeline.of(data), 0.15, 0.05, 0.05, len(series))
     found = [p for one in series for p in finder.periods(one) if p.phase is not None]
     clearest: dict[str, Period] = {}
@@ -108,6 +109,14 @@ def _phases(data: sm.Sequences, effort: float) -> list[_Candidate]:
         for every, period in islice(clearest.items(), _PERIODS)
         for edges in _cuts(period)
     ]
+
+
+def _steps(data: sm.Sequences, most: int) -> list[Series]:
+    """The commonest transitions, which can have a period even if their states have none."""
+    event, source, target = data.transitions
+    size = len(data.alphabet)
+    _, counts, cell = sm.data.tally(sm.data.pack(source, target, size), size**2)
+    return [Series((), event[cell == i]) for i in np.argsort(-counts, kind="stable")[:most]]
 
 
 def _cuts(found: Period) -> Iterator[tuple[float, ...]]:

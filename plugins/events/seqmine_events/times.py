@@ -52,7 +52,7 @@ def length_text(value: float, dated: bool) -> str:
     if not dated:
         return f"{value:.5g}"
     for name, unit in UNITS.items():
-        if value >= 2 * unit or value == unit:
+        if value == unit or (value >= 2 * unit and (unit != WEEK or value % WEEK == 0)):
             return f"{value / unit:.4g}{name}"
     return f"{value:.4g}s"
 

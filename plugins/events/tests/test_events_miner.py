@@ -24,6 +24,15 @@ def shifts(effect, seed=0):
     return sm.Sequences.from_lists(labels.tolist(), times=times.tolist())
 
 
+def turning(seed=0):
+    """A walk on a ring turns round twice in every 37 units, which changes no state's share."""
+    rng = np.random.default_rng(seed)
+    times = np.sort(rng.uniform(0, 20, (400, 10))) + rng.uniform(0, 3000, (400, 1))
+    steps = np.where(times % 37 < 18.5, 1, -1)
+    labels = (steps.cumsum(axis=1) - steps + rng.integers(3, size=(400, 1))) % 3
+    return sm.Sequences.from_lists(labels.tolist(), times=times.tolist())
+
+
 def treatments(seed=0):
     """While a drip runs, nearly every step is a check."""
     rng = np.random.default_rng(seed)
@@ -45,7 +54,11 @@ def test_it_keeps_the_rules():
 
 @pytest.mark.parametrize(
     ("data", "name", "words"),
-    [(shifts(0.6), "phase of 37", "in each 37"), (treatments(), "under way: drip", "drip is")],
+    [
+        (shifts(0.6), "phase of 37", "in each 37"),
+        (turning(), "phase of 37", "in each 37"),
+        (treatments(), "under way: drip", "drip is"),
+    ],
 )
 def test_a_planted_effect_is_confirmed(data, name, words):
     result = sm.explore(data, ["events"])

@@ -132,7 +132,7 @@ class Places(Tabular):
 
     def summary(self) -> str:
         annotated = f"{self.typical['place'].n_unique():,} of {len(self.places.names):,} places"
-        return f"{annotated} have a typical {' or '.join(self.facets)}."
+        return f"{annotated} have a typical context or time."
 
     def of(self, place: Label) -> pl.DataFrame:
         """The annotations of one place."""

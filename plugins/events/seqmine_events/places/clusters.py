@@ -60,7 +60,7 @@ class Clusters(Tabular):
 
     def summary(self) -> str:
         if len(self.lifts) == 1:
-            return f"The {self.members.height:,} places are in one cluster."
+            return "All places are in one cluster."
         return f"The {self.members.height:,} places form {len(self.lifts):,} clusters."
 
     def plot(self, *, ax: Axes | None = None) -> Axes:
@@ -84,7 +84,11 @@ def cluster(places: Facet, facets: Mapping[str, Facet], n: int | None) -> Cluste
     visits = np.bincount(places.leaves[places.leaves >= 0])
     used = np.argsort(-visits, kind="stable")[: np.count_nonzero(visits)]
     if (n or 1) > min(len(used), _MAX_LINKED):
-        raise InputError(f"{len(used):,} places with events can't form {n or 1:,} clusters.")
+        raise InputError(
+            f"{len(used):,} places with events can't form {n or 1:,} clusters. Ask for fewer."
+            if len(used)
+            else "No event has a place, so there is nothing to cluster."
+        )
     blocks = [_counts(places, name, facet) for name, facet in facets.items()]
     terms = tuple(name for names, _, _ in blocks for name in names)
     counts, totals = (np.hstack([block[i][used] for block in blocks]) for i in (1, 2))
