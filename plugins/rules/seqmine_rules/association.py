@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -20,7 +20,7 @@ from seqmine_rules.transactions import Baskets, as_baskets
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-Side = Label | Iterable[Label]
+Side = Label | list[Any] | set[Any]  # an item, or several
 
 _USUAL_ITEMSETS = 1000
 
@@ -88,7 +88,7 @@ class Rules(Tabular):
 
     def codes(self, side: Side) -> np.ndarray:
         """The codes of one item, or of a collection of items."""
-        items = side if isinstance(side, list | set | frozenset | tuple) else [side]
+        items: Any = side if isinstance(side, list | set | frozenset | tuple) else [side]
         alphabet = Alphabet(self.lattice.states)
         return np.unique([alphabet.code(item, "item") for item in items])
 

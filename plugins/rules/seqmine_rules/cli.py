@@ -167,8 +167,9 @@ def paying_rules(
 
 def _show_beside(found: seqmine_rules.PayingRules, top: int) -> None:
     say(found.summary(), style="bold")
+    consistent = found.table("consistent", distinct=True)
     for title, table in (
-        ("Consistent rules", found.table("consistent").drop("consistent")),
+        ("Consistent rules, one for each set of items", consistent.drop("consistent")),
         ("What plain frequency returns", found.table("frequent").drop("frequent")),
     ):
         if table.height:

@@ -81,10 +81,9 @@ def _cancel(data: sm.Sequences, amounts: np.ndarray) -> None:
     lines = np.flatnonzero(pl.Series(runs).is_in(np.unique(runs[amounts < 0]).tolist()))
     moments = events[lines] if data.times is None else data.seconds[events[lines]]
     lines = lines[np.lexsort((amounts[lines] < 0, moments, runs[lines]))]
-    # Rounding keeps 0.1 + 0.2 kg, less 0.3 kg, from leaving a purchase behind.
     left = amounts[lines]
     _kernels.cancel_returns(starts_of_runs(runs[lines]), left, np.empty(len(lines), np.int64))
-    amounts[lines] = left.round(9)
+    amounts[lines] = left.round(9)  # As floats, 0.1 + 0.2 kg less 0.3 kg leaves something.
 
 
 def prices(data: sm.Sequences, price: Price, notes: list[str]) -> tuple[np.ndarray, str]:

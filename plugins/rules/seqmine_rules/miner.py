@@ -80,9 +80,7 @@ class _Counts(NamedTuple):
 
 def _likelihood(hits: np.ndarray, trials: np.ndarray) -> np.ndarray:
     share = hits / np.maximum(trials, 1)
-    return sum(
-        n * np.log(np.where(n, p, 1)) for n, p in ((hits, share), (trials - hits, 1 - share))
-    )
+    return hits * np.log(share + (share == 0)) + (trials - hits) * np.log1p((share == 1) - share)
 
 
 class _Cut(NamedTuple):
@@ -139,9 +137,9 @@ class RulesMiner:
         if data.n_transitions < _LEAST_SUPPORT:
             raise sm.NotApplicable(f"a rule needs {_LEAST_SUPPORT} transitions")
         periods = self._periods(data, rng, budget.effort)
-        when = ", ".join(periods.windows[cut] for cut in periods.cuts)
+        when = " and ".join(periods.windows[cut] for cut in periods.cuts)
         name = f"rules in {len(periods.cuts) + 1} periods"
-        name = name if len(periods.cuts) > 2 else f"rules change at {when}"
+        name = name if len(periods.cuts) > 2 else f"rules before and after {when}"
         proposed = sm.mining.propose(data, name, periods)
         return proposed[: budget.max_hypotheses]
 

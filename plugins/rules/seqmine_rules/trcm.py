@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 
 import seqmine as sm
-from seqmine.data import text
 from seqmine.errors import InputError, listing, whole_number
 from seqmine.runtime import Tabular, progress
 from seqmine_rules import plots, windows
@@ -84,9 +83,9 @@ class Changes(Tabular):
         return pl.concat(parts, how="diagonal")
 
     def _rows(self, at: int, rows: np.ndarray, kinds: np.ndarray) -> pl.DataFrame:
-        labels = {"window": pl.lit(self.windows[at]), "change": pl.Series(CHANGES).gather(kinds)}
-        table = self.rules[at].take(rows).table().with_columns(**labels)
-        return table.select(*labels, *_SIDES, *_MEASURES)
+        table, change = self.rules[at].take(rows).table(), pl.Series("change", CHANGES)
+        table = table.with_columns(change.gather(kinds), window=pl.lit(self.windows[at]))
+        return table.select("window", "change", *_SIDES, *_MEASURES)
 
     def _dead(self, at: int, rows: np.ndarray) -> pl.DataFrame:
         last = self._rows(at - 1, rows, np.full(len(rows), DEAD))
@@ -117,7 +116,7 @@ class Changes(Tabular):
         own = [rules.index(antecedent, consequent) for rules in self.rules]
         if max(own) < 0:
             raise InputError(
-                f"No window has the rule {text(antecedent)} ⇒ {text(consequent)}. "
+                f"No window has the rule {antecedent} ⇒ {consequent}. "
                 f"Lower {flag('min_count')} or {flag('min_confidence')}, or see the table."
             )
         parts, row = [], -1

@@ -102,18 +102,27 @@ class PayingRules(Tabular):
     def windows(self) -> tuple[str, ...]:
         return self._ledger.labels
 
-    def table(self, which: Literal["all", "consistent", "frequent"] = "all") -> pl.DataFrame:
+    def table(
+        self, which: Literal["all", "consistent", "frequent"] = "all", *, distinct: bool = False
+    ) -> pl.DataFrame:
         """The rules that are consistent, those that plain frequency returns by support, or all.
 
         Columns: antecedent, consequent, support, confidence, lift, mean_utility, sd_utility,
-        probability, windows_cleared, consistent, frequent.
+        probability, windows_cleared, consistent, frequent. Rules with the same items have the same
+        utility, and `distinct` keeps the one of highest lift.
         """
         if which not in ("all", "consistent", "frequent"):
             raise unknown("table", which, ("all", "consistent", "frequent"))
         table = self._rules.table().hstack(self._fits)
+        if distinct:
+            table = table[self._distinct]
         if which == "frequent":
             return table.filter(which).sort("support", descending=True, maintain_order=True)
         return table if which == "all" else table.filter(which)
+
+    @property
+    def _distinct(self) -> np.ndarray:
+        return np.sort(np.unique(self._rules.splits.whole, return_index=True)[1])
 
     def summary(self) -> str:
         frequent, wanted = self._fits.filter("frequent"), self.criteria
@@ -136,12 +145,8 @@ class PayingRules(Tabular):
         return self._ledger.utilities(self._itemsets[self._rules.splits.whole[rows]])
 
     def plot(self, top: int = 20, *, ax: Axes | None = None) -> Axes:
-        """Utility by window, for the best consistent rules and the most frequent of the others.
-
-        Rules with the same items have the same utility, so it shows one of them.
-        """
-        top = whole_number("top", top, 1)
-        rows = np.sort(np.unique(self._rules.splits.whole, return_index=True)[1])
+        """Utility by window, for the best consistent rules and the most frequent others."""
+        top, rows = whole_number("top", top, 1), self._distinct
         passed, failed = rows[rows < len(self)], rows[rows >= len(self)]
         passed = passed[: max(top - len(failed), (top + 1) // 2)]
         rows = np.append(passed, failed[: top - len(passed)])

@@ -37,9 +37,10 @@ def test_it_confirms_the_weeks_in_which_a_rule_changes(tmp_path):
     result = sm.explore(walks(0, range(10, 20)), miners=["rules"])
     best = result.table().row(0, named=True)
     assert best["verdict"] == "confirmed"
-    assert best["hypothesis"].startswith("rules change at 2024-03-11, 2024-05-20")
+    name = "rules before and after 2024-03-11 and 2024-05-20"
+    assert best["hypothesis"].startswith(name)
     result.save(tmp_path / "run.json")
-    periods = sm.load(tmp_path / "run.json").hypotheses["rules change at 2024-03-11, 2024-05-20"]
+    periods = sm.load(tmp_path / "run.json").hypotheses[name]
     assert periods.groups.plot().get_legend().get_texts()[0].get_text() == "0 ⇒ 1"
 
 

@@ -129,6 +129,7 @@ def test_a_spike_of_one_week_is_frequent_but_not_consistent():
     assert flags["caviar"] == (False, True, 84)
     assert found.table("frequent")["support"].to_list() == [400, 400, 252, 252]
     assert found.table("consistent").height == len(found) == 4
+    assert found.table(distinct=True)["support"].to_list() == [24, 252, 400]
     assert found.history("roses", "card")["utility"].to_list() == [0] * 5 + [1600] + [0] * 6
     rows = [label.get_text() for label in found.plot().get_yticklabels()]
     assert len(rows) == 3
