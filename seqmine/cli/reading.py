@@ -38,6 +38,7 @@ OPTIONS: dict[str, tuple[Any, Any]] = {
     "source": _option("COLUMN", "Says where a trip starts."),
     "target": _option("COLUMN", "Says where a trip ends."),
     "columns": _option("FIRST:LAST", "The time steps of the wide layout."),
+    "gaps": _option("HOW", "A gap in a wide row: split the row (default), state or skip."),
     "path_separator": _option("TEXT", "What stands between the steps of a path."),
     "count": _option("COLUMN", "Says how often each sequence occurred."),
     "join": _option("FILE", "A table of attributes, with a row per sequence or unit.", list[Path]),

@@ -258,3 +258,30 @@ def test_spaces_within_quotes_belong_to_the_label(read, monkeypatch, scanned, la
     expected = {"A": ["a "] * 3 + [" a"] * 3 + ["a"] * 3, "A ": ["a"] * 3}
     assert by_id(data) == expected | ({"B": ["a"]} if "B" in last else {})
     assert data.event_attributes["price"][:4].to_list() == [5, 5, 5, 10]
+
+
+def test_parts_that_are_empty_repeated_or_timed_unlike_the_first(tmp_path):
+    saved(tmp_path, "", "0.csv")
+    first = saved(tmp_path, "case,activity\nA,a\n", "1.csv")
+    data = sm.read([tmp_path, first])
+    assert (by_id(data), notes(data)) == ({"A": ["a"]}, "Skipped 1 empty file.")
+    saved(tmp_path, "case,activity,time\nA,c,2\nA,b,1\n", "2.csv")
+    with pytest.raises(sm.InputError, match="first file lacks"):
+        sm.read(tmp_path)
+    assert by_id(sm.read(tmp_path, time="none")) == {"A": ["a", "c", "b"]}
+
+
+def test_xes_takes_the_encoding_that_is_named(read):
+    content = XES.replace('"01"', '"€"').encode("cp1252")
+    assert "€" in read(content, "log.xes", encoding="cp1252").states
+
+
+def test_a_quotation_in_tsv_is_text(read):
+    data = read('case\tactivity\nA\t"Weird" song\nA\t"a\t""b"" c"\n', "log.tsv")
+    assert data.to_lists() == [['"Weird" song', 'a\t"b" c']]
+
+
+def test_a_wide_table_is_told_from_lines_without_an_ending(read):
+    assert by_id(read("id,t1,t2\np,1,2\nq,2,1\n", "input")) == {"p": ["1", "2"], "q": ["2", "1"]}
+    assert read("Jul.93,Aug.93\na,b\n", "input").to_lists() == [["a", "b"]]
+    assert read("p1,p2\np3,p4\n", "input").to_lists() == [["p1", "p2"], ["p3", "p4"]]

@@ -45,7 +45,7 @@ def test_a_layout_that_is_not_clear_is_not_guessed(read):
 
 
 def test_wide(read):
-    data = read('"",age,m1,m2,m3\np,30,a,b,NA\nq,NA,a,,c\nr,1,NA,NA,\n')
+    data = read('"",age,m1,m2,m3\np,30,a,b,NA\nq,NA,a,,c\nr,1,NA,NA,\n', gaps="skip")
     assert by_id(data) == {"p": ["a", "b"], "q": ["a", "c"]}
     assert (data.times.to_list(), data.sequence_attributes["age"].to_list()) == (
         [0, 1, 0, 2],
@@ -53,6 +53,30 @@ def test_wide(read):
     )
     assert "1 gap" in notes(data)
     assert "1 row with no step" in notes(data)
+
+
+def test_no_transition_crosses_a_gap_unless_asked(read):
+    text = "id,n,t1,t2,t3,t4,t5\np,1,NA,a,b,c,\nq,2,a,,NA,b,c\n"
+    data = read(text, join={"id": ["p", "q"], "age": [30, 40]})
+    assert by_id(data) == {"p": ["a", "b", "c"], "q": ["a"], "q#2": ["b", "c"]}
+    assert data.units.to_list() == ["p", "q", "q"]
+    assert data.sequence_attributes["age"].to_list() == [30, 40, 40]
+    assert data.times.to_list() == [1, 2, 3, 0, 3, 4]
+    assert "Split rows at 1 gap" in notes(data)
+    repeated = read(text, count="n")
+    assert (len(set(repeated.ids)), repeated.n_units, repeated.n_transitions) == (5, 3, 4)
+    assert read(text, gaps="state").to_lists() == [list("abc"), ["a", "(gap)", "(gap)", "b", "c"]]
+    read.refuses(text, "'skip'", gaps="skipp")
+    read.refuses("case,activity\nA,a\n", "wide|events", layout="events", gaps="skip")
+
+
+def test_empty_steps_of_paths_are_counted(read):
+    assert "1 empty step" in notes(read("id,path\n1,a;;b\n2,a;b;\n"))
+    assert "empty" not in notes(read("a  b\nb a\n", "log.txt"))
+
+
+def test_names_that_differ_only_in_case_are_no_series(read):
+    read.refuses("A,a,2024-01-13\nA,b,2024-01-14\n", "--state")
 
 
 def test_time_steps_are_ordered_by_their_names(read):

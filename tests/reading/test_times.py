@@ -2,6 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+import seqmine as sm
 from seqmine.data.reading import sources
 
 
@@ -110,3 +111,19 @@ def test_a_time_column_is_found_by_its_values(read):
 def test_a_date_and_a_time_of_day_in_two_columns(read):
     data = read("case,activity,Date,Time\nA,y,14.01.2024,08:00\nA,x,13.01.2024,09:00\n")
     assert data.times.to_list() == [datetime(2024, 1, 13, 9), datetime(2024, 1, 14, 8)]
+
+
+def test_beside_decimal_commas_a_point_may_mark_thousands(read):
+    text = "case;activity;time;kg;price;lat\nA;b;{};1,5;1.200;52.5\nA;a;900;2;950;1.25\n"
+    read.refuses(text.format("1.000"), "--decimal")
+    assert read(text.format("1.000"), decimal=",").to_lists() == [["a", "b"]]
+    attributes = read(text.format("1000")).event_attributes
+    assert attributes.rows() == [(2, "950", 1.25), (1.5, "1.200", 52.5)]
+
+
+def test_times_in_the_index_or_as_periods_of_pandas():
+    pd = pytest.importorskip("pandas")
+    frame = pd.DataFrame({"case": [1, 1], "activity": ["b", "a"]})
+    months = pd.PeriodIndex(["2024-02", "2024-01"], freq="M")
+    for timed in (frame.assign(time=months), frame.set_axis(months.to_timestamp())):
+        assert sm.Sequences.from_frame(timed).to_lists() == [["a", "b"]]

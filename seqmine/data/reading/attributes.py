@@ -50,7 +50,7 @@ def _as_numbers(cells: pl.Series, options: Options, notes: list[str]) -> pl.Seri
             notes.append(f"{cells.name!r} stays text, as {unread[0][:40]!r} is not a number.")
     elif others:
         notes.append(
-            f"{cells.name!r} stays text, as its commas may mark decimals or thousands. "
+            f"{cells.name!r} stays text, as its commas or points may mark decimals or thousands. "
             f"Give the decimal mark with {flag('decimal')}."
         )
     else:

@@ -15,7 +15,7 @@ import polars.selectors as cs
 
 from seqmine.data.reading import names
 from seqmine.data.reading.attributes import with_type
-from seqmine.data.reading.options import Options
+from seqmine.data.reading.options import Options, flag
 from seqmine.data.reading.plans import Plan
 from seqmine.data.reading.times import TimeReader, Times, without_na
 from seqmine.data.reading.values import as_labels, is_text
@@ -124,6 +124,8 @@ def collect(
     timed = {plan.roles[role] for role in readers} - {plan.roles.get(role) for role in _LABELS}
     frames, places, types, n_rows = [], [], dict[str, pl.DataType](), 0
     for batch in batches:
+        if not readers and options.time is None:
+            _refuse_late_times(batch, plan)
         batch = _complete_rows(replace(batch, frame=_tidied(batch, plan)), plan, left_out)
         for role, reader in readers.items():
             reader.add(batch.frame[plan.roles[role]], batch.where)
@@ -176,6 +178,15 @@ def _tidied(batch: Batch, plan: Plan) -> pl.DataFrame:
         for name in [roles[role] for role in _LABELS if role in roles] + list(plan.steps):
             changed[name] = _labels(frame[name], batch, plan)
     return frame.with_columns(column.alias(name) for name, column in changed.items())
+
+
+def _refuse_late_times(batch: Batch, plan: Plan) -> None:
+    added = set(map(names.key, batch.frame.columns)).difference(map(names.key, plan.header))
+    if any(added & tier for tier in names.TIME):
+        raise InputError(
+            f"{batch.source} has times, which the first file lacks. Read them apart, or keep "
+            f"the order of the rows with {flag('time', 'none')}."
+        )
 
 
 def _labels(column: pl.Series, batch: Batch, plan: Plan) -> pl.Series:

@@ -11,7 +11,8 @@ from seqmine.data.reading import dates, names
 from seqmine.data.reading.batches import Batch
 from seqmine.data.reading.containers import delimited, records, weblog, xes
 from seqmine.data.reading.containers.headers import is_remark
-from seqmine.data.reading.options import TABLE_LAYOUTS, TEXT_LAYOUTS, Options
+from seqmine.data.reading.options import TABLE_LAYOUTS, TEXT_LAYOUTS, Options, flag
+from seqmine.data.reading.series import find_series
 from seqmine.data.reading.sources import Source
 from seqmine.errors import InputError
 
@@ -67,7 +68,10 @@ def find_format(source: Source, options: Options) -> str:
     if source.ending in _TABLE_ENDINGS:
         return "delimited"
     if b"\0" in start and not (options.encoding or start.startswith((BOM_UTF16_BE, BOM_UTF16_LE))):
-        raise InputError(f"{source.name} is not text, nor in a format that seqmine reads.")
+        raise InputError(
+            f"{source.name} is not text, nor in a format that seqmine reads. If it is UTF-16 "
+            f"with no byte order mark, give {flag('encoding', 'utf-16-le')}."
+        )
     return _text_format(next(source.blocks(options.encoding, _SAMPLE), "\n"), source, options)
 
 
@@ -92,7 +96,8 @@ def _text_format(text: str, source: Source, options: Options) -> str:
 
 def _is_table(text: str, options: Options) -> bool:
     """Text is a table if columns were named, if it has a header, or if it has dates."""
-    if options.layout in TABLE_LAYOUTS or options.header or replace(options, count=None).named:
+    asked = options.header or options.gaps or replace(options, count=None).named
+    if options.layout in TABLE_LAYOUTS or asked:
         return True
     rows = delimited.sample_rows(text, delimited.find_separator(text, options))
     rows = [[cell.strip() for cell in cells] for cells in rows if not is_remark(cells)]
@@ -101,6 +106,16 @@ def _is_table(text: str, options: Options) -> bool:
     # A path of pages may have two that are named like columns, but others visit them too.
     for place, cells in enumerate(rows[:10]):
         others = {cell for row in rows[:place] + rows[place + 1 :] for cell in row}
-        if names.count_usual(set(cells) - others) >= 2:
+        own = [cell for cell in cells if cell not in others]
+        if names.count_usual(set(own)) >= 2 or (others and _names_steps(own, rows[place + 1 :])):
             return all(len(row) <= len(cells) for row in rows)
     return False
+
+
+def _names_steps(cells: list[str], below: list[list[str]]) -> bool:
+    """Whether a row has names such as t1, t2, … unlike the rows below, or after an id."""
+    if not below or not (runs := find_series(cells)):
+        return False
+    after_id = cells[0] not in runs[0] and names.count_usual(cells[:1]) > 0
+    rectangle = all(len(row) == len(cells) for row in below)
+    return after_id or (rectangle and not any(map(find_series, below)))

@@ -11,8 +11,11 @@ from seqmine.errors import InputError, unknown
 TABLE_LAYOUTS = ("events", "intervals", "baskets", "trips", "wide", "paths")
 TEXT_LAYOUTS = ("lines", "spmf", "log")
 ROLES = ("sequence", "state", "time", "end", "unit", "source", "target", "basket", "count")
+GAPS = ("split", "state", "skip")
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 NUMBER_FORMATS = ("number", "s", "ms", "us", "ns", "excel")
+# As `decimal`, for a table that has decimal commas: its points may well mark thousands.
+EITHER_MARK = ".,"
 
 # A column's name. False or "none" says that no column has the role.
 Column = str | Literal[False] | None
@@ -40,6 +43,7 @@ class Options:
     count: Column = None
     anonymous: bool | None = None
     columns: str | Sequence[str] | None = None
+    gaps: str | None = None
     path_separator: str | None = None
     time_format: str | None = None
     join: Any = None
@@ -67,6 +71,8 @@ class Options:
     def _check_choices(self) -> None:
         if self.layout not in (None, *TABLE_LAYOUTS, *TEXT_LAYOUTS):
             raise unknown("layout", self.layout, (*TABLE_LAYOUTS, *TEXT_LAYOUTS))
+        if self.gaps not in (None, *GAPS):
+            raise unknown("way to treat gaps", self.gaps, GAPS)
         if self.decimal not in (None, ".", ","):
             raise unknown("decimal mark", self.decimal, ".,")
         formats = (*DATE_ORDERS, *NUMBER_FORMATS)

@@ -24,6 +24,7 @@ _ONLY_IN = {
     "target": ("trips",),
     "basket": ("baskets",),
     "columns": ("wide",),
+    "gaps": ("wide",),
     "path_separator": ("paths",),
 }
 _COORDINATES = {"lat", "latitude", "lon", "lng", "long", "longitude", "x", "y"}
@@ -38,6 +39,7 @@ class Plan:
     roles: dict[str, str] = field(default_factory=dict)  # role → column
     steps: tuple[str, ...] = ()  # the columns of the wide layout
     path_separator: str | None = None
+    gaps: str = "split"
     unit_is_named: bool = False
     anonymous: bool = False  # a basket needs no sequence
 
@@ -80,7 +82,7 @@ def _rank(role: str) -> int:
 
 def _find_layout(columns: Columns) -> str:
     options, roles = columns.options, columns.roles
-    for option in ("source", "target", "basket", "columns", "path_separator"):
+    for option in ("source", "target", "basket", "columns", "gaps", "path_separator"):
         if getattr(options, option) not in (None, False, "none"):
             return _ONLY_IN[option][0]
     if "state" in roles:
@@ -295,4 +297,5 @@ def _wide(columns: Columns, plan: Plan) -> None:
             f"Name the first and the last, as in {flag('columns', 'FIRST:LAST')}."
         )
     columns.reserved.update(plan.steps)
+    plan.gaps = columns.options.gaps or plan.gaps
     columns.find("sequence", (*names.ROW_ID, *names.PEOPLE))

@@ -10,16 +10,17 @@ import polars as pl
 
 from seqmine.data.reading import names
 from seqmine.data.reading.additions import repeated, with_side_table
-from seqmine.data.reading.batches import Batch, collect, joined
+from seqmine.data.reading.batches import Batch, collect, counted, joined
 from seqmine.data.reading.containers.records import as_polars, frame_batch
 from seqmine.data.reading.containers.xes import CASE
 from seqmine.data.reading.formats import batches_of, find_format
 from seqmine.data.reading.layouts import baskets, events, paths, trips, wide
 from seqmine.data.reading.layouts.lines import read_lines
 from seqmine.data.reading.layouts.spmf import read_spmf
-from seqmine.data.reading.options import Column, Options, flag
+from seqmine.data.reading.options import EITHER_MARK, Column, Options, flag
 from seqmine.data.reading.plans import find_plan
 from seqmine.data.reading.sources import Source, opened
+from seqmine.data.reading.values import has_decimal_commas
 from seqmine.data.sequences import Origin, Sequences
 from seqmine.errors import InputError, listing
 from seqmine.runtime.files import PathLike
@@ -53,6 +54,7 @@ def read(
     - `end`, `basket`, `source`, `target`: the columns of intervals, baskets and trips.
     - `anonymous`: keep each basket that has no customer, as a sequence of its own.
     - `columns`: the time steps of the wide layout, as a list or as "FIRST:LAST".
+    - `gaps`: whether a gap in a wide row will "split" it, be a "state", or be left out ("skip").
     - `path_separator`: what stands between the steps of a path.
     - `count`: the column that says how often each sequence occurred.
     - `join`: side tables, as files or frames, with a row of attributes per sequence or unit.
@@ -61,7 +63,8 @@ def read(
     """
     given = {"sequence": sequence, "state": state, "time": time, "unit": unit, "layout": layout}
     checked, notes = Options.checked(given | options), list[str]()
-    with opened(path) as sources, progress("Reading"):
+    with opened(path) as found, progress("Reading"):
+        sources = _with_content(found, notes)
         kind = _one_kind(sources, checked)
         if kind in _WITHOUT_COLUMNS:
             _refuse_columns(checked, kind, sources[0].name)
@@ -69,7 +72,7 @@ def read(
             data = replace(data, origin=Origin(columns={"count": "last"} if checked.count else {}))
         else:
             data = _from_tables(sources, checked, kind, notes)
-    name = sources[0].name if len(sources) == 1 or isinstance(path, list | tuple) else str(path)
+    name = sources[0].name if len(found) == 1 or isinstance(path, list | tuple) else str(path)
     return _finished(data, os.path.basename(name.rstrip("/")), checked, notes)  # noqa: PTH119
 
 
@@ -95,6 +98,14 @@ def _whole_table(path: PathLike, options: Options) -> Batch:
     with opened(path) as sources:
         batches = list(_batches(sources, replace(options, layout="events"), [], {}))
     return replace(batches[0], frame=joined([batch.frame for batch in batches]))
+
+
+def _with_content(sources: list[Source], notes: list[str]) -> list[Source]:
+    """Exports in parts often have some that are empty."""
+    filled = [source for source in sources if not source.is_empty] or sources
+    if skipped := len(sources) - len(filled):
+        notes.append(f"Skipped {counted(skipped, 'empty file')}.")
+    return filled
 
 
 def _one_kind(sources: list[Source], options: Options) -> str:
@@ -151,6 +162,9 @@ def _from_batches(
 ) -> Sequences:
     first = next(batches)
     plan = find_plan(first.frame, options, first.source)
+    if not options.decimal and first.kind == "text":
+        numbers = first.frame.head(1000).drop(set(plan.taken) - {plan.roles.get("time")})
+        options = replace(options, decimal=EITHER_MARK if has_decimal_commas(numbers) else None)
     table = collect(chain([first], batches), plan, options, notes, types)
     if "count" in plan.roles:  # It travels with its sequence as an attribute.
         count = plan.roles.pop("count")
@@ -178,5 +192,7 @@ def _finished(data: Sequences, name: str, options: Options, notes: list[str]) ->
             data = with_side_table(data, as_polars(side), "The side table", None, notes)
     if count := data.origin.columns.get("count"):
         data = repeated(data, count, notes)
+    if "columns" in data.origin.columns:  # Side tables and counts belong to whole rows.
+        data = wide.with_gaps_settled(data, options.gaps, notes)
     origin = Origin(name, data.origin.columns, tuple(dict.fromkeys(notes)))
     return replace(data, origin=origin, inherited=None)

@@ -14,17 +14,22 @@ def _pattern(name: str) -> str:
     return re.sub(r"\d+", "#", _CALENDAR.sub("#", name.casefold()))
 
 
+def _counts(pattern: str) -> bool:
+    return "#" in pattern and pattern != "column_#"
+
+
 def find_series(columns: list[str]) -> list[list[str]]:
     """The runs of columns whose names differ only in numbers, a month or a weekday."""
     runs = [(pattern, list(run)) for pattern, run in groupby(columns, _pattern)]
-    return [run for pattern, run in runs if len(run) >= 2 and pattern != "column_#"]
+    return [run for pattern, run in runs if len(run) >= 2 and _counts(pattern)]
 
 
 def _place(name: str) -> tuple[int, ...]:
     """A key that orders the names of a series, or an empty one if they don't show their order."""
     numbers = re.findall(r"\d{1,18}", name)
     if not (word := _CALENDAR.search(name.casefold())):
-        return tuple(map(int, numbers)) if len(numbers) == 1 or len(numbers[0]) == 4 else ()
+        year_first = bool(numbers) and len(numbers[0]) == 4
+        return tuple(map(int, numbers)) if len(numbers) == 1 or year_first else ()
     # Up to 31, a number beside a month may be the day.
     if word[1] not in _MONTHS or len(numbers) != 1 or int(numbers[0]) <= 31:
         return ()

@@ -99,6 +99,11 @@ class Source:
                 raise InputError(f"Can't read {self.name}: {reason}.") from error
             yield io.BufferedReader(_Unpacked(self.name, stream, file))
 
+    @property
+    def is_empty(self) -> bool:
+        with self.open() as stream:
+            return not stream.peek(1)
+
     def byte_blocks(self) -> Iterator[bytes]:
         with self.open() as stream:
             yield from iter(lambda: stream.read(BLOCK), b"")
@@ -184,7 +189,8 @@ def opened(given: PathLike | list[PathLike]) -> Iterator[list[Source]]:
     """The sources behind a path, a folder, a glob, `-` for standard input, or a list of these."""
     with ExitStack() as stack:
         parts = given if isinstance(given, list | tuple) and given else [given]
-        yield [source for part in parts for source in _sources(part, stack)]
+        found = (source for part in parts for source in _sources(part, stack))
+        yield list({(source.path.resolve(), source.member): source for source in found}.values())
 
 
 def _sources(given: object, stack: ExitStack) -> list[Source]:

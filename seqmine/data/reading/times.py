@@ -136,7 +136,7 @@ class TimeReader:
         if len(readings) > 1:
             row = (readings[0] != readings[1]).arg_true()[0]
             raise InputError(
-                f"{where(row)}: The comma in the time {cells[row]!r} may mark decimals or "
+                f"{where(row)}: The mark in the time {cells[row]!r} may be for decimals or "
                 f"thousands. Give the decimal mark with {flag('decimal')}."
             )
         return values

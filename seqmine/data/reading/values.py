@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 
 from seqmine.data.labels import Label, text
 
@@ -100,6 +101,15 @@ def _cast(cells: pl.Series) -> pl.Series:
     return cells.cast(pl.Float64, strict=False)
 
 
+def has_decimal_commas(table: pl.DataFrame) -> bool:
+    """Whether, some column of numbers has a comma that can't mark thousands."""
+    for cells in table.select(cs.string()):
+        sure = cells.str.contains(r"^[+-]?[\d.]*\d,(\d\d?|\d{4,})$").any()
+        if sure and cells.str.contains(r"^([+-]?[\d.]*,?\d+|NA)$").all():
+            return True
+    return False
+
+
 def read_numbers(cells: pl.Series, decimal: str | None) -> list[pl.Series]:
     """The readings that leave the fewest cells unread: two if the decimal mark is ambiguous.
 
@@ -108,9 +118,9 @@ def read_numbers(cells: pl.Series, decimal: str | None) -> list[pl.Series]:
     >>> [r.to_list() for r in read_numbers(pl.Series(["1,500"]), None)]
     [[1500], [1.5]]
     """
-    if decimal != "," and (numbers := _cast(cells)).null_count() == cells.null_count():
+    if decimal in (None, ".") and (numbers := _cast(cells)).null_count() == cells.null_count():
         return [numbers]
-    if decimal:
+    if decimal in (".", ","):
         return [_with_mark(cells, decimal)]
     point, comma = _with_mark(cells, "."), _with_mark(cells, ",")
     if point.null_count() == comma.null_count() and not point.equals(comma):

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 _SEPARATORS = ("\t", ",", ";", "|")
 _SAMPLE_ROWS = 200
 _CELLS_AT_ONCE = 2**20
+# Text goes on after a closing quote. Most TSV is written with no quoting, so such quotes are text.
+_QUOTATION = re.compile(r'(?:^|\t)"[^"\t]+" *[^"\s]')
 
 
 class _Lines:
@@ -65,6 +67,9 @@ def _rows(lines: Iterator[str], separator: str, *, strict: bool) -> Iterator[lis
     for line in lines:
         if '"' not in line or (line.startswith("# ") and f'{separator}"' not in line):
             yield line.split() if separator == " " else line[:-1].split(separator)
+        elif separator == "\t" and _QUOTATION.search(line):
+            row = line[:-1].split(separator)
+            yield _requoted(row, "") if strict else row
         else:
             # To `csv`, a space after a closing quote is an error.
             careful = strict and not re.search(f'" +($|{re.escape(separator)})', line)

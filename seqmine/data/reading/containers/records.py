@@ -125,12 +125,16 @@ def as_polars(frame: Any) -> pl.DataFrame:
     if not table.implementation.is_pandas_like():
         return table.to_polars()
     native = table.to_native()
+    if native.index.name is None and native.index.dtype.kind == "M":
+        native = native.rename_axis("index")
     if any(name is not None and name not in native.columns for name in native.index.names):
         native = native.reset_index()
     return pl.DataFrame([_from_pandas(str(name), column) for name, column in native.items()])
 
 
 def _from_pandas(name: str, column: Any) -> pl.Series:
+    if str(column.dtype).startswith("period"):
+        column = column.dt.start_time
     try:
         return pl.Series(name, column, nan_to_null=True)
     except (ImportError, TypeError, ValueError):  # PyArrow is absent, or the types are mixed.

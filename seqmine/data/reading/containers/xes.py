@@ -48,13 +48,13 @@ class _Records:
 class _Log:
     """Takes the direct attributes of traces and events."""
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, encoding: str | None) -> None:
         self.source = source
         self.traces, self.events = _Records(), _Records()
         self.owners = array("q")  # per event, the number of its trace
         self.typed: set[str] = set()  # the keys with values that are not strings
         self.n_loose = 0
-        self.parser = expat.ParserCreate()
+        self.parser = expat.ParserCreate(encoding)
         self.parser.StartDoctypeDeclHandler = self._refuse_doctype
         self._listen()
 
@@ -119,7 +119,7 @@ class _Log:
 
 
 def batches(source: Source, options: Options, notes: list[str]) -> Iterator[Batch]:
-    log = _Log(source.name)
+    log = _Log(source.name, options.encoding)
     log.parse(source.byte_blocks())
     if not log.owners:
         raise InputError(f"{source.name} has no events. In XES, they lie within a log's traces.")

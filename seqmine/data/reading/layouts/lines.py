@@ -43,7 +43,7 @@ def read_lines(sources: list[Source], options: Options, notes: list[str]) -> Seq
         lines, separator = _unquoted(lines, separator, name), _BETWEEN
     if not len(lines):
         raise InputError(f"{name} has no events.")
-    steps, lengths = split_paths(lines, separator)
+    steps, lengths = split_paths(lines, separator, notes)
     lengths, attributes = lengths[lengths > 0], pl.DataFrame()
     if options.count:
         steps, lengths, attributes = _with_counts(steps, lengths, options)

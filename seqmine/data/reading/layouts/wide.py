@@ -5,11 +5,14 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from seqmine.data.counting import starts_of_runs
 from seqmine.data.reading.batches import Table, counted
+from seqmine.data.reading.layouts.owners import distinct_ids
 from seqmine.data.reading.layouts.rows import from_rows
+from seqmine.data.reading.options import flag
 from seqmine.data.reading.values import compact, is_text, plain
 from seqmine.data.sequences import Sequences
+
+GAP = "(gap)"
 
 
 def build(table: Table) -> Sequences:
@@ -18,13 +21,38 @@ def build(table: Table) -> Sequences:
     given = cells.is_not_null()
     if is_text(cells):
         given &= cells != "NA"
-        cells = compact(cells)
     n = table.frame.height
     present = given.to_numpy().reshape(len(steps), n).T
+    if table.plan.gaps == "state" and ((within := _first_to_last(present)) != present).any():
+        cells, present = cells.cast(pl.String).set(~given, GAP), within
+    if is_text(cells):
+        cells = compact(cells)
     row, step = np.nonzero(present)
-    if gaps := np.count_nonzero((np.diff(step) > 1) & ~starts_of_runs(row)[1:]):
-        table.notes.append(
-            f"Skipped {counted(gaps, 'gap')} within sequences: the states around one are adjacent."
-        )
     data = from_rows(table, cells.gather(step * n + row), present.sum(axis=1))
     return replace(data, times=pl.Series("time", step))
+
+
+def _first_to_last(present: np.ndarray) -> np.ndarray:
+    since = np.logical_or.accumulate
+    return since(present, axis=1) & since(present[:, ::-1], axis=1)[:, ::-1]
+
+
+def with_gaps_settled(data: Sequences, gaps: str | None, notes: list[str]) -> Sequences:
+    """Nobody saw a transition across a gap, so each stretch is a sequence, unless told to skip."""
+    steps = data.require_times("Finding gaps").to_numpy()
+    starts = np.diff(steps, prepend=0) != 1
+    starts[data.offsets[:-1]] = True
+    if not (n_gaps := np.count_nonzero(starts) - len(data)):
+        return data
+    found = counted(n_gaps, "gap")
+    if gaps == "skip":
+        notes.append(f"Skipped {found} within rows: the states around one are adjacent.")
+        return data
+    notes.append(
+        f"Split rows at {found} into sequences of one unit. To keep rows whole, give "
+        f"{flag('gaps', 'state')} or skip."
+    )
+    offsets = np.append(np.flatnonzero(starts), data.n_events)
+    cut = data.rearranged(data.sequence_index[starts], np.arange(data.n_events), offsets)
+    ids = distinct_ids(cut.id_column.cast(pl.String))
+    return replace(cut, id_column=ids, units=cut.unit_column.alias("unit"))
