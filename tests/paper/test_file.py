@@ -158,7 +158,7 @@ def test_any_wrong_value_is_an_input_error(folder, drawn, value):
     places = list(slots(document))
     node, key = places[drawn.draw(st.integers(0, len(places) - 1))]
     node[key], data = value, sm.read(folder / "log.csv")
-    with patch.object(hypotheses_file, "_parsed", return_value=document):
+    with patch.object(hypotheses_file, "parsed", return_value=document):
         try:
             stated = sm.read_hypotheses(folder / "theory.toml", data)
             result = sm.compare(data, [h for h in stated if h.name != "keen"], stated.kappas)
