@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from datetime import UTC
+from datetime import UTC, datetime
 from itertools import chain, pairwise
 from typing import Any
 
@@ -17,6 +17,7 @@ from seqmine.data.sequences import Sequences
 from seqmine.errors import InputError, listing
 
 _ITEMSETS = (set, frozenset, list)
+_WHOLE = (str, bytes, dict, set, frozenset)  # one value, and not one for each event
 
 
 def from_codes(codes: np.ndarray, offsets: np.ndarray, states: Iterable[Label]) -> Sequences:
@@ -81,7 +82,7 @@ def _in_order(sequences: Any) -> list[Any]:
     """The sequences. What can be iterated but would give the wrong events is refused."""
     if nw.dependencies.is_into_dataframe(sequences):
         raise InputError("This is a data frame, not a list. Use Sequences.from_frame.")
-    if isinstance(sequences, str) or not isinstance(sequences, Iterable):
+    if not isinstance(sequences, Iterable):
         raise InputError("sequences must be a list with a list for each sequence.")
     rows = _plain(sequences)
     if any(issubclass(kind, set | frozenset | dict) for kind in set(map(type, rows))):
@@ -152,8 +153,20 @@ def values_of(column: nw.Series[Any]) -> list[Any]:
     return [None if gap else v for v, gap in zip(column.to_list(), column.is_null(), strict=True)]
 
 
+def _scalar(value: Any) -> Any:
+    """A Python value, and None for NaN, NaT and pandas' NA, none of which equals itself."""
+    if isinstance(value, np.generic):
+        value = _plain(np.array([value]))[0]
+    return value if (value == value) is True else None
+
+
 def _column(name: str, values: Iterable[Any]) -> pl.Series:
-    column = pl.Series(name, _plain(values), strict=False)
+    values = _plain(values)
+    # Polars would read NaN among text as text, and cut 2.5 to 2 after a NumPy integer.
+    kinds = set(map(type, values))
+    if len(kinds) > 1 or not kinds <= {str, int, float, bool, datetime}:
+        values = list(map(_scalar, values))
+    column = pl.Series(name, values, strict=False)
     return column.fill_nan(None) if column.dtype.is_float() else column
 
 
@@ -186,8 +199,12 @@ def _with_attributes(data: Sequences, attributes: Any) -> Sequences:
         raise InputError('attributes must be a data frame or a dict, such as {"age": [41, 23]}.')
     of_sequences, of_events = [], []
     for name, given in attributes.items():
+        if not (isinstance(name, str) and isinstance(given, Iterable)):
+            raise InputError(
+                f"The attribute {name!r} needs text as its name, and a list of values."
+            )
         values = _plain(given)
-        if values and isinstance(values[0], list | tuple | np.ndarray):
+        if values and isinstance(values[0], Iterable) and not isinstance(values[0], _WHOLE):
             of_events.append(_column(name, _per_event(name, values, data.lengths)))
         else:
             of_sequences.append(_per_sequence(name, values, len(data)))

@@ -1,5 +1,6 @@
 """Split sequences in two. Each function returns the indices of the two parts' events."""
 
+from numbers import Real
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,7 +19,7 @@ MIN_UNITS = 4
 
 
 def split_events(data: "Sequences", fraction: float, by: str, seed: int) -> Parts:
-    if not 0 < fraction < 1:
+    if not (isinstance(fraction, Real) and 0 < float(fraction) < 1):
         raise InputError(f"fraction must lie between 0 and 1, not {fraction!r}.")
     if by not in ("unit", "time"):
         raise unknown("split by", by, ("unit", "time"))

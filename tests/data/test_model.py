@@ -226,7 +226,37 @@ def test_a_frame_gives_attributes_but_is_no_list_of_sequences(frame):
         from_lists(frame({"first": ["a", "c"], "second": ["b", "d"]}))
 
 
-@pytest.mark.parametrize("wrong", ["log.csv", [{"a", "b"}], [{"case": 1, "state": "a"}], None])
+@pytest.mark.parametrize("wrong", [[{"a", "b"}], [{"case": 1, "state": "a"}], None])
 def test_what_is_no_list_of_lists_is_refused(wrong):
     with pytest.raises(sm.InputError, match="must be a list"):
         from_lists(wrong)
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        (pd.Series(["pro", np.nan]), ["pro", None]),
+        (pd.array([1, None], dtype="Int64"), [1, None]),
+        (pd.Series(pd.to_datetime(["2020-01-02", None])), [datetime(2020, 1, 2), None]),
+        ([np.int64(1), np.float64(2.5)], [1, 2.5]),
+        ([pd.Series([1]), range(2, 3)], [1, 2]),
+    ],
+)
+def test_attributes_from_pandas_and_numpy_keep_their_values_and_gaps(given, expected):
+    column = from_lists(["a", "b"], attributes={"x": given}).event_table(["x"])["x"]
+    assert column.dtype != pl.Object
+    assert column.to_list() == expected
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: from_lists(["ab"], attributes={"x": 3}), "a list of values"),
+        (lambda: from_lists(["ab"], attributes={1: [3]}), "text as its name"),
+        (lambda: from_lists(["ab", "ba"]).split("time"), "fraction must"),
+        (lambda: from_lists(["ab"]).filter(len), "Write a condition"),
+    ],
+)
+def test_arguments_of_the_wrong_kind_are_explained(call, message):
+    with pytest.raises(sm.InputError, match=message):
+        call()

@@ -30,7 +30,7 @@ def filter_sequences(
     min_events: int | None,
     max_events: int | None,
 ) -> Sequences:
-    if isinstance(where, str | pl.Expr | Mapping):
+    if isinstance(where, str | pl.Expr | Mapping) or not isinstance(where, Iterable | None):
         where = [where]
     for condition in where or ():
         data = _keep(data, _holds(data, condition), f"where {condition}")
