@@ -41,6 +41,8 @@ def replacing(path: PathLike) -> Iterator[Path]:
         with TemporaryDirectory(dir=target.parent, prefix=".seqmine-") as folder:
             scratch = Path(folder, target.name)
             yield scratch
+            with scratch.open("rb+") as written:  # or a power cut could leave an empty file
+                os.fsync(written.fileno())
             if target.exists():
                 shutil.copymode(target, scratch)
             scratch.replace(target)

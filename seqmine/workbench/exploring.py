@@ -122,7 +122,8 @@ class _Exploration:
         if hypothesis.groups is not None and self._probe.is_seen_by(hypothesis.groups):
             raise ValueError(f"the groups of {hypothesis.name!r} depend on later events")
         hypothesis = pinned(replace(hypothesis, miner=miner), self.holdout.mining.alphabet)
-        return self.weigh(Scoring.of(hypothesis, self.holdout.test))
+        scoring = Scoring.of(hypothesis, self.holdout.test)
+        return self.weigh(scoring, in_sample=self.holdout.tests_on_mined)
 
     def add(self, weighed: Iterable[tuple[Hypothesis, Measures]]) -> list[str]:
         """Enter hypotheses into the ranking, and return the names that they got."""
@@ -158,7 +159,7 @@ class _Exploration:
             if not parts:
                 return ()
             scoring, added = combine(parts, self.holdout.mining, self.trial)
-            self.add([self.weigh(scoring)])
+            self.add([self.weigh(scoring, in_sample=self.holdout.tests_on_mined)])
         return added
 
     def detail(self, result: Result) -> Details:

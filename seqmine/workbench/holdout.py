@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -53,6 +54,11 @@ class Holdout:
             return assignment
         events = self.test_events[self.test.transitions.event]
         return assignment.take(np.searchsorted(self.whole.transitions.event, events))
+
+    @cached_property
+    def tests_on_mined(self) -> bool:
+        """Whether the user's own test data is, holds or lies within the data that is mined."""
+        return self.split == "given" and overlaps(sketch(self.mining), self.test)
 
     def has_seen_test(self, hypothesis: Hypothesis) -> bool:
         """Whether a belief was fitted on the whole data, or on any part but the mining part."""

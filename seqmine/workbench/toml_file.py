@@ -57,7 +57,10 @@ def reading_options(given: dict[str, Any], names: tuple[str, ...], *others: str)
     """The reading options that stand beside the key `file`."""
     known_keys(given, ("file", *others, *names))
     chosen = (key for key in names if key in given)
-    return {key: typed(key, given[key], bool if key == "header" else str) for key in chosen}
+    return {
+        key: typed(key, given[key], bool if key in ("header", "anonymous") else str)
+        for key in chosen
+    }
 
 
 def typed(key: str, value: Any, wanted: type) -> Any:

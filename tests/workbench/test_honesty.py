@@ -59,6 +59,14 @@ def test_miners_see_only_the_mining_part():
     assert row(cheated, "by heart")["log_bayes_factor"] > 100
 
 
+def test_nothing_is_confirmed_on_test_data_that_was_mined():
+    data = sm.datasets.shop(300).data
+    for mined, test in ((data, data), (data.split()[0], data), (data, data.split()[1])):
+        result = sm.explore(mined, ["markov", "closed"], test=test)
+        assert not confirmed(result)
+        assert "fitted on the data that it is tested on" in row(result, "order 2")["description"]
+
+
 def test_the_order_of_rows_changes_nothing():
     data = sm.datasets.shop(300).data
     shuffled = data.take(np.random.default_rng(0).permutation(len(data)))
