@@ -48,7 +48,7 @@ def test_groups_follow_the_units_earlier_visits_even_if_sequences_overlap(rows, 
 
 def test_a_tie_never_shows_the_next_trip():
     trips = {"ca": [5, 9], "ab": [1, 5], "bc": [5, 5], "bb": [12, 13]}
-    data = sm.Sequences.from_lists(trips, units="xxxx", times=trips.values())
+    data = sm.Sequences.from_lists(list(trips), units="xxxx", times=trips.values())
     shares = GROUPING.assign(data)
     assert np.allclose(shares[:3], [after("abc"), after("a"), after("abb")])
     assert np.allclose(GROUPING.assign(data.take([3, 2, 1, 0])), shares[::-1])

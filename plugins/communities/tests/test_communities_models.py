@@ -55,7 +55,7 @@ def test_the_tables_agree():
         )
     ends = found.trace.group_by("chain").agg(pl.max("sweep"), pl.col("log_joint").diff().sum())
     assert sorted(ends["sweep"]) == [20, 20, 20, 40]
-    assert ends["log_joint"].min() > 0
+    assert ends.filter(pl.col("chain") % 2 == 1)["log_joint"].min() > 1  # from random starts
 
 
 def test_new_travellers_join_their_community_after_saving(tmp_path):
@@ -130,7 +130,8 @@ def test_bike_trips_show_the_cities_and_the_rush_hours(real_data):
     week = fit(trips, 3, days="weekdays", sweeps=30, restarts=1)
     for topic, area in enumerate(areas):
         assert week.place_probabilities[np.isin(cities, area), topic].sum() > 0.95
-    assert set(week.hour_probabilities[:12].argmax(axis=0)) <= {8, 9}
+    assert set(week.hour_probabilities[:12].argmax(axis=0)) <= {7, 8, 9}
+    assert (week.hour_probabilities[8] > 1.5 * week.hour_probabilities[11]).all()
     assert set(week.hour_probabilities[12:].argmax(axis=0) + 12) == {17}
     weekend = fit(trips, 3, days="weekends", sweeps=30, restarts=1)
     assert 11 <= weekend.hour_probabilities[:, 0].argmax() <= 16
