@@ -44,6 +44,20 @@ class Contexts:
         """One more than the states, so that the key of an unknown page, -1, is no node's."""
         return len(self.states) + 1
 
+    @property
+    def parents(self) -> np.ndarray:
+        """Per node, its parent. The empty path is its own."""
+        return np.append(0, self.keys // self.width)
+
+    def keeping(self, nodes: np.ndarray) -> Contexts:
+        """The tree of just these nodes and their ancestors."""
+        kept, parents = np.zeros(len(self.keys) + 1, bool), self.parents
+        while len(nodes := nodes[nodes > 0]):
+            kept[nodes] = True
+            nodes = parents[nodes]
+        keys = pack(np.cumsum(kept)[parents[1:]], self.keys % self.width, self.width)
+        return Contexts(self.states, keys[kept[1:]])
+
     def child(self, node: int, page: int) -> int:
         """The node of the path with this page in front, or 0 if that is not frequent."""
         key = node * self.width + page

@@ -9,7 +9,7 @@ from typing import ClassVar, cast
 import numpy as np
 
 import seqmine as sm
-from seqmine.data import Alphabet
+from seqmine.data import Alphabet, find, pack, tally
 from seqmine.errors import whole_number
 from seqmine.evidence import Estimate
 from seqmine.patterns import TooManyPatterns
@@ -37,7 +37,7 @@ class Endings:
 
     @cached_property
     def parents(self) -> np.ndarray:
-        shorter = self.contexts.keys[self._n_single :] // self.contexts.width
+        shorter = self.contexts.parents[self._n_single + 1 :]
         return np.append(-1, np.maximum(shorter - self._n_single, 0)).astype(np.int32)
 
     def assign(self, data: sm.Sequences) -> np.ndarray:
@@ -54,7 +54,8 @@ class IncrementalMiner:
     """The frequent paths by which next pages are ranked.
 
     It proposes that what comes next depends on the longest path, of up to `max_length` events
-    and with a support of `min_count`, in which the sequence so far ends.
+    and with a support of `min_count`, in which the sequence so far ends: of all such paths, and of
+    the telling ones, after which some next step is likelier than after their shorter ending.
     """
 
     name: ClassVar[str] = "incremental"
@@ -79,10 +80,36 @@ class IncrementalMiner:
             raise sm.NotApplicable("too many paths are frequent; raise min_count") from None
         if paths.lengths.max(initial=0) < 2:
             raise sm.NotApplicable(f"no path occurs in {self.min_count} sequences")
-        endings = Endings(Contexts.of(Alphabet(pieces.states), paths.arrays())[0])
-        proposed = sm.mining.propose(data, "frequent paths", endings)
+        contexts = Contexts.of(Alphabet(pieces.states), paths.arrays())[0]
+        telling = _telling(contexts, pieces)
+        if not len(telling):
+            raise sm.NotApplicable("no frequent path changes what comes next")
+        proposed = [
+            *sm.mining.propose(data, "telling paths", Endings(contexts.keeping(telling))),
+            *sm.mining.propose(data, "frequent paths", Endings(contexts)),
+        ]
         gains = {h.name: cast(Estimate, h.beliefs).evidence_gain for h in proposed}
         return sorted(proposed, key=lambda h: -gains[h.name])[: budget.max_hypotheses]
+
+
+def _telling(contexts: Contexts, data: sm.Sequences) -> np.ndarray:
+    """The nodes of two or more events after which some step is likelier than after the parent."""
+    parents, width = contexts.parents, contexts.width
+    nodes, targets, steps = contexts.at_transitions(data), data.transitions.target, []
+    while len(nodes):
+        steps.append(pack(nodes, targets, width))
+        nodes, targets = parents[nodes[parents[nodes] > 0]], targets[parents[nodes] > 0]
+    keys, counts, _ = tally(np.concatenate(steps), len(parents) * width, inverse=False)
+    nodes, targets = np.divmod(keys, width)
+    totals = np.bincount(nodes, counts)
+    own = counts / totals[nodes]
+    wider = own[find(keys, pack(parents[nodes], targets, width))]
+    more = np.flatnonzero((parents[nodes] > 0) & (own > wider))
+    nodes, own, wider = nodes[more], own[more], wider[more]
+    # By Chernoff's bound, chance gives such a share with a probability of at most e^−nats.
+    rest = (1 - own) * np.log(np.maximum(1 - own, 1e-300) / (1 - wider))
+    nats = totals[nodes] * (own * np.log(own / wider) + rest)
+    return np.unique(nodes[nats > np.log(len(keys)) + 1])
 
 
 def _pieces(data: sm.Sequences) -> sm.Sequences:

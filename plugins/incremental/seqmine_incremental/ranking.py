@@ -11,7 +11,7 @@ import polars as pl
 
 from seqmine.data import Alphabet, Label, offsets_of
 from seqmine.errors import InputError, whole_number
-from seqmine.patterns import Patterns, draw_bars
+from seqmine.patterns import Coded, Patterns, draw_bars, frequent
 from seqmine.plotting import caption
 from seqmine.runtime import Tabular
 from seqmine_incremental.contexts import Contexts
@@ -42,9 +42,9 @@ class Ranking(Tabular):
 
     def summary(self) -> str:
         if not self.pages:
-            return "No page is frequent yet, so there is none to rank."
+            return "No page has been visited yet, so there is none to rank."
         if not self.context:
-            return "No frequent pattern continues this path, so pages are ranked by popularity."
+            return "No pattern continues this path, so pages are ranked by popularity."
         return f"The likeliest next pages after {ARROW.join(self.context)}."
 
     def plot(self, *, ax: Axes | None = None) -> Axes:
@@ -64,7 +64,8 @@ class Ranker:
 
         p(x | s) = (n(s x) + (N − Σ n(s y)) · p(x | s′)) / N,   N = max(n(s), Σ n(s y)) + 5,
 
-    where y runs over the pages for which s y is frequent. The empty ending gives popularity.
+    where y runs over the pages for which s y is frequent. Single steps count however rare they are,
+    and the empty ending gives popularity.
     """
 
     contexts: Contexts
@@ -73,17 +74,24 @@ class Ranker:
     shares: np.ndarray  # per continuation, n(s x) / N
     left: np.ndarray  # per node, the weight of the shorter ending
     popularity: np.ndarray  # per page
-    popular: np.ndarray  # the frequent pages, by falling popularity
+    popular: np.ndarray  # the pages, by falling popularity
 
     @classmethod
     def of(cls, patterns: Patterns) -> Ranker:
-        """A ranker from all the frequent patterns of a search with `max_gap=1`."""
-        if patterns.data.has_itemsets:
+        """A ranker from the result of a search for frequent patterns with `max_gap=1`."""
+        data = patterns.data
+        if data.has_itemsets:
             raise InputError("A ranking of next pages needs one page per event, not itemsets.")
         if len(patterns) and (patterns.kind != "frequent" or patterns.limits.max_gap != 1):
             raise InputError("A ranking of next pages needs frequent patterns with max_gap=1.")
-        paths, supports = patterns.arrays(), patterns.supports
-        contexts, nodes = Contexts.of(Alphabet(patterns.data.states), paths)
+        short = frequent(data, 1, max_length=2, max_gap=1, max_patterns=2 * data.n_events + 1)
+        long = patterns[patterns.lengths > 2]
+        paths = Coded(
+            np.concatenate([short.arrays().codes, long.arrays().codes]),
+            offsets_of(np.concatenate([short.lengths, long.lengths])),
+        )
+        supports = np.concatenate([short.supports, long.supports])
+        contexts, nodes = Contexts.of(Alphabet(data.states), paths)
         size, codes, last = len(contexts.keys) + 1, paths.codes >> 1, paths.offsets[1:] - 1
         heads, pages = contexts.locate(codes, last - 1, paths.lengths - 1), codes[last]
         continued = np.bincount(heads, supports, size)

@@ -10,6 +10,7 @@ import polars as pl
 import seqmine as sm
 from seqmine.data import Label, offsets_of, text
 from seqmine.patterns import Coded
+from seqmine_incremental import _kernels
 
 _BYTES = 4
 
@@ -51,20 +52,18 @@ class Vocabulary:
     def view(self, rows: Collection[bytes], ids: Iterable[str] | None = None) -> "View":
         """These rows as `Sequences`, whose states are the labels in them, sorted as text."""
         lengths = np.fromiter(map(len, rows), np.int64, len(rows)) // _BYTES
-        coded = Coded(np.frombuffer(b"".join(rows), np.int32), offsets_of(lengths))
-        items = np.right_shift(coded.codes, 1, dtype=np.intp)
-        present = np.zeros(len(self.labels), bool)
-        present[items] = True
-        numbers = self.by_text()[present[self.by_text()]]
+        coded = Coded(np.frombuffer(bytearray().join(rows), np.int32), offsets_of(lengths))
+        marks = np.zeros((len(self.labels), 2), bool)  # per number: starts an event, joins one
+        _kernels.mark(coded.codes.view(np.uint32), marks.ravel())
+        numbers = self.by_text()[(marks[:, 0] | marks[:, 1])[self.by_text()]]
         codes = np.full(len(self.labels), -1, np.int32)
         codes[numbers] = np.arange(len(numbers))
-        itemsets = np.bitwise_or.reduce(coded.codes) & 1
+        items, itemsets = np.empty_like(coded.codes), marks[:, 1].any()
+        _kernels.translate(coded.codes.view(np.uint32), codes, items)
         offsets, item_offsets = coded.as_sequences() if itemsets else (coded.offsets, None)
         names = pl.Series(np.arange(len(rows))) if ids is None else pl.Series(list(ids), dtype=str)
         states = tuple(map(self.labels.__getitem__, numbers.tolist()))
-        data = sm.Sequences(
-            offsets, codes.take(items), states, names.alias("sequence"), item_offsets
-        )
+        data = sm.Sequences(offsets, items, states, names.alias("sequence"), item_offsets)
         return View(data, numbers, codes)
 
 

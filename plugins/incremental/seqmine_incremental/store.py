@@ -94,7 +94,7 @@ class PatternStore(Tabular):
         return self._whole().data
 
     def add(self, sequences: Rows, *, ids: Iterable[Label] | None = None) -> list[str]:
-        """Add `Sequences`, lists by their ids, or plain lists, which get numbers. Return the ids."""
+        """Add `Sequences`, lists by their ids, or plain lists, which get numbers. Return ids."""
         if isinstance(sequences, Mapping):
             ids, sequences = sequences if ids is None else ids, sequences.values()
         if isinstance(sequences, sm.Sequences):

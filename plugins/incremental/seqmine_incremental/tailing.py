@@ -95,9 +95,7 @@ class Tail:
                 if stamp in self._finished:
                     finished[stamp] = self._finished[stamp]
                     continue
-                file = stack.enter_context(
-                    gzip.open(path) if path.suffix == ".gz" else path.open("rb")
-                )
+                file = stack.enter_context(_open(path))
                 stamp = _stamp(os.fstat(file.fileno()))
                 if (head := self._head(file, path)) is None:
                     continue
@@ -152,15 +150,19 @@ def requests_at(file: BufferedIOBase, offsets: list[int]) -> pl.DataFrame:
     return parse([b"".join(_lines(file, offset, 0)) for offset in offsets])
 
 
+def _open(path: Path) -> BufferedIOBase:
+    return gzip.open(path) if path.suffix == ".gz" else path.open("rb")
+
+
 def _lines(file: BufferedIOBase, offset: int, size: int) -> list[bytes]:
-    """Whole lines from this offset: about `size` bytes of them, and at least one if there is one."""
+    """About `size` bytes of whole lines from this offset, and at least one if there is one."""
     file.seek(offset)
     lines = file.readlines(max(size, 1))
     return lines if not lines or lines[-1].endswith(b"\n") else lines[:-1]
 
 
 def _mark(request: pl.DataFrame) -> int:
-    """A checksum of a request that leaves out who made it, so that no address can be tried on it."""
+    """A checksum of a request without who made it, so that no address can be tried on it."""
     fields = request.select("timestamp", "method", "page", "status", "bytes").row(0)
     return zlib.crc32("\n".join(field or "" for field in fields).encode())
 

@@ -19,11 +19,12 @@ import numpy as np
 
 import seqmine as sm
 from seqmine.data import offsets_of
-from seqmine.patterns import Answer, Coded, Limits, Matcher, Patterns, TooManyPatterns
+from seqmine.patterns import Answer, Coded, Patterns, TooManyPatterns
+from seqmine_incremental import counting
 from seqmine_incremental.rows import View, Vocabulary
 
 _MARGIN = 0.8  # the floor, as a share of the threshold
-_PROBE = 1.25  # a check's relative support, as a multiple of the floor's
+_PROBE = 1.4  # a check's relative support, as a multiple of the floor's
 _LEAST_PROBE = 8  # At lower supports, a few sequences have more patterns than the whole.
 _MOST_RECOUNTED = 0.25  # Past this share of the sequences, a search is cheaper than counting.
 
@@ -77,12 +78,7 @@ class Tracker:
         return least - self.floor - self.gained
 
     def _supports(self, part: View) -> np.ndarray:
-        if not part.data.n_events or not len(self.tracked):
-            return np.zeros(len(self.tracked), np.int64)
-        used = np.zeros(len(part.codes), bool)
-        used[self.tracked.patterns.codes >> 1] = True
-        matcher = Matcher.of(part.data, Limits(self.max_gap), np.where(used, part.codes, -1))
-        return matcher.supports(self.tracked.patterns)
+        return counting.supports(self.tracked.patterns, part, self.max_gap)
 
     def _search(
         self, data: sm.Sequences, least: int, excluded: Collection[int] = (), most: int = 0
@@ -106,9 +102,12 @@ class Tracker:
         part = self.vocabulary.view(self.unchecked.values())
         with suppress(TooManyPatterns):  # They are unlike the rest, so the whole is searched.
             found = self._search(part.data, probe, most=4 * len(self.tracked) + 10_000)
-            which = _merged(self.tracked.patterns, found.arrays().renamed(part.numbers))[1]
-            untracked = ~np.isin(which[len(self.tracked) :], which[: len(self.tracked)])
-            self.gained += int(found.supports[untracked].max(initial=probe - 1))
+            # A support that more patterns have than tracked ones do is an untracked one's.
+            every, tracked = (
+                np.bincount(supports, minlength=len(part.data) + 1)
+                for supports in (found.supports, self._supports(part))
+            )
+            self.gained += int(np.flatnonzero(every > tracked).max(initial=probe - 1))
             self.unchecked.clear()
 
     def _refresh(self, whole: View, least: int) -> None:
