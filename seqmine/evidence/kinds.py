@@ -1,7 +1,9 @@
 """Turn beliefs and groupings into JSON values and back, through a registry of their kinds."""
 
+import base64
 import dataclasses
 import math
+import zlib
 from collections.abc import Callable, Mapping
 from datetime import date, datetime
 from typing import Any, TypeVar
@@ -12,6 +14,8 @@ from seqmine.data import Alphabet
 from seqmine.errors import InputError
 
 T = TypeVar("T", bound=type)
+
+_LONGEST_LIST, _MOST_BYTES = 1000, 2**30  # of one array
 
 _CLASSES: dict[str, type] = {}
 _KINDS: dict[type, str] = {}
@@ -61,9 +65,7 @@ def dump(value: Any) -> Any:
         fields = {f.name: dump(getattr(value, f.name)) for f in dataclasses.fields(value) if f.init}
         return {"kind": _KINDS[type(value)], "fields": fields}
     if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
-        flat = value.ravel().tolist()
-        flat = flat if np.isfinite(value).all() else dump(flat)
-        return {"array": flat, "dtype": value.dtype.name, "shape": list(value.shape)}
+        return {"array": _flat(value), "dtype": value.dtype.name, "shape": list(value.shape)}
     if isinstance(value, Mapping):
         return {"mapping": dump(list(value.items()))}
     if isinstance(value, frozenset | set):
@@ -73,6 +75,27 @@ def dump(value: Any) -> Any:
     if isinstance(value, date):
         return {"datetime" if isinstance(value, datetime) else "date": value.isoformat()}
     raise NotPlainData(f"{type(value).__name__} is not plain data, nor a registered kind")
+
+
+def _flat(array: np.ndarray) -> list[Any] | str:
+    """A list of numbers or, for a large array, its little-endian bytes in zlib and Base64."""
+    if array.size <= _LONGEST_LIST:
+        return dump(array.ravel().tolist())
+    if array.nbytes > _MOST_BYTES:
+        raise NotPlainData("an array of more than 1 GiB can't be saved")
+    raw = array.astype(array.dtype.newbyteorder("<")).tobytes()
+    return base64.b64encode(zlib.compress(raw, 3)).decode()
+
+
+def _unpacked(packed: str, dtype: np.dtype) -> np.ndarray:
+    unpacker = zlib.decompressobj()
+    try:
+        raw = unpacker.decompress(base64.b64decode(packed), _MOST_BYTES + 1)
+    except zlib.error as error:
+        raise InputError(f"A saved array is broken ({error}).") from None
+    if not unpacker.eof:
+        raise InputError("A saved array is cut short, or larger than 1 GiB.")
+    return np.frombuffer(raw, dtype.newbyteorder("<"))
 
 
 def restore(saved: Any) -> Any:
@@ -85,7 +108,7 @@ def restore(saved: Any) -> Any:
                 raise UnknownKind(f"The kind {kind!r} is unknown. Install the plugin that made it.")
             return _CLASSES[kind](**{name: restore(item) for name, item in fields.items()})
         case {"array": flat, "dtype": dtype, "shape": shape} if np.dtype(dtype).kind in "biuf":
-            numbers = [restore(item) if type(item) is dict else item for item in flat]
+            numbers = _unpacked(flat, np.dtype(dtype)) if isinstance(flat, str) else restore(flat)
             return np.array(numbers, dtype).reshape(shape)
         case {"float": word}:
             return float(word)

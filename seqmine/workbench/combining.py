@@ -23,6 +23,7 @@ from seqmine.workbench.trial import Trial
 COMBINED = "combined"
 SAMPLE_EVENTS = 200_000
 _CANDIDATES_PER_MINER = 4
+_LEAST_SHARE = 0.02  # of the evidence so far, for a part to be worth its words
 
 
 def choose_parts(
@@ -46,7 +47,8 @@ def choose_parts(
 
     while candidates:
         tried = zip(candidates, list(parallel_map(refine, candidates)), strict=True)
-        useful = [(h, s) for h, s in tried if s.evidence - stack.evidence >= MIN_LOG_BAYES_FACTOR]
+        enough = stack.evidence + max(MIN_LOG_BAYES_FACTOR, _LEAST_SHARE * stack.evidence)
+        useful = [(h, s) for h, s in tried if s.evidence >= enough]
         if not useful:
             break
         best, stack = max(useful, key=lambda pair: pair[1].evidence)
