@@ -2,12 +2,13 @@
 
 Peer: tomotopy, with the same priors and sweeps, under the faster of its two parallel schemes. Our
 time is that of a whole `fit`; theirs leaves out loading and initialising. Both sets of topics get
-their perplexity from the same held-out travellers. With SEQMINE_DATA_DIR, the bike trips follow.
+their perplexity from the same held-out travellers. `--bikes` runs on the bike trips instead.
 """
 
-import os
+import sys
 import time
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import seqmine_communities as communities
@@ -52,7 +53,7 @@ def topics_of(model, states):
     return communities.Topics("slda", Alphabet(states.texts), counts, None, ALPHA, BETA)
 
 
-def race(name, data, test, n_topics, target=None):
+def race(name, data, test, n_topics, target):
     corpus = documents(data)
     scheme = min(SCHEMES, key=lambda scheme: theirs(corpus, n_topics, scheme, 8)[0])
     wall, cpu, model = theirs(corpus, n_topics, scheme, SWEEPS)
@@ -70,14 +71,15 @@ def race(name, data, test, n_topics, target=None):
 
 def main():
     warnings.filterwarnings("ignore", "The training result may differ")
-    planted = communities.commuters(32_000, 10, n_places=5000, overlap=0.2).data
-    data, test = planted.split(30 / 32)
-    for n_topics in (10, 50):
-        race("commuters", data, test, n_topics, target=2)
-    if os.environ.get("SEQMINE_DATA_DIR"):
+    if "--bikes" in sys.argv:
+        name, target = "bike trips", None
         data, test = sm.read(real_data() / "bikeshare" / "trips.csv.gz").split(0.9)
-        for n_topics in (10, 50):
-            race("bike trips", data, test, n_topics)
+    else:
+        name, target = "commuters", 2
+        planted = communities.commuters(32_000, 10, n_places=5000, overlap=0.2).data
+        data, test = replace(planted, times=None).split(30 / 32)
+    for n_topics in (10, 50):
+        race(name, data, test, n_topics, target)
 
 
 if __name__ == "__main__":

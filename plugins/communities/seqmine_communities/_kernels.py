@@ -70,7 +70,12 @@ def _lane_sums(builder: Any, n_blocks: int, factors: Any, rows: Any, beta: Any, 
             weights = builder.fmul(weights, builder.fadd(counts, priors))
         topics = _INTEGERS(list(range(block * LANES, (block + 1) * LANES)))
         weights = builder.select(builder.icmp_signed("==", own, topics), _ZEROS, weights)
-        sums.append(builder.fadd(sums[-1], weights) if sums else weights)
+        sums.append(weights)
+    # Sklansky's prefix sum, whose depth is the logarithm of the number of blocks.
+    for level in range((n_blocks - 1).bit_length()):
+        for block in range(n_blocks):
+            if block >> level & 1:
+                sums[block] = builder.fadd(sums[block], sums[(block >> level << level) - 1])
     return sums
 
 
@@ -149,10 +154,13 @@ def sweep(
     (codes, counts), (other_codes, other_counts) = first, second
     mass, other_mass = np.float32(len(counts) * beta), np.float32(len(other_counts) * beta)
     factors = np.zeros(counts.shape[1], np.float32)
+    raised = np.zeros(n_topics, np.float32)  # each factor after one more visit, worked out ahead
     for who in range(len(travellers)):
         for k in range(n_topics):
             scale = _normaliser(totals[k], mass, other_mass)
             factors[k] = (np.float32(travellers[who, k]) + alpha) / scale
+            scale = _normaliser(totals[k] + 1, mass, other_mass)
+            raised[k] = (np.float32(travellers[who, k] + 1) + alpha) / scale
         for visit in range(np.uint64(offsets[who]), np.uint64(offsets[who + 1])):
             old, code = topic_of[visit], codes[visit]
             factor = np.float32(travellers[who, old] - 1) + alpha
@@ -168,6 +176,7 @@ def sweep(
                 new = _draw(blocks, factors, (row,), beta, old, stay, uniform)
             if new == old or new >= n_topics:  # Only rounding leads into the padding.
                 continue
+            raised[old], factors[old], factors[new] = factors[old], factor, raised[new]
             topic_of[visit] = new
             travellers[who, old] -= 1
             travellers[who, new] += 1
@@ -178,9 +187,8 @@ def sweep(
             if other_mass > 0:
                 other_counts[other_codes[visit], old] -= 1
                 other_counts[other_codes[visit], new] += 1
-            factors[old] = factor
-            scale = _normaliser(totals[new], mass, other_mass)
-            factors[new] = (np.float32(travellers[who, new]) + alpha) / scale
+            scale = _normaliser(totals[new] + 1, mass, other_mass)
+            raised[new] = (np.float32(travellers[who, new] + 1) + alpha) / scale
 
 
 @kernel(fastmath={"reassoc"})

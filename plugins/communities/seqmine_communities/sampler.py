@@ -117,7 +117,7 @@ class Chain:
 def _shards(offsets: np.ndarray, n_cells: int) -> list[tuple[int, int]]:
     """One, two, four or eight, each with enough visits to repay its copy of the counts."""
     n_visits = int(offsets[-1])
-    most = min(max(n_visits // max(_SHARD_VISITS, n_cells // 4), 1), _MOST_SHARDS)
+    most = max(min(n_visits // _SHARD_VISITS, max(n_visits // n_cells, 2), _MOST_SHARDS), 1)
     return chunks(offsets, -(-n_visits // 2 ** (most.bit_length() - 1)))
 
 

@@ -84,7 +84,7 @@ class Visits:
 
     def bins(self, n_bins: int) -> np.ndarray:
         """Per visit, which of the day's equal parts it falls in, by the local clock."""
-        return (self._minutes * n_bins // MINUTES).astype(np.int32, copy=False)
+        return self._minutes // (MINUTES // n_bins)
 
     def has_hours(self, n_bins: int) -> bool:
         """Whether visits differ in their time of day, as plain dates and numbers don't."""
