@@ -3,8 +3,8 @@
 Peers: a NumPy baseline, with a mask and a `bincount` per candidate, timed on a sample of them;
 and pysubgroup 0.9, which needs NumPy 1 and so an environment of its own:
 
-    python -m venv /tmp/pysubgroup && /tmp/pysubgroup/bin/pip install pysubgroup
-    python benchmarks/subgroup_search.py /tmp/pysubgroup/bin/python
+    python -m venv ../peer && ../peer/bin/pip install pysubgroup
+    python benchmarks/subgroup_search.py ../peer/bin/python
 
 pysubgroup has no measure for transitions, so it gets seqmine's, written with NumPy below. Neither
 peer computes p-values, so the ratios leave them out, and a row of its own gives their cost.

@@ -1,4 +1,5 @@
 import re
+import runpy
 import shutil
 from pathlib import Path
 
@@ -32,3 +33,9 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_reference_is_up_to_date():
+    written = runpy.run_path(str(ROOT / "docs/make_api.py"))["page"]()
+    names = re.compile(r"^ *- `([\w.]+)", re.MULTILINE)
+    assert names.findall(written) == names.findall((ROOT / "docs/api.md").read_text("utf-8"))
