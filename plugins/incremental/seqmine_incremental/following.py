@@ -180,10 +180,7 @@ class Follower:
         self._unclaimed = [_Open(name, int(file), int(at)) for name, file, at in own["open"]]
         if any(entry.session not in self._ends for entry in self._unclaimed):
             raise ValueError("an open session is not in the store")
-        cursors = [
-            Cursor(**{key: n if n is None else whole_number(key, n) for key, n in file.items()})
-            for file in own["files"]
-        ]
+        cursors = [Cursor(**file) for file in own["files"]]
         self._tail = Tail(self._tail.log, cursors, own["current"], started=True)
 
 

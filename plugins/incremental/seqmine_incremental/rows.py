@@ -61,7 +61,11 @@ class Vocabulary:
         items, itemsets = np.empty_like(coded.codes), marks[:, 1].any()
         _kernels.translate(coded.codes.view(np.uint32), codes, items)
         offsets, item_offsets = coded.as_sequences() if itemsets else (coded.offsets, None)
-        names = pl.Series(np.arange(len(rows))) if ids is None else pl.Series(list(ids), dtype=str)
+        names = (
+            pl.Series(np.arange(len(rows)))
+            if ids is None
+            else pl.Series(list(ids), dtype=pl.String)
+        )
         states = tuple(map(self.labels.__getitem__, numbers.tolist()))
         data = sm.Sequences(offsets, items, states, names.alias("sequence"), item_offsets)
         return View(data, numbers, codes)

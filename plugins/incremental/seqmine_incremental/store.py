@@ -126,8 +126,8 @@ class PatternStore(Tabular):
 
     def drop(self, ids: Label | Iterable[Label]) -> None:
         """Remove the sequence with this id, or those with these ids."""
-        single = isinstance(ids, str) or not isinstance(ids, Iterable)
-        for name in dict.fromkeys(self._known([ids] if single else ids)):  # type: ignore[arg-type]
+        many = ids if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]
+        for name in dict.fromkeys(self._known(many)):
             self._touch(name)
             del self._rows[name]
 
@@ -157,8 +157,8 @@ class PatternStore(Tabular):
             if self._tracker.max_gap == 1 or not self.data.n_events:
                 self._ranker = Ranker.of(self.patterns())
             else:
-                paths = sm.patterns.frequent(self.data, **self.settings | {"max_gap": 1})
-                self._ranker = Ranker.of(paths)
+                contiguous: dict[str, Any] = self.settings | {"max_gap": 1}
+                self._ranker = Ranker.of(sm.patterns.frequent(self.data, **contiguous))
         return self._ranker
 
     def rank(self, path: Iterable[Label], top: int = 10) -> Ranking:

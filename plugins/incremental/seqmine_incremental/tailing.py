@@ -20,7 +20,7 @@ import numpy as np
 import polars as pl
 
 from seqmine.data import offsets_of
-from seqmine.errors import InputError
+from seqmine.errors import InputError, whole_number
 from seqmine_incremental.requests import parse
 
 _BLOCK, _HEAD = 2**22, 2**16  # bytes that are read at a time, and searched for a first request
@@ -37,6 +37,11 @@ class Cursor:
     offset: int | None = 0
     last_at: int = 0
     last: int | None = None  # the mark of the request at `last_at`
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if value is not None or name not in ("offset", "last"):
+                whole_number(name, value)
 
 
 class Opened(NamedTuple):
