@@ -37,8 +37,8 @@ def compare(n_travellers, n_communities):
 def plot(table):
     ax = sm.plotting.axes()
     methods = table.partition_by("method")
-    for rows, colour in zip(methods, sm.plotting.PALETTE, strict=False):
-        ax.plot(rows["overlap"], rows["nmi"], marker="o", color=colour)
+    for rows, colour, marker in zip(methods, sm.plotting.PALETTE, "os^D", strict=False):
+        ax.plot(rows["overlap"], rows["nmi"], marker=marker, color=colour, fillstyle="none")
     ax.set(xlabel="share of visits that follow the common ranking", ylabel="NMI with the truth")
     names = [f"{rows['method'][0]}, {rows['seconds'].mean():.2f} s" for rows in methods]
     sm.plotting.legend(ax, ax.lines, names)

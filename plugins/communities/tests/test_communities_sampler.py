@@ -73,8 +73,8 @@ def test_counts_and_the_log_joint_follow_the_topics(travellers, n_topics, both):
 def test_shards_sum_to_the_true_counts(monkeypatch):
     monkeypatch.setattr(sampler, "_SHARD_VISITS", 10)
     rng = np.random.default_rng(0)
-    facets = [emitted(rng.integers(size, size=200), size) for size in (6, 3)]
-    offsets = np.arange(0, 201, 5)
+    facets = [emitted(rng.integers(size, size=600), size) for size in (6, 3)]
+    offsets = np.arange(0, 601, 5)
     chain = Chain(offsets, facets, 3, (ALPHA, BETA), rng)
     for _ in range(5):
         chain.sweep()
