@@ -123,7 +123,7 @@ def collect(
     left_out: Counter[str] = Counter()
     timed = {plan.roles[role] for role in readers} - {plan.roles.get(role) for role in _LABELS}
     frames, places, types, n_rows = [], [], dict[str, pl.DataType](), 0
-    for batch in batches:
+    for batch in one_ahead(batches):
         if not readers and options.time is None:
             _refuse_late_times(batch, plan)
         batch = _complete_rows(replace(batch, frame=_tidied(batch, plan)), plan, left_out)
@@ -221,7 +221,8 @@ def _compacted(batch: Batch, plan: Plan, types: dict[str, pl.DataType]) -> pl.Da
             timed = column.name in (plan.roles.get("time"), plan.roles.get("end"), *plan.steps)
             coded = repeats and not unsplit and not timed
             types[column.name] = pl.Categorical(pl.Categories.random()) if coded else pl.String()
-    return frame.cast({column.name: types[column.name] for column in texts})
+    changed = [column.name for column in texts if column.dtype != types[column.name]]
+    return frame.cast({name: types[name] for name in changed}) if changed else frame
 
 
 def _usable(frame: pl.DataFrame, plan: Plan, notes: list[str]) -> pl.DataFrame:

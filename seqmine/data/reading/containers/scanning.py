@@ -1,5 +1,6 @@
 """The bulk of a large CSV file goes from bytes straight to categories and times, never to text."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 
 import numpy as np
@@ -12,6 +13,8 @@ _PADDING = 64
 _UNTIDY = (b"\n ", b" \n", b"\n\n", b"\t", b"'", b'"')
 # A column's table starts anew beyond this many labels, which bounds the work per block.
 _MAX_KNOWN = 2**22
+# Blocks share large arrays of times, whose memory, unlike that of small ones, is given back.
+_TIMES_AT_ONCE = 2**22
 
 
 def _words(text: np.ndarray) -> np.ndarray:
@@ -65,6 +68,7 @@ class Scanner:
         self._separator, self._tidy = ord(separator), tidy
         self._marks = np.empty(0, np.int32)
         self._labels: dict[str, _Labels] = {}
+        self._spare: defaultdict[int, np.ndarray] = defaultdict(lambda: np.empty(0, np.int64))
 
     def _load(self, block: bytes) -> None:
         if len(self._marks) < len(block) + _PADDING + 2:
@@ -99,11 +103,13 @@ class Scanner:
         return bool(n_quotes == 2 * _kernels.count_quoted(self._text, self._marks, n_cells))
 
     def _times(self, place: int, width: int, n: int, *, zoned: bool) -> pl.Series | None:
-        walls, offsets = np.empty(n, np.int64), np.empty(n, np.int16)
+        if len(spare := self._spare[place]) < n:
+            spare = np.empty(max(n, _TIMES_AT_ONCE), np.int64)
+        walls, self._spare[place], offsets = spare[:n], spare[n:], np.empty(n, np.int16)
         cells = self._text, self._words, self._marks, place, width
         if not _kernels.parse_times(*cells, zoned, walls, offsets):
             return None
-        wall = pl.Series("wall", walls.view("datetime64[us]"))
+        wall = pl.Series("wall", walls).cast(pl.Datetime("us"))
         return pl.DataFrame({"wall": wall, "offset": offsets}).to_struct() if zoned else wall
 
     def _cells(

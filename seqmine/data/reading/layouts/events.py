@@ -35,9 +35,9 @@ def build(table: Table) -> Sequences:
         table.attributes, rows, starts, None if kept is None else kept[rows]
     )
     if kept is not None:
-        rows, offsets = rows[kept[rows]], offsets_of(np.bincount(owners[kept]))
+        rows, offsets = rows[kept[rows]], _offsets(owners[kept])
     del owners  # What follows is the peak of memory.
-    codes, times = at_once(partial(codes.take, rows), partial(time_fields, start, end, rows))
+    codes = codes[rows]
     return Sequences(
         offsets,
         codes,
@@ -46,31 +46,36 @@ def build(table: Table) -> Sequences:
         units=units,
         sequence_attributes=of_sequences,
         event_attributes=of_events,
-        **times,
+        **time_fields(start, end, rows),
     )
 
 
 def _ordered(owners: np.ndarray, times: Times | None) -> tuple[np.ndarray, np.ndarray]:
     """The rows by sequence and time, and the place of each sequence among them."""
-    keys = None if times is None else sortable(times.instants)
-
-    def survey() -> tuple[np.ndarray, bool]:
-        return offsets_of(np.bincount(owners)), keys is None or bool((keys[1:] >= keys[:-1]).all())
-
-    rows, (offsets, in_order) = at_once(partial(stable_order, owners), survey)
+    rows, offsets = at_once(partial(stable_order, owners), partial(_offsets, owners))
+    if times is None:
+        return rows, offsets
+    keys = sortable(times.instants)
+    if (keys[1:] >= keys[:-1]).all():  # as in most logs
+        return rows, offsets
 
     # Whole sequences are sorted a few at a time, within the processor's cache.
     def sort(span: tuple[int, int]) -> None:
         first, stop = span
         part = rows[offsets[first] : offsets[stop]]
         sequences = np.repeat(np.arange(stop - first), np.diff(offsets[first : stop + 1]))
-        ordered = np.take(keys, part)
+        ordered = keys[part]
         if ((ordered[1:] < ordered[:-1]) & (sequences[1:] == sequences[:-1])).any():
             part[:] = part[stable_order(sequences, ordered)]
 
-    if not in_order:  # Most logs are in order of time, which spares this.
-        deque(parallel_map(sort, chunks(offsets, _PART)), 0)
+    deque(parallel_map(sort, chunks(offsets, _PART)), 0)
     return rows, offsets
+
+
+def _offsets(owners: np.ndarray) -> np.ndarray:
+    lengths = np.zeros(owners.max() + 1, np.int64)
+    np.add.at(lengths, owners, 1)  # `bincount` would copy them all to 64 bits.
+    return offsets_of(lengths)
 
 
 def checked_spans(table: Table) -> tuple[Times | None, Times | None]:
