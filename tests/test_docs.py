@@ -18,7 +18,7 @@ def examples(page):
     return [code for skipped, code in BLOCK.findall(page.read_text("utf-8")) if not skipped]
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=named)
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=named)
 def test_the_examples_run(page, tmp_path, monkeypatch):
     if page.parents[1].name == "plugins":
         pytest.importorskip(f"seqmine_{page.parent.name}", reason="the plugin is not installed")

@@ -1,5 +1,6 @@
 """The `seqmine` program: finds the commands, and turns errors into messages."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -69,7 +70,10 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    # Loading the libraries makes millions of objects, and looking for garbage among them is slow.
+    gc.set_threshold(200_000)
     status = run(sys.argv[1:])
+    gc.freeze()
     if status == _INTERRUPTED:
         os._exit(status)  # A plain exit would wait for the kernels that other threads are in.
     sys.exit(status)

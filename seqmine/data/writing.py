@@ -94,8 +94,6 @@ def losses(data: Sequences, path: PathLike) -> list[str]:
         "times": spmf and data.times is not None,
         "units": spmf and data.units is not None,
         "attributes": spmf and bool(data.attributes or data.item_attributes.width),
-        "spaces around labels": ending in (".csv", ".tsv")
-        and any(label != label.strip() for label in Alphabet(data.states).texts),
         "empty sequences": not spmf and not data.lengths.all(),
     }
     return [part for part, is_lost in lost.items() if is_lost]

@@ -53,8 +53,8 @@ def replacing(path: PathLike) -> Iterator[Path]:
 def write_table(table: pl.DataFrame, path: PathLike) -> None:
     """Write a table as CSV, TSV, JSON or Parquet, by the file's ending."""
     writers: dict[str, Callable[[Path], object]] = {
-        ".csv": lambda file: _for_spreadsheets(table).write_csv(file),
-        ".tsv": lambda file: _for_spreadsheets(table).write_csv(file, separator="\t"),
+        ".csv": lambda file: _write_delimited(table, file, ","),
+        ".tsv": lambda file: _write_delimited(table, file, "\t"),
         ".json": table.write_json,
         ".parquet": table.write_parquet,
     }
@@ -63,6 +63,13 @@ def write_table(table: pl.DataFrame, path: PathLike) -> None:
         raise unknown("table format", ending, writers, where=str(path))
     with replacing(path) as scratch:
         writers[ending](scratch)
+
+
+def _write_delimited(table: pl.DataFrame, file: Path, separator: str) -> None:
+    """Readers strip the spaces around a cell that has no quotes."""
+    flat = _for_spreadsheets(table)
+    padded = any(column.str.contains(r"^\s|\s$").any() for column in flat.select(cs.string()))
+    flat.write_csv(file, separator=separator, quote_style="non_numeric" if padded else "necessary")
 
 
 def _for_spreadsheets(table: pl.DataFrame) -> pl.DataFrame:

@@ -88,12 +88,12 @@ def test_shuffling_rows_with_distinct_times_changes_no_sequence(folder, data, dr
     assert contents(sm.read(folder / "shuffled.csv")) == contents(data)
 
 
-def test_only_delimited_files_lose_the_spaces_around_a_label_and_say_so(tmp_path):
+def test_no_format_loses_the_spaces_around_a_label(tmp_path):
     data = from_lists([[" a "]])
     for ending in (".csv", ".tsv", ".parquet", ".xes"):
-        file, delimited = tmp_path / f"log{ending}", ending in (".csv", ".tsv")
-        assert reread(data, file).states == ("a" if delimited else " a ",)
-        assert losses(data, file) == ["spaces around labels"] * delimited
+        file = tmp_path / f"log{ending}"
+        assert reread(data, file).states == (" a ",)
+        assert losses(data, file) == []
 
 
 def test_spmf_as_the_format_has_it(tmp_path):

@@ -37,3 +37,13 @@ def test_text_stays_text_in_a_spreadsheet_and_numbers_stay_numbers(tmp_path):
     with (tmp_path / "out.csv").open() as file:
         rows = list(csv.reader(file))
     assert rows == [["'=a", "b", "n"], ["'=1+1", "'+1, c", "-1"], ["'@x", "'-d", "2"]]
+
+
+@pytest.mark.parametrize("name", ["log.csv", "log.tsv"])
+def test_spaces_around_labels_survive(tmp_path, name):
+    attributes = {"plan": ["pro", None], "age": [1.5, None]}
+    data = sm.Sequences.from_lists([[" a", "a"], ["a ", "b"]], attributes=attributes)
+    data.write(tmp_path / name)
+    again = sm.read(tmp_path / name)
+    assert again.to_lists() == data.to_lists()
+    assert again.sequence_attributes.equals(data.sequence_attributes)
