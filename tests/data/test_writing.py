@@ -146,7 +146,7 @@ def test_a_refused_write_leaves_the_old_file(tmp_path, name, data, message):
 
 
 def test_a_write_that_fails_halfway_leaves_the_old_file(tmp_path, monkeypatch):
-    def fill_the_disk(_, file):
+    def fill_the_disk(_, file, **options):
         file.write_text("sequence,sta")
         raise OSError(28, "No space left on device")
 
