@@ -33,6 +33,8 @@ def answer(result: Result) -> str:
     if not confirmed:
         if not tested and not any(miner.status == "ok" for miner in result.run.miners):
             return f"Nothing was tested against {baseline}."
+        if tested and all(f.in_sample for f in result.findings.values() if f.name != BASELINE):
+            return "Nothing can be confirmed on the data that it was fitted on. Test on other data."
         count = f"none of {tested} hypotheses is" if tested > 1 else "no hypothesis is"
         return f"Nothing beats {baseline}: {count} confirmed."
     best = next((f for f in confirmed if result.hypotheses[f.name].miner != COMBINED), confirmed[0])

@@ -64,6 +64,7 @@ def test_nothing_is_confirmed_on_test_data_that_was_mined():
     for mined, test in ((data, data), (data.split()[0], data), (data, data.split()[1])):
         result = sm.explore(mined, ["markov", "closed"], test=test)
         assert not confirmed(result)
+        assert result.summary().startswith("Nothing can be confirmed on the data")
         assert "fitted on the data that it is tested on" in row(result, "order 2")["description"]
 
 
