@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from itertools import islice
 from numbers import Integral
+from typing import SupportsInt
 
 
 class InputError(ValueError):
@@ -12,6 +13,11 @@ class InputError(ValueError):
 
 class NotApplicable(Exception):
     """Raised by a miner that has nothing to work with in this data. The message says why."""
+
+
+def counted(number: SupportsInt, noun: str) -> str:
+    """Such as "1 row" or "1,200 rows"."""
+    return f"{int(number):,} {noun}{'' if number == 1 else 's'}"
 
 
 def listing(names: Iterable[object], most: int = 12) -> str:

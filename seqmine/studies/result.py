@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from scipy.special import betaincinv
 
-from seqmine.errors import InputError, unknown
+from seqmine.errors import InputError, counted, unknown
 from seqmine.evidence.verdicts import LEVEL
 from seqmine.runtime import Tabular
 from seqmine.studies.cells import FAILED
@@ -71,8 +71,8 @@ class Study(Tabular):
     def summary(self) -> str:
         datasets, miners = (self.cells[name].n_unique() for name in ("dataset", "miner"))
         words = (
-            f"{_counted(self.cells.height, 'cell')}: "
-            f"{_counted(miners, 'miner')} on {_counted(datasets, 'dataset')}."
+            f"{counted(self.cells.height, 'cell')}: "
+            f"{counted(miners, 'miner')} on {counted(datasets, 'dataset')}."
         )
         if self.n_reused:
             words += f" {self.n_reused:,} came from the journal."
@@ -85,7 +85,7 @@ class Study(Tabular):
         failures = self.cells.filter(_FAILED).group_by("miner", "message", maintain_order=True)
         rows = failures.agg(pl.len(), pl.col("dataset").first()).head(_FAILURES_SHOWN).rows()
         return [
-            f"{miner} failed in {_counted(n, 'cell')}, first on {dataset}: {message}"
+            f"{miner} failed in {counted(n, 'cell')}, first on {dataset}: {message}"
             for miner, message, n, dataset in rows
         ]
 
@@ -109,7 +109,3 @@ class Study(Tabular):
 
     def __repr__(self) -> str:
         return "\n".join([super().__repr__(), *self.notes()])
-
-
-def _counted(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"

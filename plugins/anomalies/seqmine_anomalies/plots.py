@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from seqmine.errors import counted
 from seqmine.plotting import GREY, PALETTE, axes, draw_graph, legend
-from seqmine_anomalies.wording import ARROW, Finding, counted
+from seqmine_anomalies.wording import ARROW, Finding
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

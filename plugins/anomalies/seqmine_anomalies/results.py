@@ -11,13 +11,13 @@ import numpy as np
 import polars as pl
 
 from seqmine.data import Label, Sequences
-from seqmine.errors import InputError, unknown, whole_number
+from seqmine.errors import InputError, counted, unknown, whole_number
 from seqmine.runtime import Tabular, progress
 from seqmine_anomalies import plots
 from seqmine_anomalies.debruijn import DeBruijn, Paths
 from seqmine_anomalies.ensemble import q_values, score
 from seqmine_anomalies.limits import MAX_K, MAX_PATHS
-from seqmine_anomalies.wording import ARROW, Finding, counted
+from seqmine_anomalies.wording import ARROW, Finding
 
 if TYPE_CHECKING:
     import networkx as nx

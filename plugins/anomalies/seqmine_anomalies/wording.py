@@ -25,7 +25,3 @@ class Finding:
         )
         expected = f"{self.expected:,.0f}" if self.expected >= 10 else f"{self.expected:.2g}"
         return f"{ARROW.join(self.path)} {often}, where {expected} are expected"
-
-
-def counted(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"

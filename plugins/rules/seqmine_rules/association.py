@@ -11,10 +11,10 @@ import polars as pl
 
 import seqmine as sm
 from seqmine.data import Alphabet, Label, text
-from seqmine.errors import InputError, whole_number
+from seqmine.errors import InputError, counted, whole_number
 from seqmine.runtime import Tabular
 from seqmine_rules.lattice import Lattice, Splits, checked_length, frequent
-from seqmine_rules.settings import MAX_RULES, counted, flag, within
+from seqmine_rules.settings import MAX_RULES, flag, within
 from seqmine_rules.transactions import Baskets, as_baskets
 
 if TYPE_CHECKING:

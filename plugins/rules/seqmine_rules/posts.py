@@ -9,8 +9,7 @@ import polars as pl
 
 import seqmine as sm
 from seqmine.data import Alphabet, offsets_of, take_segments
-from seqmine.errors import InputError
-from seqmine_rules.settings import counted
+from seqmine.errors import InputError, counted
 from seqmine_rules.transactions import Baskets
 from seqmine_rules.windows import times_of
 

@@ -20,7 +20,3 @@ def within(name: str, value: object, low: float = 0, high: float = 1) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high:
         raise InputError(f"{flag(name)} must be a number from {low:g} to {high:g}, not {value!r}.")
     return float(value)
-
-
-def counted(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"

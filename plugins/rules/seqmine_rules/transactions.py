@@ -14,9 +14,9 @@ import polars as pl
 
 import seqmine as sm
 from seqmine.data import Alphabet, Label, offsets_of, pack, starts_of_runs, take_segments, tally
-from seqmine.errors import InputError, unknown
+from seqmine.errors import InputError, counted, unknown
 from seqmine_rules import lines
-from seqmine_rules.settings import counted, flag
+from seqmine_rules.settings import flag
 from seqmine_rules.windows import times_of
 
 Per = Literal["id", "time", "event"]

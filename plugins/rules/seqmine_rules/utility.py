@@ -13,12 +13,12 @@ from scipy.special import ndtr
 
 import seqmine as sm
 from seqmine.data import offsets_of
-from seqmine.errors import InputError, listing, unknown, whole_number
+from seqmine.errors import InputError, counted, listing, unknown, whole_number
 from seqmine.runtime import Tabular, chunks, parallel_map
 from seqmine_rules import _kernels, plots, windows
 from seqmine_rules.association import Rule, Rules, Side, support_for
 from seqmine_rules.lattice import checked_length, frequent
-from seqmine_rules.settings import CANDIDATES, MAX_RULES, counted, flag, within
+from seqmine_rules.settings import CANDIDATES, MAX_RULES, flag, within
 from seqmine_rules.transactions import Baskets, as_baskets
 
 if TYPE_CHECKING:

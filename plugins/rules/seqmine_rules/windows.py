@@ -11,8 +11,8 @@ import polars as pl
 
 import seqmine as sm
 from seqmine.data import text
-from seqmine.errors import InputError
-from seqmine_rules.settings import counted, flag
+from seqmine.errors import InputError, counted
+from seqmine_rules.settings import flag
 
 Window = str | float | None
 

@@ -7,12 +7,11 @@ import polars as pl
 
 from seqmine.data.reading import names
 from seqmine.data.reading.attributes import with_type
-from seqmine.data.reading.batches import counted
 from seqmine.data.reading.layouts.owners import distinct_ids
 from seqmine.data.reading.options import Options
 from seqmine.data.reading.values import as_labels, plain, read_numbers
 from seqmine.data.sequences import Sequences
-from seqmine.errors import InputError, listing
+from seqmine.errors import InputError, counted, listing
 
 MAX_REPEATED = 200_000_000
 

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, SupportsInt, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import polars as pl
@@ -19,7 +19,7 @@ from seqmine.data.reading.options import Options, flag
 from seqmine.data.reading.plans import Plan
 from seqmine.data.reading.times import TimeReader, Times, without_na
 from seqmine.data.reading.values import as_labels, is_text
-from seqmine.errors import InputError, listing
+from seqmine.errors import InputError, counted, listing
 from seqmine.runtime.threads import n_threads, parallel_map
 
 _LABELS = ("sequence", "state", "unit", "source", "target", "basket")
@@ -79,10 +79,6 @@ class Table:
                 break
             row -= len(batch.rows)
         return batch.where(row)
-
-
-def counted(number: SupportsInt, noun: str) -> str:
-    return f"{int(number):,} {noun}{'' if number == 1 else 's'}"
 
 
 def one_ahead(items: Iterator[T]) -> Iterator[T]:

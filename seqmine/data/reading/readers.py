@@ -10,7 +10,7 @@ import polars as pl
 
 from seqmine.data.reading import names
 from seqmine.data.reading.additions import repeated, with_side_table
-from seqmine.data.reading.batches import Batch, collect, counted, joined
+from seqmine.data.reading.batches import Batch, collect, joined
 from seqmine.data.reading.containers.records import as_polars, frame_batch
 from seqmine.data.reading.containers.xes import CASE
 from seqmine.data.reading.formats import batches_of, find_format
@@ -22,7 +22,7 @@ from seqmine.data.reading.plans import find_plan
 from seqmine.data.reading.sources import Source, opened
 from seqmine.data.reading.values import has_decimal_commas
 from seqmine.data.sequences import Origin, Sequences
-from seqmine.errors import InputError, listing
+from seqmine.errors import InputError, counted, listing
 from seqmine.runtime.files import PathLike
 from seqmine.runtime.reporting import progress
 

@@ -12,11 +12,11 @@ import numpy as np
 import polars as pl
 
 from seqmine.data.reading import names
-from seqmine.data.reading.batches import Batch, counted, one_ahead
+from seqmine.data.reading.batches import Batch, one_ahead
 from seqmine.data.reading.containers.headers import ESCAPED, Header, find_header, is_remark
 from seqmine.data.reading.options import Options, flag
 from seqmine.data.reading.sources import MAX_LINE, Source
-from seqmine.errors import InputError
+from seqmine.errors import InputError, counted
 
 if TYPE_CHECKING:
     from seqmine.data.reading.containers.scanning import Scanner

@@ -8,12 +8,12 @@ from typing import IO
 import fastexcel
 import polars as pl
 
-from seqmine.data.reading.batches import Batch, counted
+from seqmine.data.reading.batches import Batch
 from seqmine.data.reading.containers.delimited import stripped, without_fillers
 from seqmine.data.reading.containers.headers import find_header
 from seqmine.data.reading.options import Options, flag
 from seqmine.data.reading.sources import BLOCK, Source, check_unpacked
-from seqmine.errors import InputError, listing, unknown
+from seqmine.errors import InputError, counted, listing, unknown
 
 # calamine allocates the whole rectangle around a sheet's cells, at 32 bytes a cell.
 MAX_CELLS = 50_000_000

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from seqmine.data.reading.batches import Batch, counted
+from seqmine.data.reading.batches import Batch
 from seqmine.data.reading.options import Options
 from seqmine.data.reading.sources import Source
-from seqmine.errors import InputError
+from seqmine.errors import InputError, counted
 
 _QUOTED = r'(?:[^"\\]|\\.)*'
 LINE = (

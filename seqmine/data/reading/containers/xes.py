@@ -10,13 +10,13 @@ import polars as pl
 
 from seqmine.data.reading import names
 from seqmine.data.reading.attributes import with_type
-from seqmine.data.reading.batches import Batch, counted, joined
+from seqmine.data.reading.batches import Batch, joined
 from seqmine.data.reading.containers.records import MAX_DEPTH
 from seqmine.data.reading.layouts.owners import distinct_ids
 from seqmine.data.reading.options import Options
 from seqmine.data.reading.sources import Source, check_line
 from seqmine.data.reading.values import compact
-from seqmine.errors import InputError
+from seqmine.errors import InputError, counted
 
 CASE = "case:concept:name"
 _NAME = "concept:name"

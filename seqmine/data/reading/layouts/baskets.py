@@ -6,12 +6,13 @@ import polars as pl
 from seqmine.data.counting import pack, starts_of_runs
 from seqmine.data.reading import names
 from seqmine.data.reading.attributes import carried_forward, split_attributes, varies
-from seqmine.data.reading.batches import Table, counted
+from seqmine.data.reading.batches import Table
 from seqmine.data.reading.layouts.events import checked_spans, time_fields
 from seqmine.data.reading.layouts.owners import find_owners
 from seqmine.data.reading.ordering import sortable, stable_order
 from seqmine.data.reading.values import encode_labels, number_values, plain
 from seqmine.data.sequences import Sequences
+from seqmine.errors import counted
 
 
 def build(table: Table) -> Sequences:

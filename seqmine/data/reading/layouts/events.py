@@ -9,14 +9,14 @@ import polars as pl
 
 from seqmine.data.counting import offsets_of, pack
 from seqmine.data.reading.attributes import split_attributes
-from seqmine.data.reading.batches import Table, at_once, counted
+from seqmine.data.reading.batches import Table, at_once
 from seqmine.data.reading.layouts.owners import find_owners
 from seqmine.data.reading.layouts.spans import spans
 from seqmine.data.reading.ordering import sortable, stable_order
 from seqmine.data.reading.times import Times
 from seqmine.data.reading.values import encode_labels, number_values, plain
 from seqmine.data.sequences import Sequences
-from seqmine.errors import InputError
+from seqmine.errors import InputError, counted
 from seqmine.runtime.threads import chunks, parallel_map
 
 _PART = 2**15

@@ -7,10 +7,10 @@ import polars as pl
 
 from seqmine.data.counting import pack
 from seqmine.data.reading import names
-from seqmine.data.reading.batches import Table, counted
+from seqmine.data.reading.batches import Table
 from seqmine.data.reading.options import flag
 from seqmine.data.reading.values import number_values, plain
-from seqmine.errors import InputError
+from seqmine.errors import InputError, counted
 
 
 class Owners(NamedTuple):

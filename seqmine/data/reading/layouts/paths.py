@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from seqmine.data.reading.batches import Table, counted
+from seqmine.data.reading.batches import Table
 from seqmine.data.reading.layouts.events import time_fields
 from seqmine.data.reading.layouts.rows import from_rows
 from seqmine.data.reading.values import compact, is_text
 from seqmine.data.sequences import Sequences
+from seqmine.errors import counted
 
 _ROWS_AT_ONCE = 200_000
 

@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 
 from seqmine.data.counting import offsets_of
-from seqmine.data.reading.batches import Table, counted
+from seqmine.data.reading.batches import Table
 from seqmine.data.reading.layouts.owners import completed_units, distinct_ids
 from seqmine.data.reading.values import encode_labels, plain
 from seqmine.data.sequences import Sequences
-from seqmine.errors import InputError
+from seqmine.errors import InputError, counted
 
 
 def numbered(n: int) -> pl.Series:

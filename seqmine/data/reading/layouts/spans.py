@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from seqmine.data.reading.batches import Table, counted
+from seqmine.data.reading.batches import Table
 from seqmine.data.reading.times import Times
-from seqmine.errors import InputError
+from seqmine.errors import InputError, counted
 
 
 def spans(table: Table) -> tuple[Times | None, Times | None]:

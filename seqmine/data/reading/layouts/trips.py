@@ -6,13 +6,14 @@ import numpy as np
 import polars as pl
 
 from seqmine.data.reading import names
-from seqmine.data.reading.batches import Table, counted
+from seqmine.data.reading.batches import Table
 from seqmine.data.reading.layouts.events import time_fields
 from seqmine.data.reading.layouts.rows import from_rows
 from seqmine.data.reading.layouts.spans import spans
 from seqmine.data.reading.times import Times
 from seqmine.data.reading.values import plain
 from seqmine.data.sequences import Sequences
+from seqmine.errors import counted
 
 _OF_THE_WHOLE_TRIP = ("duration", "distance", "traveltime")
 _ARRIVAL = {"ended", "arrived"}.union(*names.DEPARTURES.values())

@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from seqmine.data.reading.batches import Table, counted
+from seqmine.data.reading.batches import Table
 from seqmine.data.reading.layouts.owners import distinct_ids
 from seqmine.data.reading.layouts.rows import from_rows
 from seqmine.data.reading.options import flag
 from seqmine.data.reading.values import compact, is_text, plain
 from seqmine.data.sequences import Sequences
+from seqmine.errors import counted
 
 GAP = "(gap)"
 
