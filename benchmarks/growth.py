@@ -1,0 +1,86 @@
+"""How time and memory grow with the input, for each job in `jobs/` on each shape in `shapes.py`.
+
+    python benchmarks/growth.py [AREA ...] [--shape NAME] [--job TEXT] [--events 10000000]
+
+A module in `jobs/` has `JOBS`, a dict from a name to a function of the data. The function does any
+work that is not to be timed, and returns the call that is, or None if the shape doesn't suit it.
+Each job runs at a tenth of `--events` and then at all of them, each time in a process of its own,
+after a small run that loads its kernels. The target is at most 12 times the time and the memory.
+"""
+
+import argparse
+import importlib
+import multiprocessing
+import threading
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import psutil
+from shapes import SHAPES, make
+
+from seqmine import InputError, NotApplicable
+
+TARGET = 12
+# Below these, a ratio shows noise.
+LEAST_SECONDS, LEAST_MEGABYTES = 0.05, 20
+
+
+def _measure(call):
+    """Wall seconds, CPU seconds, and the most megabytes added to this process."""
+    process, done = psutil.Process(), threading.Event()
+    sizes = [process.memory_info().rss]
+
+    def watch():
+        while not done.wait(0.005):
+            sizes.append(process.memory_info().rss)
+
+    threading.Thread(target=watch, daemon=True).start()
+    wall, cpu = time.perf_counter(), time.process_time()
+    try:
+        call()
+    finally:
+        done.set()
+    return time.perf_counter() - wall, time.process_time() - cpu, (max(sizes) - sizes[0]) / 2**20
+
+
+def _run(area, name, shape, n_events):
+    job = importlib.import_module(f"jobs.{area}").JOBS[name]
+    try:
+        for size in (5_000, n_events):
+            if (call := job(make(shape, size))) is None:
+                return None
+            figures = _measure(call)
+    except (InputError, NotApplicable) as refusal:
+        return f"refused: {refusal}"
+    return figures
+
+
+def _row(area, name, shape, n_events):
+    runs = []
+    for size in (n_events // 10, n_events):
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            runs.append(pool.submit(_run, area, name, shape, size).result())
+        if not isinstance(runs[-1], tuple):
+            return runs[-1]
+    (_, small_cpu, small_mb), (wall, cpu, mb) = runs
+    time_ratio = cpu / max(small_cpu, LEAST_SECONDS)
+    memory_ratio = mb / max(small_mb, LEAST_MEGABYTES)
+    verdict = "met" if max(time_ratio, memory_ratio) <= TARGET else "MISSED"
+    times = f"{wall:.2f} s | CPU {cpu:.2f} s, {time_ratio:.1f}×"
+    return f"{times} | {mb:,.0f} MB, {memory_ratio:.1f}× | {verdict}"
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("areas", nargs="*")
+    parser.add_argument("--shape", action="append", choices=SHAPES)
+    parser.add_argument("--job", default="")
+    parser.add_argument("--events", type=int, default=1_000_000)
+    given = parser.parse_args()
+    modules = sorted(Path(__file__).with_name("jobs").glob("*.py"))
+    for area in given.areas or [module.stem for module in modules]:
+        for name in importlib.import_module(f"jobs.{area}").JOBS:
+            for shape in (given.shape or SHAPES) if given.job in name else ():
+                if row := _row(area, name, shape, given.events):
+                    print(f"| {area} | {name} | {shape} | {row} |", flush=True)
