@@ -14,6 +14,7 @@ from seqmine.data.labels import Alphabet, Label, text
 from seqmine.data.preparing.events import duration
 from seqmine.data.reading import read, read_table
 from seqmine.data.reading.containers.weblog import parse_lines as parse_access_log
+from seqmine.data.reading.options import flag
 from seqmine.data.sequences import Origin, Sequences, Transitions
 from seqmine.data.tracks import grid_tracks
 
@@ -26,6 +27,7 @@ __all__ = [
     "Transitions",
     "duration",
     "find",
+    "flag",
     "grid_tracks",
     "offsets_of",
     "pack",

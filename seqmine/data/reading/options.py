@@ -22,7 +22,11 @@ Column = str | Literal[False] | None
 
 
 def flag(name: str, value: str = "") -> str:
-    """An option as a message names it, for Python and for the command line."""
+    """An option as a message names it, for Python and for the command line.
+
+    >>> flag("min_count"), flag("time", "none")
+    ('min_count= (--min-count)', 'time="none" (--time none)')
+    """
     dashed = "--" + name.replace("_", "-")
     return f'{name}="{value}" ({dashed} {value})' if value else f"{name}= ({dashed})"
 
