@@ -19,9 +19,7 @@ from hypothesis import strategies as st
 from reading_helpers import by_id, contents, notes, saved
 
 import seqmine as sm
-from seqmine.data.reading import batches, sources
-from seqmine.data.reading.containers.scanning import Scanner
-from seqmine.data.reading.values import compact
+from seqmine.data.reading import sources
 
 TABLES = {
     "events": "case,activity,timestamp,cost\nA,café,2024-01-13 10:00,1.5\nA,x,2024-01-14,2\n",
@@ -201,7 +199,7 @@ TIMES = st.tuples(
     st.sampled_from(["", "Z", "-03:30"]),
     st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
 )
-def test_blocks_and_the_scanner_change_nothing(tmp_path_factory, rows, zone, quoting):
+def test_the_size_of_blocks_changes_nothing(tmp_path_factory, rows, zone, quoting):
     text = io.StringIO()
     rows = [("A", "a", (datetime(2024, 2, 29), "auto"), "a")] * 3 + rows
     lines = [(case, state, at.isoformat("T", to) + zone, x) for case, state, (at, to), x in rows]
@@ -210,49 +208,32 @@ def test_blocks_and_the_scanner_change_nothing(tmp_path_factory, rows, zone, quo
     expected = contents(sm.read(path))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(sources, "BLOCK", 90)
-        patch.setattr(batches, "LARGE", 1)
         assert contents(sm.read(path)) == expected
 
 
-def test_the_scanner_takes_only_what_is_regular():
-    def scan(text):
-        frame = Scanner(",", lambda cells: cells).scan(
-            text, {"a": pl.String(), "t": pl.Datetime("us")}
-        )
-        return None if frame is None else frame.rows()
-
-    assert scan('x,"2024-02-29T10:00:01.25"\n') == [("x", datetime(2024, 2, 29, 10, 0, 1, 250000))]
-    for cell in (
-        "2023-02-29 10:00",
-        "2024-04-31 10:00",
-        "2024-01-01 24:00",
-        "2024-01-01 10:00Z",
-        "",
-    ):
-        assert scan(f"x,{cell}\n") is None
-    for text in (
-        "x\n",
-        'x",2024-01-01 10:00\n',
-        "x,2024-01-01 10:00,y\nz\n",
-        "#,2024-01-01 10:00\n",
-    ):
-        assert scan(text) is None
+@pytest.mark.parametrize(
+    "time", ["2023-02-29 10:00", "2024-04-31 10:00", "2024-01-01 24:00", "2024-01-01 10:00Z"]
+)
+def test_a_bad_time_in_a_later_block_is_named_with_its_row(read, monkeypatch, time):
+    monkeypatch.setattr(sources, "BLOCK", 60)
+    rows = "A,a,2024-02-29 10:00\n" * 20
+    read.refuses(f"case,activity,time\n{rows}A,a,{time}\n{rows}", f"row 22.*{time}")
 
 
-@given(st.lists(st.text("ab\0é", min_size=1, max_size=18), min_size=1, max_size=40))
-def test_the_scanner_remembers_labels_across_blocks(labels):
-    scanner, types = Scanner(",", lambda cells: cells), {"x": compact(pl.Series([""])).dtype}
-    for stop in range(1, len(labels) + 1, 7):
-        block = labels[:stop][::-1]
-        assert scanner.scan("\n".join([*block, ""]), types)["x"].to_list() == block
+@pytest.mark.parametrize("space", [" ", "\t", "\xa0", "\u3000"])
+@pytest.mark.parametrize("row", ["_A,a,1", "A_,a,1", "A,_a,1", "A,a_,1", "A,a,_1", "A,a,1_"])
+def test_one_stray_space_in_a_later_block_is_taken_off(read, monkeypatch, space, row):
+    monkeypatch.setattr(sources, "BLOCK", 30)
+    rows = "A,a,1\n" * 10
+    data = read(f"case,activity,time\n{rows}{row.replace('_', space)}\n{rows}")
+    assert by_id(data) == {"A": ["a"] * 21}
 
 
-@pytest.mark.parametrize("scanned", [False, True])
+@pytest.mark.parametrize("in_blocks", [False, True])
 @pytest.mark.parametrize("last", ["", "B, a ,1,1\n", "# the end\n", 'B , "a" ,1,1\n'])
-def test_spaces_within_quotes_belong_to_the_label(read, monkeypatch, scanned, last):
-    if scanned:
+def test_spaces_within_quotes_belong_to_the_label(read, monkeypatch, in_blocks, last):
+    if in_blocks:
         monkeypatch.setattr(sources, "BLOCK", 45)
-        monkeypatch.setattr(batches, "LARGE", 1)
     rows = 'A,"a "," 1"," 5"\nA," a",2,"10"\nA,a,3," "\n"A ","a",1,7\n'
     data = read("case,activity,time,price\n" + rows * 3 + last)
     expected = {"A": ["a "] * 3 + [" a"] * 3 + ["a"] * 3, "A ": ["a"] * 3}

@@ -24,8 +24,6 @@ from seqmine.runtime.threads import n_threads, parallel_map
 
 _LABELS = ("sequence", "state", "unit", "source", "target", "basket")
 _SAMPLE = 10_000
-# From this many rows on, it pays to tell the container which types to give.
-LARGE = 250_000
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -41,6 +39,7 @@ class Batch:
     # Text cells get types. A typed file keeps its types but for ids and labels, a frame all.
     kind: Literal["text", "typed", "frame"] = "text"
     row_word: str = "row"
+    is_tidy: bool = False  # known to have no empty text, and no spaces around any
 
     def where(self, row: int) -> str:
         return f"{self.source}, {self.row_word} {self.rows[row]}"
@@ -103,14 +102,8 @@ def at_once(first: Callable[[], T], second: Callable[[], U]) -> tuple[T, U]:
     return one, other
 
 
-def collect(
-    batches: Iterator[Batch],
-    plan: Plan,
-    options: Options,
-    notes: list[str],
-    wanted: dict[str, pl.DataType],
-) -> Table:
-    """All batches as one table. If it is large, `wanted` gets the types that columns end up in."""
+def collect(batches: Iterator[Batch], plan: Plan, options: Options, notes: list[str]) -> Table:
+    """All batches as one table. Parsing, compacting and reading times each have a thread."""
     readers: dict[str, TimeReader] = {
         role: TimeReader(plan.roles[role], options)
         for role in ("time", "end")
@@ -118,20 +111,12 @@ def collect(
     }
     left_out: Counter[str] = Counter()
     timed = {plan.roles[role] for role in readers} - {plan.roles.get(role) for role in _LABELS}
-    frames, places, types, n_rows = [], [], dict[str, pl.DataType](), 0
-    for batch in one_ahead(batches):
-        if not readers and options.time is None:
-            _refuse_late_times(batch, plan)
-        batch = _complete_rows(replace(batch, frame=_tidied(batch, plan)), plan, left_out)
+    frames, places = [], []
+    for batch in one_ahead(_cleaned(one_ahead(batches), plan, options, left_out)):
         for role, reader in readers.items():
             reader.add(batch.frame[plan.roles[role]], batch.where)
-        frames.append(_compacted(batch, plan, types).drop(timed))
+        frames.append(pl.DataFrame([c for c in batch.frame if c.name not in timed]))
         places.append(replace(batch, frame=pl.DataFrame()))
-        if (n_rows := n_rows + len(batch.rows)) >= LARGE and not wanted:
-            parsed = {plan.roles[role]: reader.iso_type for role, reader in readers.items()}
-            wanted |= types | {
-                n: t for n, t in parsed.items() if n in timed and "date" not in plan.roles
-            }
     dropped = [f"Left out {counted(n, 'row')} with no {name}." for name, n in left_out.items() if n]
     if not any(len(place.rows) for place in places):
         raise InputError(" ".join([f"{places[0].source} has no events.", *dropped]))
@@ -142,6 +127,17 @@ def collect(
         others = frame.drop(plan.taken, strict=False)
         frame = frame.with_columns(with_type(column, options, notes) for column in others)
     return Table(frame, plan, times, notes, places)
+
+
+def _cleaned(
+    batches: Iterator[Batch], plan: Plan, options: Options, left_out: Counter[str]
+) -> Iterator[Batch]:
+    types: dict[str, pl.DataType] = {}
+    for batch in batches:
+        if "time" not in plan.roles and options.time is None:
+            _refuse_late_times(batch, plan)
+        batch = _complete_rows(replace(batch, frame=_tidied(batch, plan)), plan, left_out)
+        yield replace(batch, frame=_compacted(batch, plan, types))
 
 
 def joined(frames: list[pl.DataFrame]) -> pl.DataFrame:
@@ -166,7 +162,7 @@ def _tidied(batch: Batch, plan: Plan) -> pl.DataFrame:
     roles, changed = plan.roles, {}
     for role in ("time", "end"):
         if role in roles:
-            changed[roles[role]] = without_na(frame[roles[role]])
+            changed[roles[role]] = without_na(frame[roles[role]], is_tidy=batch.is_tidy)
     if "date" in roles:
         day = frame[roles["date"]].cast(pl.String).str.strip_suffix(" 00:00:00")
         changed[roles["time"]] = day + " " + changed[roles["time"]].cast(pl.String)
@@ -217,8 +213,7 @@ def _compacted(batch: Batch, plan: Plan, types: dict[str, pl.DataType]) -> pl.Da
             timed = column.name in (plan.roles.get("time"), plan.roles.get("end"), *plan.steps)
             coded = repeats and not unsplit and not timed
             types[column.name] = pl.Categorical(pl.Categories.random()) if coded else pl.String()
-    changed = [column.name for column in texts if column.dtype != types[column.name]]
-    return frame.cast({name: types[name] for name in changed}) if changed else frame
+    return pl.DataFrame([c.cast(types[c.name]) if is_text(c) else c for c in frame])
 
 
 def _usable(frame: pl.DataFrame, plan: Plan, notes: list[str]) -> pl.DataFrame:

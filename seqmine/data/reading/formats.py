@@ -2,7 +2,7 @@
 
 import re
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import polars as pl
@@ -33,6 +33,7 @@ def _excel(source: Source, options: Options, notes: list[str]) -> Iterator[Batch
 
 
 _CONTAINERS: dict[str, Callable[[Source, Options, list[str]], Iterator[Batch]]] = {
+    "delimited": delimited.batches,
     "excel": _excel,
     "parquet": records.parquet,
     "json lines": records.json_lines,
@@ -42,12 +43,8 @@ _CONTAINERS: dict[str, Callable[[Source, Options, list[str]], Iterator[Batch]]] 
 }
 
 
-def batches_of(
-    source: Source, options: Options, notes: list[str], types: Mapping[str, pl.DataType]
-) -> Iterator[Batch]:
+def batches_of(source: Source, options: Options, notes: list[str]) -> Iterator[Batch]:
     kind = find_format(source, options)
-    if kind == "delimited":
-        return delimited.batches(source, options, notes, types)
     if kind not in _CONTAINERS:
         raise InputError(f"{source.name} has a sequence per line, and is no table.")
     return _CONTAINERS[kind](source, options, notes)

@@ -34,10 +34,10 @@ def _refined(order: np.ndarray | None, key: np.ndarray) -> np.ndarray | None:
     place_bits = len(key).bit_length()
     low, places = int(key.min()), np.arange(len(key), dtype=np.uint32)
     for shift in range(0, (int(key.max()) - low).bit_length(), 64 - place_bits):
-        digits = key.astype(np.int64) if order is None else key[order].astype(np.int64, copy=False)
-        digits -= low
+        digits = np.subtract(key if order is None else key[order], low, dtype=np.int64)
         packed = digits.view(np.uint64)
-        packed >>= shift
+        if shift:
+            packed >>= shift
         packed <<= place_bits
         packed |= places
         packed.sort()

@@ -79,9 +79,7 @@ def read(
 def from_frame(frame: Any, **options: Any) -> Sequences:
     """Sequences from any data frame, with the options of `read`. Columns keep their types."""
     checked, notes = Options.checked(options), list[str]()
-    return _finished(
-        _from_batches(iter([frame_batch(frame)]), checked, notes, {}), "", checked, notes
-    )
+    return _finished(_from_batches(iter([frame_batch(frame)]), checked, notes), "", checked, notes)
 
 
 def read_table(path: PathLike, *, header: bool | None = None, **options: Any) -> pl.DataFrame:
@@ -96,7 +94,7 @@ def read_table(path: PathLike, *, header: bool | None = None, **options: Any) ->
 
 def _whole_table(path: PathLike, options: Options) -> Batch:
     with opened(path) as sources:
-        batches = list(_batches(sources, replace(options, layout="events"), [], {}))
+        batches = list(_batches(sources, replace(options, layout="events"), []))
     return replace(batches[0], frame=joined([batch.frame for batch in batches]))
 
 
@@ -142,30 +140,25 @@ def _for_container(options: Options, kind: str) -> Options:
 
 
 def _from_tables(sources: list[Source], options: Options, kind: str, notes: list[str]) -> Sequences:
-    types: dict[str, pl.DataType] = {}
-    batches = _batches(sources, replace(options, header=options.header is not False), notes, types)
-    return _from_batches(batches, _for_container(options, kind), notes, types)
+    batches = _batches(sources, replace(options, header=options.header is not False), notes)
+    return _from_batches(batches, _for_container(options, kind), notes)
 
 
-def _batches(
-    sources: list[Source], options: Options, notes: list[str], types: dict[str, pl.DataType]
-) -> Iterator[Batch]:
+def _batches(sources: list[Source], options: Options, notes: list[str]) -> Iterator[Batch]:
     for source in sources:
-        for batch in batches_of(source, options, notes, types):
+        for batch in batches_of(source, options, notes):
             if _FILE in options.named and _FILE not in map(names.key, batch.frame.columns):
                 batch = replace(batch, frame=batch.frame.with_columns(file=pl.lit(source.name)))
             yield batch
 
 
-def _from_batches(
-    batches: Iterator[Batch], options: Options, notes: list[str], types: dict[str, pl.DataType]
-) -> Sequences:
+def _from_batches(batches: Iterator[Batch], options: Options, notes: list[str]) -> Sequences:
     first = next(batches)
     plan = find_plan(first.frame, options, first.source)
     if not options.decimal and first.kind == "text":
         numbers = first.frame.head(1000).drop(set(plan.taken) - {plan.roles.get("time")})
         options = replace(options, decimal=EITHER_MARK if has_decimal_commas(numbers) else None)
-    table = collect(chain([first], batches), plan, options, notes, types)
+    table = collect(chain([first], batches), plan, options, notes)
     if "count" in plan.roles:  # It travels with its sequence as an attribute.
         count = plan.roles.pop("count")
         data = _BUILDERS[plan.layout](table)

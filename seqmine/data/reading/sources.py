@@ -24,7 +24,7 @@ from seqmine.data.reading.options import flag
 from seqmine.errors import InputError
 from seqmine.runtime.files import PathLike
 
-BLOCK = 2**22
+BLOCK = 2**23
 MAX_LINE = 2**27
 # Any file may unpack to FREE_UNPACKED bytes. Beyond that, it may grow by MAX_RATIO at most.
 FREE_UNPACKED = 2**26

@@ -27,6 +27,11 @@ class Times(NamedTuple):
     local: pl.Series | None = None  # the wall clock, where it differs from the instants
     note: str = ""
 
+    def in_one_piece(self) -> "Times":
+        """The same times, which NumPy can then view without a copy."""
+        local = None if self.local is None else self.local.rechunk()
+        return Times(self.instants.rechunk(), local, self.note)
+
 
 def first_value(column: pl.Series) -> str:
     """The first text in a column that is not R's NA, or else empty text."""
@@ -55,23 +60,12 @@ class TimeReader:
         self._readings: dict[str, list[pl.DataFrame]] = {}
         self._zoned: bool | None = None
 
-    @property
-    def iso_type(self) -> pl.DataType:
-        """The type in which further batches may come already parsed, if the times are ISO."""
-        if list(self._readings) != ["ymd"] or dates.forms(self._example)["ymd"].date != "%Y-%m-%d":
-            return pl.String()
-        parts = self._readings["ymd"][0].schema
-        return pl.Struct(parts) if self._zoned else parts["wall"]
-
     def add(self, column: pl.Series, where: Where) -> None:
         if column.null_count() == len(column) and self._readings:
             for parts in self._readings.values():
                 parts.append(parts[0].clear(len(column)))
         elif column.null_count() == len(column):
             self._values.append(pl.repeat(None, len(column), eager=True))
-        elif column.dtype == self.iso_type != pl.String:
-            parsed = column.struct.unnest() if self._zoned else column.to_frame("wall")
-            self._readings["ymd"].append(parsed)
         elif not is_text(column):
             self._values.append(self._typed(column, where))
         else:
@@ -165,16 +159,16 @@ class TimeReader:
     def _with_like_zones(
         self, parsed: pl.DataFrame, cells: pl.Series, where: Where
     ) -> pl.DataFrame:
-        given, zoned = cells.is_not_null(), parsed["offset"].is_not_null()
+        offsets = parsed["offset"]
         if self._zoned is None:
-            self._zoned = zoned[dates.first_given(cells)]
-        if (differs := given & (zoned != self._zoned)).any():
-            row = differs.arg_true()[0]
+            self._zoned = offsets[dates.first_given(cells)] is not None
+        if offsets.null_count() != (cells.null_count() if self._zoned else len(cells)):
+            row = (cells.is_not_null() & (offsets.is_not_null() != self._zoned)).arg_true()[0]
             raise InputError(
                 f"{where(row)}: Of the times {self._example!r} and {cells[row]!r} only one has an "
                 "offset from UTC, so they can't be ordered. Give an offset to all or to none."
             )
-        return parsed if self._zoned else parsed.drop("offset")
+        return parsed if self._zoned else parsed["wall"].to_frame()
 
     def finish(self) -> Times:
         kinds = {_kind(part.dtype) for part in self._values if part.dtype != pl.Null}
@@ -189,9 +183,7 @@ class TimeReader:
         return self._finish_numbers(values) if values.dtype.is_numeric() else Times(values)
 
     def _finish_dates(self) -> Times:
-        readings = {
-            order: pl.concat(parts, rechunk=True) for order, parts in self._readings.items()
-        }
+        readings = {order: pl.concat(parts) for order, parts in self._readings.items()}
         self._readings.clear()
         parsed, *others = readings.values()
         if not all(map(parsed.equals, others)):
@@ -247,14 +239,12 @@ def _epoch_unit(values: pl.Series) -> str:
     return "number"
 
 
-def without_na(column: pl.Series) -> pl.Series:
+def without_na(column: pl.Series, *, is_tidy: bool) -> pl.Series:
     """A column of times in which NaN, empty text and, among numbers, R's NA are missing."""
     if column.dtype.is_float():
         return column.fill_nan(None)
     if not is_text(column):
         return column
-    cells = plain(column).str.strip_chars()
-    missing = cells == ""
-    if is_number(example := first_value(cells)) and not dates.forms(example):
-        missing |= cells == "NA"
-    return cells.set(missing.fill_null(False), None) if missing.any() else cells
+    cells = column if is_tidy else plain(column).str.strip_chars().replace("", None)
+    among_numbers = is_number(example := first_value(cells)) and not dates.forms(example)
+    return cells.replace("NA", None) if among_numbers else cells

@@ -3,10 +3,8 @@
 import csv
 import re
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
+from collections.abc import Iterator
 from itertools import chain, islice
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -18,10 +16,8 @@ from seqmine.data.reading.options import Options, flag
 from seqmine.data.reading.sources import MAX_LINE, Source
 from seqmine.errors import InputError, counted
 
-if TYPE_CHECKING:
-    from seqmine.data.reading.containers.scanning import Scanner
-
 _SEPARATORS = ("\t", ",", ";", "|")
+_SPACES = " \t\xa0\u3000"
 _SAMPLE_ROWS = 200
 _CELLS_AT_ONCE = 2**20
 # Text goes on after a closing quote. Most TSV is written with no quoting, so such quotes are text.
@@ -129,10 +125,7 @@ def find_separator(text: str, options: Options) -> str:
     return "\x1f" if alone or not fits or not fits[best][1] else best
 
 
-def batches(
-    source: Source, options: Options, notes: list[str], types: Mapping[str, pl.DataType]
-) -> Iterator[Batch]:
-    """`types` fills up once the data proves large. Later batches may then come in these types."""
+def batches(source: Source, options: Options, notes: list[str]) -> Iterator[Batch]:
     lines = _Lines(one_ahead(source.blocks(options.encoding)))
     start = lines.rest_of_block() or "\n"
     separator = find_separator(start, options)
@@ -142,9 +135,9 @@ def batches(
     deque(islice(_rows(lines, separator, strict=False), header.first_row), 0)
     parser = _Parser(source.name, header, separator)
     if not lines.rest_of_block():
-        yield parser.batch(pl.DataFrame(schema=parser.schema), [])
+        yield Batch(pl.DataFrame(schema=parser.schema), source.name, [])
     while text := lines.rest_of_block():
-        if (batch := parser.scanned(text, types) or parser.regular(text)) is not None:
+        if (batch := parser.regular(text)) is not None:
             lines.skip_block()
         yield without_fillers(batch or parser.careful(lines))
     if parser.n_comments:
@@ -161,34 +154,23 @@ class _Parser:
         self._well_quoted = rf"\A(?:(?:{quoted}|{inner}*)[\n{mark}])*\z"
         self._unpadded = rf"\A(?:(?:{quoted}|{outer}(?:{inner}*{outer})?)?[\n{mark}])*\z"
         self._quoted_space = rf'(?:^|[\n{mark}])"\s|\s"[\n{mark}]'
-        edge, space = f'[{mark}\n"]', f"[[ \t\xa0\u3000]--{mark}]"
-        self._untidy = f"""{edge}{space}|{space}{edge}|""|{edge}'"""
 
-    def batch(self, frame: pl.DataFrame, rows: Iterable[int]) -> Batch:
-        return Batch(frame, self.source, rows if isinstance(rows, range) else np.array(rows, int))
-
-    def _whole_block(self, frame: pl.DataFrame) -> Batch:
-        self.next_row += frame.height
-        return self.batch(frame, range(self.next_row - frame.height, self.next_row))
-
-    @cached_property
-    def _scanner(self) -> "Scanner":
-        from seqmine.data.reading.containers.scanning import Scanner  # Numba is slow to load.
-
-        return Scanner(self.separator, _unquoted)
-
-    def scanned(self, text: str, types: Mapping[str, pl.DataType]) -> Batch | None:
-        if self.separator == " " or not all(name in types for name in self.schema):
-            return None
-        frame = self._scanner.scan(text, {name: types[name] for name in self.schema})
-        return None if frame is None else self._whole_block(frame)
+    def _is_untidy(self, text: str, block: pl.Series) -> bool:
+        """Whether a cell may have spaces around it, be empty within quotes, or be escaped."""
+        edges = [sign for sign in (self.separator, "\n", '"') if sign in text]
+        spaces = [sign for sign in _SPACES if sign != self.separator and sign in text]
+        signs = [pair for e in edges for space in spaces for pair in (e + space, space + e)]
+        signs += [edge + "'" for edge in edges if "'" in text] + ['""'] * ('"' in edges)
+        # The fewer the signs, the faster the search.
+        pattern = "|".join(map(pl.escape_regex, signs))
+        return text[0].isspace() or text[0] == "'" or (signs and block.str.contains(pattern)[0])
 
     def regular(self, text: str) -> Batch | None:
         """A whole block at once, unless it has comments, stray quotes or rows that don't fit."""
         if self.separator == " " or ("#" in text and re.search(r"(?m)^#", text)):
             return None
-        block = pl.Series([text])
-        if '"' in text and not block.str.contains(self._well_quoted).item():
+        block = pl.Series([text, None])  # Polars would copy a lone value for each search.
+        if '"' in text and not block.str.contains(self._well_quoted)[0]:
             return None
         # Each cell ends in a character. Short lines under a wide header would fill the memory.
         if len(self.schema) > 8 and text.count("\n") * len(self.schema) > 2 * len(text):
@@ -204,13 +186,15 @@ class _Parser:
             )
         except pl.exceptions.PolarsError:
             return None
-        if text[0].isspace() or text[0] == "'" or block.str.contains(self._untidy).item():
-            if not block.str.contains(self._quoted_space).item():
+        if untidy := self._is_untidy(text, block):
+            if not block.str.contains(self._quoted_space)[0]:
                 frame = frame.select(pl.all().str.strip_chars())
-            elif not block.str.contains(self._unpadded).item():
+            elif not block.str.contains(self._unpadded)[0]:
                 return None  # Polars doesn't tell which spaces were within quotes.
             frame = _as_text(frame)
-        return self._whole_block(frame)
+        self.next_row += frame.height
+        rows = range(self.next_row - frame.height, self.next_row)
+        return Batch(frame, self.source, rows, is_tidy=not untidy)
 
     def careful(self, lines: _Lines) -> Batch:
         """Row by row, until one ends with a block."""
@@ -231,7 +215,7 @@ class _Parser:
                 f'({error}). Close it with ", and write a quote within it as "".'
             ) from None
         frame = pl.DataFrame(rows, self.schema, orient="row")
-        return self.batch(_unquoted(frame), numbers)
+        return Batch(_unquoted(frame), self.source, np.array(numbers, int))
 
     def _is_comment(self, cells: list[str]) -> bool:
         """An id or a label may start with a hash too, but then the row fits and is no prose."""
@@ -277,8 +261,7 @@ def without_fillers(batch: Batch) -> Batch:
     frame = batch.frame
     if all(column.has_nulls() for column in frame):
         batch = batch.keeping(frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series())
-    is_text = frame.width > 1 and set(frame.dtypes) == {pl.String}
-    if is_text and (frame.to_series(1) == frame.columns[1]).any():
+    if frame.width > 1 and (frame.to_series(1) == frame.columns[1]).any():
         differs = [column.ne_missing(column.name) for column in batch.frame]
         batch = batch.keeping(pl.select(pl.any_horizontal(differs)).to_series())
     return batch

@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from seqmine.data.counting import offsets_of, pack
+from seqmine.data.labels import Label
 from seqmine.data.reading.attributes import split_attributes
 from seqmine.data.reading.batches import Table, at_once
-from seqmine.data.reading.layouts.owners import find_owners
+from seqmine.data.reading.layouts.owners import Owners, find_owners
 from seqmine.data.reading.layouts.spans import spans
 from seqmine.data.reading.ordering import sortable, stable_order
 from seqmine.data.reading.times import Times
@@ -23,11 +24,19 @@ _PART = 2**15
 
 
 def build(table: Table) -> Sequences:
-    (owners, ids, units), (codes, states) = at_once(
-        partial(find_owners, table), partial(encode_labels, table["state"])
-    )
+    def by_sequence() -> tuple[Owners, np.ndarray]:
+        found = find_owners(table)
+        return found, stable_order(found.codes)
+
+    def states_and_times() -> tuple[np.ndarray, tuple[Label, ...]]:
+        table.times = {role: times.in_one_piece() for role, times in table.times.items()}
+        return encode_labels(table["state"])
+
+    ((owners, ids, units), rows), (codes, states) = at_once(by_sequence, states_and_times)
     start, end = checked_spans(table)
-    rows, offsets = _ordered(owners, start)
+    offsets = _offsets(owners)
+    if start is not None:
+        _sort_sequences(rows, offsets, sortable(start.instants))
     starts = np.zeros(offsets[-1], bool)
     starts[offsets[:-1]] = True
     kept = _once_per_activity(table, owners, codes)
@@ -37,7 +46,7 @@ def build(table: Table) -> Sequences:
     if kept is not None:
         rows, offsets = rows[kept[rows]], _offsets(owners[kept])
     del owners  # What follows is the peak of memory.
-    codes = codes[rows]
+    codes, times = at_once(partial(codes.take, rows), partial(time_fields, start, end, rows))
     return Sequences(
         offsets,
         codes,
@@ -46,18 +55,14 @@ def build(table: Table) -> Sequences:
         units=units,
         sequence_attributes=of_sequences,
         event_attributes=of_events,
-        **time_fields(start, end, rows),
+        **times,
     )
 
 
-def _ordered(owners: np.ndarray, times: Times | None) -> tuple[np.ndarray, np.ndarray]:
-    """The rows by sequence and time, and the place of each sequence among them."""
-    rows, offsets = at_once(partial(stable_order, owners), partial(_offsets, owners))
-    if times is None:
-        return rows, offsets
-    keys = sortable(times.instants)
+def _sort_sequences(rows: np.ndarray, offsets: np.ndarray, keys: np.ndarray) -> None:
+    """Sort the rows of each sequence by their keys."""
     if (keys[1:] >= keys[:-1]).all():  # as in most logs
-        return rows, offsets
+        return
 
     # Whole sequences are sorted a few at a time, within the processor's cache.
     def sort(span: tuple[int, int]) -> None:
@@ -69,7 +74,6 @@ def _ordered(owners: np.ndarray, times: Times | None) -> tuple[np.ndarray, np.nd
             part[:] = part[stable_order(sequences, ordered)]
 
     deque(parallel_map(sort, chunks(offsets, _PART)), 0)
-    return rows, offsets
 
 
 def _offsets(owners: np.ndarray) -> np.ndarray:
