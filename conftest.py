@@ -35,6 +35,15 @@ def shop_run():
     return sm.explore(sm.datasets.load("shop"))
 
 
+@pytest.fixture(scope="session")
+def client():
+    """A Dask client of two worker processes on loopback."""
+    from seqmine.runtime.cluster import local_client
+
+    with local_client(2) as found:
+        yield found
+
+
 @pytest.fixture(autouse=True)
 def _close_figures():
     yield

@@ -11,6 +11,7 @@ from seqmine.data.counting import (
     tally,
 )
 from seqmine.data.labels import Alphabet, Label, text
+from seqmine.data.partitions import AnyData, Data, Partitioned, in_memory, partition, placed
 from seqmine.data.preparing.events import duration
 from seqmine.data.reading import read, read_table
 from seqmine.data.reading.containers.weblog import parse_lines as parse_access_log
@@ -20,8 +21,11 @@ from seqmine.data.tracks import grid_tracks
 
 __all__ = [
     "Alphabet",
+    "AnyData",
+    "Data",
     "Label",
     "Origin",
+    "Partitioned",
     "Sequences",
     "Tally",
     "Transitions",
@@ -29,9 +33,12 @@ __all__ = [
     "find",
     "flag",
     "grid_tracks",
+    "in_memory",
     "offsets_of",
     "pack",
     "parse_access_log",
+    "partition",
+    "placed",
     "read",
     "read_table",
     "reading",

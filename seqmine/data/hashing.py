@@ -32,12 +32,21 @@ def hash_lists(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     return hash_sets(positions.view(np.uint64) * _GOLDEN + values.astype(np.uint64), offsets)
 
 
-def hash_texts(column: pl.Series, seed: int = 0) -> np.ndarray:
-    """A hash per value, of the seed and the value's text."""
+def hash_letters(column: pl.Series) -> np.ndarray:
+    """A hash per value, of its text, for `seeded` to finish."""
     hashes = np.empty(len(column), np.uint64)
     for start in range(0, len(column), _BLOCK):
         block = column[start : start + _BLOCK].cast(pl.String).fill_null("")
         letters = np.frombuffer(block.str.join("").item().encode(), np.uint8)
         offsets = offsets_of(block.str.len_bytes().to_numpy())
         hashes[start : start + _BLOCK] = hash_lists(letters, offsets)
+    return hashes
+
+
+def seeded(hashes: np.ndarray, seed: int) -> np.ndarray:
     return mix(hashes ^ mix(np.array([seed % 2**64], np.uint64)))
+
+
+def hash_texts(column: pl.Series, seed: int = 0) -> np.ndarray:
+    """A hash per value, of the seed and the value's text."""
+    return seeded(hash_letters(column), seed)

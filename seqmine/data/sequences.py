@@ -12,10 +12,12 @@ import numpy as np
 import polars as pl
 
 from seqmine.data.counting import starts_of_runs, take_segments
-from seqmine.data.hashing import hash_sets
+from seqmine.data.hashing import hash_letters, hash_sets
 from seqmine.data.labels import Alphabet, Label, text
 from seqmine.data.methods import Methods
+from seqmine.data.sizes import Sized
 from seqmine.errors import InputError, unknown
+from seqmine.runtime.parts import Parts
 
 
 class Transitions(NamedTuple):
@@ -36,7 +38,7 @@ class Origin:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Sequences(Methods):
+class Sequences(Methods, Sized):
     """Sequences of events. Make them with `seqmine.read`, `from_frame` or `from_lists`.
 
     Sequence `i` has the events `offsets[i]:offsets[i + 1]`. `items` holds codes into `states`:
@@ -64,6 +66,8 @@ class Sequences(Methods):
     origin: Origin = Origin()
     # The alphabet of the data that this is a part of, so that all parts count the same states.
     inherited: Alphabet | None = None
+    # In a partition, a number per sequence, by which a stable sort restores the whole's order.
+    order_keys: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         # One memory layout and type per array, so that each kernel compiles once.
@@ -122,10 +126,10 @@ class Sequences(Methods):
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
-    def __repr__(self) -> str:
-        sizes = f"{len(self):,} sequences, {self.n_events:,} events, {len(self.states):,} states"
-        attributes = f"; attributes: {', '.join(self.attributes)}" if self.attributes else ""
-        return f"<Sequences: {sizes}{attributes}>"
+    @property
+    def parts(self) -> Parts[Sequences]:
+        """Data in memory is one partition."""
+        return Parts.of([self])
 
     @property
     def n_events(self) -> int:
@@ -166,10 +170,7 @@ class Sequences(Methods):
     @property
     def seconds(self) -> np.ndarray:
         """Per event, its time as a float: seconds since 1970, or the plain number given."""
-        times = self.require_times("This")
-        if times.dtype.is_temporal():
-            return times.dt.epoch("us").to_numpy() / 1e6
-        return times.cast(pl.Float64).to_numpy(writable=True)
+        return as_seconds(self.require_times("This"))
 
     @property
     def clock(self) -> pl.Series | None:
@@ -190,9 +191,39 @@ class Sequences(Methods):
             return np.arange(len(self), dtype=np.int32)
         return self.units.rank("dense").cast(pl.Int32).to_numpy() - 1
 
+    @cached_property
+    def id_hashes(self) -> np.ndarray:
+        """Per sequence, a stable hash of its id's text."""
+        return hash_letters(self.id_column)
+
+    @cached_property
+    def unit_hashes(self) -> np.ndarray:
+        return self.id_hashes if self.units is None else hash_letters(self.units)
+
     @property
     def n_units(self) -> int:
         return int(self.unit_index.max(initial=-1)) + 1
+
+    @property
+    def active_units(self) -> np.ndarray:
+        """Per unit, whether it has a transition."""
+        return np.bincount(self.unit_index, self.lengths > 1) > 0
+
+    @property
+    def n_active_units(self) -> int:
+        return int(np.count_nonzero(self.active_units))
+
+    @property
+    def max_length(self) -> int:
+        return int(self.lengths.max(initial=0))
+
+    @property
+    def has_times(self) -> bool:
+        return self.times is not None
+
+    @property
+    def has_clock(self) -> bool:
+        return self.clock is not None
 
     @property
     def alphabet(self) -> Alphabet:
@@ -224,14 +255,6 @@ class Sequences(Methods):
         has_next[self.offsets - 1] = False
         event = np.flatnonzero(has_next)
         return Transitions(event, self.codes.take(event), self.codes[1:].take(event))
-
-    def require_transitions(self, purpose: str) -> None:
-        """Raise an `InputError` unless some sequence has two events."""
-        if self.n_transitions == 0:
-            raise InputError(
-                f"{purpose} needs transitions, but no sequence has more than one event. "
-                "Check that the sequence column is the one that events share, such as a case id."
-            )
 
     def require_times(self, purpose: str) -> pl.Series:
         """The times, or an `InputError` if there are none."""
@@ -316,6 +339,7 @@ class Sequences(Methods):
             event_attributes=rows(self.event_attributes, events),
             item_attributes=rows(self.item_attributes, items),
             inherited=self.alphabet,
+            order_keys=None if self.order_keys is None else self.order_keys[sequences],
         )
 
     def without_attributes(self, names: Iterable[str]) -> Self:
@@ -331,16 +355,21 @@ class Sequences(Methods):
 
     def split(
         self, fraction: float = 0.5, *, by: Literal["unit", "time"] = "unit", seed: int = 0
-    ) -> tuple[Self, Self]:
+    ) -> tuple[Sequences, Sequences]:
         """Two parts, the first with this fraction of the units or, by time, of the events.
 
         Units are chosen by a hash of the seed and their id, so the order of rows changes nothing.
         A split by time cuts the sequences that span it.
         """
-        from seqmine.data.splits import split_events
+        from seqmine.data.splits import split
 
-        first, second = split_events(self, fraction, by, seed)
-        return self.take_events(first), self.take_events(second)
+        return split(self, fraction, by, seed)
+
+
+def as_seconds(times: pl.Series) -> np.ndarray:
+    if times.dtype.is_temporal():
+        return times.dt.epoch("us").to_numpy() / 1e6
+    return times.cast(pl.Float64).to_numpy(writable=True)
 
 
 def _gather(column: pl.Series | None, rows: np.ndarray) -> pl.Series | None:

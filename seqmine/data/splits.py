@@ -1,66 +1,94 @@
-"""Split sequences in two. Each function returns the indices of the two parts' events."""
+"""Split sequences in two. Neither the order of the rows nor the partitioning changes a split."""
 
 from numbers import Real
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from seqmine.data.counting import offsets_of, starts_of_runs, take_segments
-from seqmine.data.hashing import hash_texts
+from seqmine.data.hashing import seeded
+from seqmine.data.partitions import MIN_UNITS as MIN_UNITS
+from seqmine.data.partitions import D, Data, derived
+from seqmine.data.sequences import Sequences, as_seconds
+from seqmine.data.thresholds import Keyed, ordered_keys, threshold
 from seqmine.errors import InputError, unknown, whole_number
+from seqmine.runtime.parts import Parts
 
-if TYPE_CHECKING:
-    from seqmine.data.sequences import Sequences
-
-Parts = tuple[np.ndarray, np.ndarray]
-
-# With fewer units than this, units can't serve as independent repeats.
-MIN_UNITS = 4
+Halves = tuple[np.ndarray, np.ndarray]  # the indices of each one's events
 
 
-def split_events(data: "Sequences", fraction: float, by: str, seed: int) -> Parts:
+def split(data: D, fraction: float, by: str, seed: int) -> tuple[D, D]:
     if not (isinstance(fraction, Real) and 0 < float(fraction) < 1):
         raise InputError(f"fraction must lie between 0 and 1, not {fraction!r}.")
-    if by not in ("unit", "time"):
+    if by == "unit":
+        cut = unit_cut(data, fraction, whole_number("seed", seed))
+        is_first = data.parts.map(_up_to_unit, seed, cut)
+    elif by == "time":
+        is_first = _earlier(data, fraction)
+    else:
         raise unknown("split by", by, ("unit", "time"))
-    parts = by_unit(data, fraction, seed) if by == "unit" else by_time(data, fraction)
-    return np.sort(parts[0]), np.sort(parts[1])
+    return derived(data, _side, is_first, True), derived(data, _side, is_first, False)
 
 
-def by_unit(data: "Sequences", fraction: float, seed: int) -> Parts:
-    """The units with the lowest hashes, and the others, each in an order that ignores the rows'."""
-    if data.n_units < 2:
+def _side(part: Sequences, is_first: np.ndarray, first: bool) -> Sequences:
+    return part.take_events(np.flatnonzero(is_first == first))
+
+
+def unit_cut(data: Data, fraction: float, seed: int) -> np.uint64:
+    """The highest hash among the first `fraction` of the units."""
+    units = data.parts.map(_units, seed).kept()
+    n = units.map(_count).total()
+    if n < 2:
         raise InputError('There is only one unit, so split with by="time".')
-    order, starts = unit_order(data, whole_number("seed", seed))
-    cut = starts[np.clip(round(fraction * len(starts)), 1, len(starts) - 1)]
-    events, offsets = take_segments(data.offsets, order)
-    return events[: offsets[cut]], events[offsets[cut] :]
+    return threshold(units, min(max(round(fraction * n), 1), n - 1))
 
 
-def unit_order(data: "Sequences", seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """The sequences by their unit's hash and then by time, and where each unit starts."""
-    hashes = hash_texts(data.unit_column, seed)
+def _units(part: Sequences, seed: int) -> Keyed:
+    hashes = np.sort(seeded(part.unit_hashes, seed))
+    return Keyed.of(hashes[starts_of_runs(hashes)])
+
+
+def _count(keyed: Keyed) -> int:
+    return len(keyed.keys)
+
+
+def _up_to_unit(part: Sequences, seed: int, cut: np.uint64) -> np.ndarray:
+    return np.repeat(seeded(part.unit_hashes, seed) <= cut, part.lengths)
+
+
+def unit_order(
+    data: Sequences, seed: int, among: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The sequences (`among` these) by their unit's hash, then by time; and where units start."""
+    index = np.arange(len(data)) if among is None else among
+    hashes = seeded(data.unit_hashes[index], seed)
     if data.units is None:
         order = np.argsort(hashes)
     else:
         # Without times, the order of a unit's rows is all that says which sequence came first.
-        ties = np.arange(len(data)) if data.times is None else hash_texts(data.id_column)
-        order = np.lexsort((ties, _start_times(data), hashes))
-    return order, np.flatnonzero(starts_of_runs(hashes[order]))
+        ties = index if data.times is None else seeded(data.id_hashes[index], 0)
+        order = np.lexsort((ties, _start_times(data)[index], hashes))
+    return index[order], np.flatnonzero(starts_of_runs(hashes[order]))
 
 
-def by_time(data: "Sequences", fraction: float) -> Parts:
-    """The events before a moment, and those from it on. One sequence needs no times for that."""
-    times = np.arange(data.n_events) if data.times is None and len(data) == 1 else data.seconds
-    rank = int(fraction * len(times))
-    moment = np.partition(times, rank)[rank]
-    earlier = times < moment if moment > times.min() else times <= moment
-    if earlier.all():
+def _earlier(data: Data, fraction: float) -> Parts[np.ndarray]:
+    """Per event, whether it comes before a moment. One sequence needs no times for that."""
+    times = data.parts.map(_times, len(data) == 1).kept()
+    if not data.n_events or (first := threshold(times, 1)) == threshold(times, data.n_events):
         raise InputError('All events have the same time, so split with by="unit".')
-    return np.flatnonzero(earlier), np.flatnonzero(~earlier)
+    moment = threshold(times, int(fraction * data.n_events) + 1)
+    return times.map(_before, max(moment, first + np.uint64(1)))
 
 
-def within_units(data: "Sequences") -> Parts:
+def _times(part: Sequences, alone: bool) -> Keyed:
+    by_position = alone and part.times is None
+    return Keyed.of(ordered_keys(np.arange(part.n_events) if by_position else part.seconds))
+
+
+def _before(times: Keyed, moment: np.uint64) -> np.ndarray:
+    return times.keys < moment
+
+
+def within_units(data: Sequences) -> Halves:
     """The earlier half of each unit's events, and the later half."""
     order = in_time_order(data)
     unit = data.unit_index[data.sequence_index[order]]
@@ -69,12 +97,12 @@ def within_units(data: "Sequences") -> Parts:
     return order[earlier], order[~earlier]
 
 
-def in_time_order(data: "Sequences") -> np.ndarray:
+def in_time_order(data: Sequences) -> np.ndarray:
     """All events, by unit and then by the start of their sequence."""
     return take_segments(data.offsets, np.lexsort((_start_times(data), data.unit_index)))[0]
 
 
-def _start_times(data: "Sequences") -> np.ndarray:
-    if data.times is None:
+def _start_times(data: Sequences) -> np.ndarray:
+    if data.times is None or not data.n_events:
         return np.zeros(len(data))
-    return data.seconds[np.minimum(data.offsets[:-1], data.n_events - 1)]
+    return as_seconds(data.times.gather(np.minimum(data.offsets[:-1], data.n_events - 1)))

@@ -1,11 +1,12 @@
 """The evidence engine: hypotheses, the shared estimator, evidence, gains and verdicts."""
 
 from seqmine.evidence import beliefs, groups
+from seqmine.evidence.assigning import count
 from seqmine.evidence.beliefs.attraction import Targets
 from seqmine.evidence.beliefs.base import Belief, Weights
 from seqmine.evidence.beliefs.places import Distance
 from seqmine.evidence.beliefs.tables import positive
-from seqmine.evidence.cells import Cells, count
+from seqmine.evidence.cells import Cells
 from seqmine.evidence.estimator import Estimate, estimate
 from seqmine.evidence.groups.base import Assignment, Grouping, assign
 from seqmine.evidence.hypothesis import Hypothesis

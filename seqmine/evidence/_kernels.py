@@ -159,7 +159,7 @@ def filter_rows(
     n_states: float,
     kappa: np.ndarray,
     size: int,
-    state: np.ndarray,
+    seeds: np.ndarray,
     counts: np.ndarray,
     out: np.ndarray,
 ) -> None:
@@ -169,17 +169,22 @@ def filter_rows(
     Transition t falls in `cell[t]`, for the `last[t]` time or not, with the probabilities
     `gamma[t]`. Each lane is a particle with its own `kappa`, and `size` lanes make a filter.
     A filter of one lane adds fractional counts instead of drawing a group.
-    `counts` (cells × groups × lanes) is scratch space, and `out` is rows × filters.
+    `seeds` has a hash per row, `counts` (cells × groups × lanes) is scratch space, and `out` is
+    rows × filters.
     """
     n_groups, lanes = gamma.shape[1], len(kappa)
     totals = np.empty((n_groups, lanes))
     below = np.zeros((n_groups + 1, lanes))
     weight = np.empty(lanes)
     draw = np.empty(lanes)
+    state = np.empty(lanes, np.int32)
     needed = np.zeros(len(counts), np.bool_)
     for row in range(len(steps) - 1):
         for p in range(lanes):
             weight[p] = 1.0
+            bits = seeds[row] + np.uint64(p) * np.uint64(0x9E3779B97F4A7C15)
+            bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+            state[p] = np.int32(bits >> np.uint64(32))
             for g in range(n_groups):
                 totals[g, p] = 0.0
         for t in range(steps[row], steps[row + 1]):

@@ -9,8 +9,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from seqmine.data import Sequences
-from seqmine.data.counting import pack, starts_of_runs, tally
-from seqmine.evidence.groups.base import Assignment, Grouping, assign
+from seqmine.data.counting import find, pack, starts_of_runs, tally
+from seqmine.evidence.groups.base import Assignment
 from seqmine.evidence.kinds import register
 
 
@@ -40,8 +40,17 @@ class Cells:
         """A value per row, repeated for each of its cells."""
         return np.repeat(row_values, np.diff(self.row_starts, append=len(self)))
 
-    def take(self, chosen: np.ndarray) -> Cells:
+    def take(self, chosen: np.ndarray | slice) -> Cells:
         return Cells(*(a[chosen] for a in (self.group, self.source, self.target, self.count)))
+
+    def find(
+        self, group: np.ndarray, source: np.ndarray, target: np.ndarray, n_states: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The row and the cell of each of these, or -1. A code of -1 matches nothing."""
+        first, width = self.row_starts, n_states + 1
+        row = find(pack(self.group[first], self.source[first], width), pack(group, source, width))
+        own_rows = self.per_cell(np.arange(len(first)))
+        return row, find(pack(own_rows, self.target, width), pack(row, target, width))
 
     def regrouped(self, group: np.ndarray | None, n_states: int) -> tuple[Cells, np.ndarray]:
         """The sums under new groups (None for one), and where each of these cells went."""
@@ -97,6 +106,22 @@ def count_assigned(data: Sequences, assignment: Assignment) -> Cells:
     return Cells(group.astype(np.int32), pairs.source[pair], pairs.target[pair], sums)
 
 
-def count(data: Sequences, grouping: Grouping | None = None) -> Cells:
-    """The transitions of `data`, counted by group, source and target, in integer codes."""
-    return count_assigned(data, assign(grouping, data))
+def summed(n_states: int, several: list[Cells]) -> Cells:
+    """The cells of several partitions as one."""
+    group, source, target, counts = (
+        np.concatenate([getattr(cells, name) for cells in several])
+        for name in ("group", "source", "target", "count")
+    )
+    return gather(group, source, target, n_states, counts)[0]
+
+
+def locate(part: Sequences, groups: Assignment | None, cells: Cells) -> np.ndarray:
+    """Each transition's place among `cells`, which are those of the data that `part` is of."""
+    n_states = len(part.alphabet)
+    if groups is None:
+        own, places = count_pairs(part)
+    else:
+        own, places = gather(groups.values, *part.transitions[1:], n_states)
+    if len(own) == len(cells):
+        return places
+    return cells.find(own.group, own.source, own.target, n_states)[1].astype(np.int32)[places]

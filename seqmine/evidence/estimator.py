@@ -13,14 +13,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from seqmine.data import Alphabet, Label, Sequences
-from seqmine.data.counting import find, pack
+from seqmine.data import Alphabet, AnyData, Data, Label, placed
 from seqmine.errors import InputError
+from seqmine.evidence.assigning import Assigned
 from seqmine.evidence.beliefs.base import Belief, Term, Weights
 from seqmine.evidence.beliefs.basic import codes_in
 from seqmine.evidence.beliefs.weights import Even, Sparse
-from seqmine.evidence.cells import Cells, count_assigned, gather
-from seqmine.evidence.groups.base import assign
+from seqmine.evidence.cells import Cells, gather
 from seqmine.evidence.groups.basic import as_grouping
 from seqmine.evidence.kinds import register
 from seqmine.evidence.overlap import sketch
@@ -96,7 +95,8 @@ class Estimate(Belief):
                     level.cells if present.all() else level.cells.take(present[level.cells.target])
                 )
                 sources = nothing if level.depth == _FREQUENCIES else source
-                hits, totals = _look_up(cells, groups, sources, target, len(self.states))
+                row, cell = cells.find(groups, sources, target, len(self.states))
+                hits, totals = np.append(cells.count, 0)[cell], np.append(cells.row_totals, 0)[row]
                 phi = (hits + level.strength * phi) / (totals + level.strength)
         return phi
 
@@ -128,17 +128,6 @@ class _Pooled(Weights):
 
     def support(self) -> Weights:
         return Even(len(self.alphabet))
-
-
-def _look_up(
-    cells: Cells, group: np.ndarray, source: np.ndarray, target: np.ndarray, n_states: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The counts of these cells and of their rows. A code of -1 matches nothing."""
-    first, width = cells.row_starts, n_states + 1
-    row = find(pack(cells.group[first], cells.source[first], width), pack(group, source, width))
-    own_rows = cells.per_cell(np.arange(len(first)))
-    cell = find(pack(own_rows, cells.target, width), pack(row, target, width))
-    return np.append(cells.count, 0)[cell], np.append(cells.row_totals, 0)[row]
 
 
 def depths_of(parents: np.ndarray) -> np.ndarray:
@@ -228,7 +217,7 @@ def shrink(
 
 
 def fit(
-    data: Sequences, cells: Cells, labels: Sequence[Label], parents: np.ndarray | None = None
+    data: Data, cells: Cells, labels: Sequence[Label], parents: np.ndarray | None = None
 ) -> Estimate:
     """The estimate from the counts of `data` under groups with these labels and parents."""
     if parents is None:
@@ -247,14 +236,14 @@ def fit(
     return Estimate(data.alphabet, Alphabet(labels), parents, tuple(levels), sketch(data))
 
 
-def estimate(data: Sequences, grouping: Any = None) -> Estimate:
+def estimate(data: AnyData, grouping: Any = None, *, client: Any = None) -> Estimate:
     """Fit beliefs for all groups, backing off for groups and labels that `data` lacks.
 
     Use it as `Hypothesis(name, estimate(data, grouping), groups=grouping)`. Without a grouping it
     gives the smoothed first-order chain.
     """
+    data = placed(data, client)
     data.require_transitions("Estimating a belief")
     grouping = None if grouping is None else as_grouping(grouping)
-    assignment = assign(grouping, data)
-    parents = getattr(grouping, "parents", None)
-    return fit(data, count_assigned(data, assignment), assignment.labels, parents)
+    groups = Assigned.of(grouping, data)
+    return fit(data, groups.count(data), groups.labels, getattr(grouping, "parents", None))

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from seqmine.data import Alphabet, Label, Sequences, text
+from seqmine.data import Alphabet, Data, Label, Sequences, text
 from seqmine.data.counting import offsets_of
 from seqmine.errors import InputError, listing
+from seqmine.evidence.assigning import Assigned
 from seqmine.evidence.beliefs.base import Belief
 from seqmine.evidence.estimator import Estimate
-from seqmine.evidence.groups.base import Assignment, assign
+from seqmine.evidence.groups.base import Assignment
 from seqmine.evidence.groups.basic import as_grouping
 from seqmine.evidence.kinds import register
 
@@ -71,17 +72,16 @@ class Hypothesis:
 
     def assign(self, data: Sequences) -> Assignment:
         """The groups of `data.transitions`. Probabilities of only 0 and 1 become fixed groups."""
+        return self.assigned(data).parts.only()
+
+    def assigned(self, data: Data) -> Assigned:
+        """The same for each partition."""
         with self.named_in_errors():
-            found = assign(self.groups, data)
-            if found.is_certain:
-                return found
-            labels = found.labels
-            by_name = isinstance(self.beliefs, Mapping) and not isinstance(labels, range)
-            if not (by_name or isinstance(self.beliefs, Belief)):
-                labels = self._labels_of_columns(len(labels))
-        if np.count_nonzero(found.values) == len(found.values):
-            return Assignment(labels, found.values.argmax(axis=1).astype(np.int32), found.pooled)
-        return Assignment(labels, found.values, found.pooled)
+            found = Assigned.of(self.groups, data)
+            by_name = isinstance(self.beliefs, Mapping) and not isinstance(found.labels, range)
+            if not (found.is_certain or by_name or isinstance(self.beliefs, Belief)):
+                found = found.named(self._labels_of_columns(len(found.labels)))
+        return found.hardened()
 
     def _labels_of_columns(self, n_columns: int) -> Sequence[Label]:
         if n_columns != len(self.parts):

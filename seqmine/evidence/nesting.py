@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
-from seqmine.data import Alphabet, Label, Sequences
+from seqmine.data import Alphabet, Data, Label, Sequences
 from seqmine.data.counting import find, offsets_of, pack, tally
-from seqmine.evidence.cells import gather
+from seqmine.evidence.assigning import Assigned
+from seqmine.evidence.cells import Cells, gather, summed
 from seqmine.evidence.estimator import Estimate, ancestors, depths_of, shrink
 from seqmine.evidence.groups.base import Assignment, Encoded, Grouping, assign, describe
 from seqmine.evidence.kinds import register
@@ -31,20 +33,25 @@ class Layers:
     labels: Alphabet
 
     @classmethod
+    def of(cls, grouping: Grouping, labels: Sequence[Label]) -> Layers:
+        parents = getattr(grouping, "parents", None)
+        return cls(grouping, Alphabet(labels if parents is None else range(len(parents))))
+
+    @classmethod
     def fitted(cls, grouping: Grouping, data: Sequences) -> tuple[Layers, list[np.ndarray]]:
         """The layers with the groups that `data` has, and their columns for it."""
-        found, parents = assign(grouping, data), getattr(grouping, "parents", None)
-        layers = cls(grouping, Alphabet(found.labels if parents is None else range(len(parents))))
-        return layers, layers._columns(found)
+        found = assign(grouping, data)
+        layers = cls.of(grouping, found.labels)
+        return layers, layers.columns_of(found)
 
     @property
     def width(self) -> int:
         return len(self.labels) + 1
 
     def columns(self, data: Sequences) -> list[np.ndarray]:
-        return self._columns(assign(self.grouping, data))
+        return self.columns_of(assign(self.grouping, data))
 
-    def _columns(self, found: Assignment) -> list[np.ndarray]:
+    def columns_of(self, found: Assignment) -> list[np.ndarray]:
         best = found.values if found.is_certain else found.values.argmax(axis=1)
         group = self.labels.encode(found.labels)[best]
         if found.pooled is not None:
@@ -65,6 +72,47 @@ def _refined(node: np.ndarray, column: np.ndarray, width: int) -> tuple[np.ndarr
     return keys, places
 
 
+class _Paths(NamedTuple):
+    """The distinct rows of some columns, in order, and the cells, whose groups are those rows."""
+
+    columns: list[np.ndarray]
+    part_of_column: tuple[int, ...]
+    cells: Cells
+
+
+def _grown(
+    columns: list[np.ndarray], widths: Sequence[int]
+) -> tuple[list[np.ndarray], np.ndarray, list[np.ndarray]]:
+    """The levels of the tree of these columns, each row's leaf, and the leaves' own rows."""
+    levels, place = [], np.zeros(len(columns[0]), np.int32)
+    for column, width in zip(columns, widths, strict=True):
+        keys, place = _refined(place + 1, column, width)
+        levels.append(keys)
+    example = np.empty(len(levels[-1]), np.int64)
+    example[place] = np.arange(len(place))
+    return levels, place, [column[example] for column in columns]
+
+
+def _paths(part: Sequences, layers: list[Layers], *found: Assignment) -> _Paths:
+    owned = [(i, c) for i, some in enumerate(found) for c in layers[i].columns_of(some)]
+    owners, columns = zip(*owned, strict=True)
+    _, leaf, distinct = _grown(list(columns), [layers[owner].width for owner in owners])
+    cells = gather(leaf, *part.transitions[1:], len(part.alphabet), inverse=False)[0]
+    return _Paths(distinct, owners, cells)
+
+
+def _all_paths(widths: list[int], n_states: int, several: list[_Paths]) -> _Paths:
+    owners = several[0].part_of_column
+    columns = list(map(np.concatenate, zip(*(paths.columns for paths in several), strict=True)))
+    _, leaf, distinct = _grown(columns, [widths[owner] for owner in owners])
+    firsts = offsets_of(np.array([len(paths.columns[0]) for paths in several]))
+    cells = [
+        replace(paths.cells, group=leaf[first + paths.cells.group])
+        for paths, first in zip(several, firsts, strict=False)
+    ]
+    return _Paths(distinct, owners, summed(n_states, cells))
+
+
 @register("groups.nested")
 @dataclass(frozen=True, eq=False, repr=False)
 class Nested(Encoded):
@@ -80,21 +128,16 @@ class Nested(Encoded):
     levels: tuple[np.ndarray, ...]
 
     @classmethod
-    def of(cls, groupings: Sequence[Grouping], data: Sequences) -> tuple[Nested, Assignment]:
-        """The tree of the combinations that occur in `data`, and the groups of `data` in it."""
-        parts: list[Layers] = []
-        part_of_level, levels = [], []
-        place = np.ones(data.n_transitions, np.int32)
-        for grouping in groupings:
-            layers, columns = Layers.fitted(grouping, data)
-            for column in columns:
-                keys, place = _refined(place, column, layers.width)
-                place += 1
-                part_of_level.append(len(parts))
-                levels.append(keys)
-            parts.append(layers)
-        tree = cls(tuple(parts), tuple(part_of_level), tuple(levels))
-        return tree, Assignment(range(len(tree.parents)), place + int(tree._before[-2]))
+    def of(cls, groupings: Sequence[Grouping], data: Data) -> tuple[Nested, Cells]:
+        """The tree of the combinations that occur in `data`, and the cells of `data` in it."""
+        groups = [Assigned.of(grouping, data) for grouping in groupings]
+        layers = list(map(Layers.of, groupings, (found.labels for found in groups)))
+        widths = [part.width for part in layers]
+        paths = data.parts.map(_paths, layers, *(found.parts for found in groups))
+        columns, owners, cells = paths.total(partial(_all_paths, widths, len(data.alphabet)))
+        levels = _grown(columns, [widths[owner] for owner in owners])[0]
+        tree = cls(tuple(layers), owners, tuple(levels))
+        return tree, replace(cells, group=cells.group + int(tree._before[-2]) + 1)
 
     @cached_property
     def _before(self) -> np.ndarray:

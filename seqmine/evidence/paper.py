@@ -16,10 +16,11 @@ from scipy.special import betaln, gammaln
 from seqmine.data import Alphabet, Sequences
 from seqmine.data.counting import offsets_of
 from seqmine.errors import InputError, whole_number
+from seqmine.evidence.assigning import Assigned, count
 from seqmine.evidence.beliefs import Belief, mixture
 from seqmine.evidence.beliefs.sums import listed
 from seqmine.evidence.beliefs.weights import Sparse
-from seqmine.evidence.cells import count, gather
+from seqmine.evidence.cells import gather
 from seqmine.evidence.curves import Curve, checked_kappas
 from seqmine.evidence.estimator import Estimate
 from seqmine.evidence.groups.composed import shuffle
@@ -101,7 +102,7 @@ def direct_sampling(
     grid, samples = checked_kappas(kappas, n_states), whole_number("samples", samples, 1)
     assignment = hypothesis.assign(data)
     if assignment.is_certain:
-        return Scoring.of(hypothesis, data, assignment).curve(grid, rng)
+        return Scoring.of(hypothesis, data, Assigned.given(assignment)).curve(grid, rng)
 
     pairs, pair = gather(None, *data.transitions[1:], n_states)
     n_groups = len(assignment.labels)
@@ -152,9 +153,10 @@ def shuffled_curve(
     grid = checked_kappas(kappas, len(data.alphabet))
     whole, rng = hypothesis.assign(data), np.random.default_rng(whole_number("seed", seed))
     drawn = np.empty((whole_number("shuffles", shuffles, 1), len(grid)))
+    within = data.transitions.source if within_source else None
     with progress("Shuffling groups", len(drawn)) as advance:
         for values in drawn:
-            scoring = Scoring.of(hypothesis, data, shuffle(whole, data, rng, within_source))
+            scoring = Scoring.of(hypothesis, data, Assigned.given(shuffle(whole, rng, within)))
             values[:] = scoring.curve(grid, rng).log_evidence
             advance()
     return Curve(grid, drawn.mean(axis=0), _error_of_mean(drawn))

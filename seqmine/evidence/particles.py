@@ -1,14 +1,26 @@
-"""Evidence under probabilistic groups: a sum over all assignments, estimated row by row."""
+"""Evidence under probabilistic groups: a sum over all assignments, estimated row by row.
 
+Each source state's transitions are brought together. Their order and the filter's random numbers
+come from hashes, so neither the order of the sequences nor their partitioning changes a result.
+"""
+
+from __future__ import annotations
+
+import math
 from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from seqmine.data import Data, Sequences
 from seqmine.data.counting import offsets_of
+from seqmine.data.hashing import mix, seeded
 from seqmine.evidence._kernels import filter_rows
 from seqmine.evidence.cells import Cells
-from seqmine.runtime import chunks, parallel_map
+from seqmine.evidence.groups.base import Assignment
+from seqmine.runtime import Parts, chunks, parallel_map
 
 _TARGET_ERROR = 0.025
 _MOST_PARTICLES = 4096
@@ -26,9 +38,84 @@ QUICK = Effort(at_least=8, steps=1e6)
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class Filters:
+    """All source rows, in partitions of about equal size."""
+
+    rows: Parts[_Rows]
+    n_transitions: int
+
+    @classmethod
+    def of(
+        cls,
+        data: Data,
+        pairs: Cells,
+        pair: Parts[np.ndarray],
+        groups: Parts[Assignment],
+        phi: np.ndarray,
+        rng: np.random.Generator,
+    ) -> Filters:
+        """From each transition's place in `pairs` and its groups, and φ as pairs × groups."""
+        size = math.ceil(data.n_transitions / len(pair))
+        stops = [stop for _, stop in chunks(offsets_of(pairs.row_totals), size)]
+        cuts = pairs.row_starts[stops[:-1]]
+        pieces = data.parts.map(_pieces, pair, groups, cuts, int(rng.integers(2**63)))
+        arrange = partial(_Rows.arrange, pairs, phi, len(data.alphabet))
+        return cls(pieces.exchanged(len(stops), arrange), data.n_transitions)
+
+    def approximate(self, kappas: np.ndarray) -> np.ndarray:
+        """One deterministic pass with fractional counts, for all κ at once."""
+        return self.rows.map(_Rows.run, np.array(kappas), 1, 0).map(np.sum, 0).total()
+
+    def sample(self, kappa: float, effort: Effort, rng: np.random.Generator) -> tuple[float, float]:
+        """The log evidence and its standard error, from independent filters for each row."""
+        n = self.n_transitions
+        filters = 4 if n > 2000 else 8
+        most = int(np.clip(effort.steps / (n * filters), effort.at_least, _MOST_PARTICLES))
+        size = int(np.clip(2**15 // (n * filters), 8, most))
+        while True:
+            lanes, seed = np.full(filters * size, kappa), int(rng.integers(2**63))
+            value, variance = self.rows.map(_Rows.run, lanes, size, seed).map(_averaged).total()
+            if variance <= _TARGET_ERROR**2 or size >= most:
+                return float(value), math.sqrt(variance)
+            # The variance falls as 1 / size; aim well under the target, to need one more run only.
+            size = min(most, int(3 * size * variance / _TARGET_ERROR**2))
+
+
+class _Piece(NamedTuple):
+    """Some transitions, with keys that sort them by source and shuffle them within it."""
+
+    key: np.ndarray
+    pair: np.ndarray
+    gamma: np.ndarray
+
+
+def _pieces(
+    part: Sequences, pair: np.ndarray, groups: Assignment, cuts: np.ndarray, seed: int
+) -> dict[int, _Piece]:
+    """Shuffle within rows: the sum is the same, and drift can't mislead the filter."""
+    steps = np.maximum(part.lengths - 1, 0)
+    first = seeded(part.id_hashes, seed) - offsets_of(steps)[:-1].view(np.uint64)
+    key = mix(np.repeat(first, steps) + np.arange(len(pair), dtype=np.uint64))
+    bits = len(part.alphabet).bit_length()
+    key >>= np.uint64(bits)
+    key |= part.transitions.source.astype(np.uint64) << np.uint64(64 - bits)
+    whole = _Piece(key, pair, groups.values)
+    if not len(cuts):
+        return {0: whole}
+    home = np.searchsorted(cuts, pair, "right").astype(np.min_scalar_type(len(cuts)))
+    order, starts = np.argsort(home, kind="stable"), offsets_of(np.bincount(home))
+    return {
+        index: _Piece(*(column.take(order[first:stop], axis=0) for column in whole))
+        for index, (first, stop) in enumerate(pairwise(starts))
+        if stop > first
+    }
+
+
+@dataclass(frozen=True, eq=False)
+class _Rows:
     """Transitions laid out by source for `filter_rows`, whose docstring names the fields."""
 
+    sources: np.ndarray
     steps: np.ndarray
     cells: np.ndarray
     cell: np.ndarray
@@ -39,70 +126,63 @@ class Rows:
     n_states: int
 
     @classmethod
-    def arrange(
-        cls,
-        pairs: Cells,
-        cell: np.ndarray,
-        gamma: np.ndarray,
-        phi: np.ndarray,
-        n_states: int,
-        rng: np.random.Generator,
-    ) -> "Rows":
-        """Shuffle within rows: the sum is the same, and drift can't mislead the filter."""
-        row = pairs.per_cell(np.arange(len(pairs.row_starts)))[cell]
-        order = np.argsort(row + 0.5 * rng.random(len(row)))
-        cell = cell[order]
+    def arrange(cls, pairs: Cells, phi: np.ndarray, n_states: int, pieces: list[_Piece]) -> _Rows:
+        """From pieces that hold all the transitions of some consecutive rows."""
+        order = np.argsort(np.concatenate([piece.key for piece in pieces]))
+        cell = np.concatenate([piece.pair for piece in pieces])[order]
+        own = slice(cell.min(), cell.max() + 1)
+        pairs, phi = pairs.take(own), phi[own]
+        cell -= own.start
         latest = np.zeros(len(pairs), np.int64)
-        np.maximum.at(latest, cell, np.arange(len(cell)))
+        latest[cell] = np.arange(len(cell))  # Of repeated indices, the last one's value stays.
         last = np.zeros(len(cell), bool)
         last[latest] = True
-        steps, cells = offsets_of(pairs.row_totals), np.append(pairs.row_starts, len(pairs))
-        stated = np.ascontiguousarray(~np.isnan(phi), np.float64)
-        phi = np.ascontiguousarray(np.nan_to_num(phi))
-        return cls(steps, cells, cell, last, gamma.take(order, axis=0), phi, stated, n_states)
+        return cls(
+            pairs.source[pairs.row_starts].astype(np.uint64),
+            offsets_of(pairs.row_totals),
+            np.append(pairs.row_starts, len(pairs)),
+            cell,
+            last,
+            _reordered([piece.gamma for piece in pieces], order),
+            np.ascontiguousarray(np.nan_to_num(phi)),
+            np.ascontiguousarray(~np.isnan(phi), np.float64),
+            n_states,
+        )
 
-    def _run(self, kappa: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
+    def run(self, kappa: np.ndarray, size: int, seed: int) -> np.ndarray:
         """Log evidence, rows × filters, with a lane for each entry of `kappa`."""
         lanes, n_groups = len(kappa), self.gamma.shape[1]
-        out = np.zeros((len(self.steps) - 1, lanes // size))
-        parts = chunks(self.steps, max(1, 2**21 // lanes))
-        states = rng.integers(-(2**31), 2**31, (len(parts), lanes), np.int32)
+        out, seeds = np.zeros((len(self.sources), lanes // size)), seeded(self.sources, seed)
 
-        def run(index: int) -> None:
-            first, stop = parts[index]
+        def run(rows: tuple[int, int]) -> None:
+            first, stop = rows
             steps, cells = self.steps[first : stop + 1], self.cells[first : stop + 1]
             counts = np.empty((np.diff(cells).max(), n_groups, lanes), np.float32)
             filter_rows(
                 *(steps, cells, self.cell, self.last, self.gamma, self.phi, self.stated),
-                *(float(self.n_states), kappa, size, states[index], counts, out[first:stop]),
+                *(float(self.n_states), kappa, size, seeds[first:stop], counts, out[first:stop]),
             )
 
-        list(parallel_map(run, range(len(parts))))
+        list(parallel_map(run, chunks(self.steps, max(1, 2**21 // lanes))))
         return out
 
-    def approximate(self, kappas: np.ndarray) -> np.ndarray:
-        """One deterministic pass with fractional counts, for all κ at once."""
-        return self._run(np.array(kappas), 1, np.random.default_rng(0)).sum(axis=0)
 
-    def sample(self, kappa: float, effort: Effort, rng: np.random.Generator) -> tuple[float, float]:
-        """The log evidence and its standard error, from independent filters for each row."""
-        n = len(self.cell)
-        filters = 4 if n > 2000 else 8
-        most = int(np.clip(effort.steps / (n * filters), effort.at_least, _MOST_PARTICLES))
-        size = int(np.clip(2**15 // (n * filters), 8, most))
-        while True:
-            value, error = _combine(self._run(np.full(filters * size, kappa), size, rng))
-            if error <= _TARGET_ERROR or size >= most:
-                return value, error
-            # The variance falls as 1 / size; aim well under the target, to need one more run only.
-            size = min(most, int(3 * size * (error / _TARGET_ERROR) ** 2))
+def _reordered(blocks: list[np.ndarray], order: np.ndarray) -> np.ndarray:
+    """`np.concatenate(blocks)[order]`, with one copy in place of two."""
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    out = np.empty((len(order), blocks[0].shape[1]))
+    row = np.dtype((np.void, out.strides[0]))
+    for block, first in zip(blocks, offsets_of(np.array(list(map(len, blocks)))), strict=False):
+        out.view(row)[:, 0][places[first : first + len(block)]] = block.view(row)[:, 0]
+    return out
 
 
-def _combine(estimates: np.ndarray) -> tuple[float, float]:
-    """Average each row's filters, which are unbiased before the logarithm; jackknife the error."""
+def _averaged(estimates: np.ndarray) -> np.ndarray:
+    """The sum over rows and its jackknifed variance. Filters are unbiased before the logarithm."""
     n = estimates.shape[1]
     top = estimates.max(axis=1, keepdims=True)
     shares = np.exp(estimates - top)
     without_one = np.log(np.maximum(shares @ (1 - np.eye(n)), 1e-300))
     variance = (n - 1) * without_one.var(axis=1).sum()
-    return float(top.sum() + np.log(shares.mean(axis=1)).sum()), float(np.sqrt(variance))
+    return np.array([top.sum() + np.log(shares.mean(axis=1)).sum(), variance])

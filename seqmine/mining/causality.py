@@ -6,18 +6,21 @@ from datetime import timedelta
 import numpy as np
 import polars as pl
 
-from seqmine.data import Sequences, text
+from seqmine.data import Data, text
 from seqmine.data.counting import offsets_of, take_segments
+from seqmine.data.sampling import sample
 from seqmine.evidence import Assignment, Grouping, assign
 
 _SEQUENCES = 200
 _EVENTS = 100
+_SAMPLE = 500_000
 
 
 class FutureProbe:
     """Some sequences twice: as they are, and cut short with another, later last event."""
 
-    def __init__(self, data: Sequences, rng: np.random.Generator) -> None:
+    def __init__(self, whole: Data, rng: np.random.Generator) -> None:
+        data = sample(whole, _SAMPLE, rng)
         # One sequence per unit, so that a grouping may use a unit's earlier sequences.
         long = rng.permutation(np.flatnonzero(data.lengths > 1))[: 50 * _SEQUENCES]
         chosen = long[np.sort(np.unique(data.unit_index[long], return_index=True)[1])][:_SEQUENCES]

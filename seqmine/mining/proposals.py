@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from seqmine.data import Sequences, text
-from seqmine.evidence import Grouping, Hypothesis, assign
-from seqmine.evidence.cells import count_assigned
+from seqmine.data import Data, text
+from seqmine.evidence import Grouping, Hypothesis
+from seqmine.evidence.assigning import Assigned
 from seqmine.evidence.contrasts import Contrast, Contrasts
 from seqmine.evidence.estimator import fit
 from seqmine.evidence.groups.base import describe
@@ -14,7 +14,7 @@ from seqmine.evidence.groups.basic import Limited
 
 
 def propose(
-    data: Sequences,
+    data: Data,
     name: str,
     grouping: Grouping,
     *,
@@ -27,8 +27,8 @@ def propose(
     transition that differs most, which `sentence` may put into its own words.
     """
     data.require_transitions("Mining")
-    assignment = assign(grouping, data)
-    cells, labels = count_assigned(data, assignment), assignment.labels
+    groups = Assigned.of(grouping, data)
+    cells, labels = groups.count(data), groups.labels
     parents = getattr(grouping, "parents", None)
     contrasts = Contrasts(cells, data.alphabet, labels)
 

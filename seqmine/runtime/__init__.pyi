@@ -4,6 +4,7 @@ from .files import replacing as replacing
 from .files import write_table as write_table
 from .formats import Format as Format
 from .jit import kernel as kernel
+from .parts import Parts as Parts
 from .reporting import progress as progress
 from .reporting import show_progress as show_progress
 from .threads import chunks as chunks

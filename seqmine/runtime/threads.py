@@ -3,6 +3,8 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import pairwise
 from typing import TypeVar
 
@@ -13,9 +15,23 @@ from seqmine.errors import InputError
 T = TypeVar("T")
 R = TypeVar("R")
 
+_alone = ContextVar("alone", default=False)
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Within this block, the calling thread starts no others."""
+    token = _alone.set(True)
+    try:
+        yield
+    finally:
+        _alone.reset(token)
+
 
 def n_threads() -> int:
     """The number of threads to use: `SEQMINE_THREADS`, or else the cores that we may run on."""
+    if _alone.get():
+        return 1
     if given := os.environ.get("SEQMINE_THREADS"):
         if not given.isdecimal() or int(given) < 1:
             raise InputError(f"SEQMINE_THREADS must be a whole number above 0, not {given!r}.")

@@ -25,14 +25,14 @@ def accuracy(scoring: Scoring, transitions: np.ndarray) -> float:
     hits, height = 0.0, max(_BLOCK // scoring.n_states, 1)
     for start in range(0, len(transitions), height):
         block = transitions[start : start + height]
-        predicted = _predictions(scoring, source[block], scoring.assignment.values[block])
+        predicted = _predictions(scoring, source[block], scoring.groups.parts.only().values[block])
         best = predicted >= predicted.max(axis=1, keepdims=True) * (1 - 1e-12)
         hits += float((best[np.arange(len(block)), target[block]] / best.sum(axis=1)).sum())
     return hits / len(transitions)
 
 
 def _predictions(scoring: Scoring, source: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    if scoring.assignment.is_certain:
+    if scoring.groups.is_certain:
         return _rows(scoring, groups, source)
     mixed = np.zeros((len(source), scoring.n_states))
     for group, share in enumerate(groups.T):
@@ -46,7 +46,7 @@ def _rows(scoring: Scoring, group: np.ndarray, source: np.ndarray) -> np.ndarray
     _, first, row = np.unique(pack(group, source, n), return_index=True, return_inverse=True)
     phi = scoring.hypothesis.probabilities(
         scoring.data.alphabet,
-        scoring.assignment.labels,
+        scoring.groups.labels,
         np.repeat(group[first], n),
         np.repeat(source[first], n),
         np.tile(np.arange(n, dtype=source.dtype), len(first)),

@@ -77,14 +77,16 @@ def held_out_halves(data: Sequences, seed: int) -> tuple[Sequences, Sequences]:
     again = Holdout.of(test, None, seed)
     assert again.test_events is not None
     # `again.mining` may lack attributes that the hypotheses need.
-    return test.take_events(np.delete(np.arange(test.n_events), again.test_events)), again.test
+    return test.take_events(
+        np.delete(np.arange(test.n_events), again.test_events.only())
+    ), again.test
 
 
 def _best(hypotheses: Mapping[str, Hypothesis], data: Sequences) -> Hypothesis:
     """The best predictor. A tie goes to the earlier one, and the baseline is the first."""
 
     def fit(hypothesis: Hypothesis) -> float:
-        return round(float(Scoring.of(hypothesis, data).log_predictions().mean()), 11)
+        return round(float(Scoring.of(hypothesis, data).log_predictions().only().mean()), 11)
 
     return max(hypotheses.values(), key=fit)
 

@@ -7,13 +7,12 @@ from dataclasses import dataclass, field, replace
 from inspect import signature
 from typing import Any
 
-from seqmine.data import Sequences, read
+from seqmine.data import Sequences, placed, read
 from seqmine.data.reading import find_files
 from seqmine.datasets import Planted, load, names
 from seqmine.datasets.generators import GENERATORS
 from seqmine.errors import InputError, unknown, whole_number
 from seqmine.studies.grids import alternatives, labelled, points
-from seqmine.workbench.trial import checked_data
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +84,7 @@ def generated(
 
 
 def fixed(data: Sequences, repeats: int | None = None) -> Dataset:
-    checked_data(data, "A dataset").require_transitions("A study")
+    placed(data, name="A dataset").require_transitions("A study")
     # The copy leaves behind what the original has cached, which each cell would have to carry.
     return Dataset(replace(data), repeats)
 

@@ -14,7 +14,6 @@ from seqmine.data import Sequences
 from seqmine.data.hashing import hash_lists
 from seqmine.data.splits import MIN_UNITS
 from seqmine.errors import unknown
-from seqmine.evidence.gains import active_units
 from seqmine.subgroups.features import PROGRESS, Column, Feature, derived_names, features_of
 
 ONE_VALUE = "it has only one value"
@@ -101,7 +100,7 @@ class _Checks:
 
     @cached_property
     def _n_units(self) -> int:
-        return int(np.count_nonzero(active_units(self.data)))
+        return self.data.n_active_units
 
     @cached_property
     def _hashes(self) -> pl.Series:

@@ -147,7 +147,7 @@ class _Behaviour:
 
 
 def _behaviour(hypothesis: Hypothesis, data: Sequences) -> _Behaviour:
-    predictions = Scoring.of(hypothesis, data).log_predictions()
+    predictions = Scoring.of(hypothesis, data).log_predictions().only()
     _require(np.isfinite(predictions).all(), f"{hypothesis.name!r} has weights that aren't numbers")
     _require(predictions.max() <= 1e-9, f"{hypothesis.name!r} has a probability above 1")
     hypothesis.assignments(data)

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
-from seqmine.data import Sequences
+from seqmine.data import AnyData, Partitioned, placed
 from seqmine.errors import unknown, whole_number
 from seqmine.evidence import Belief, Hypothesis, beliefs
 from seqmine.evidence.curves import Curve, checked_kappas
@@ -16,40 +17,43 @@ from seqmine.runtime import progress
 from seqmine.workbench.details import Card, Details, Overview
 from seqmine.workbench.result import Result
 from seqmine.workbench.runs import Run, Size
-from seqmine.workbench.trial import Trial, checked_data, listed, refuse_reserved_name
+from seqmine.workbench.trial import Trial, listed, refuse_reserved_name
 
 
 def compare(
-    data: Sequences,
+    data: AnyData,
     hypotheses: Iterable[Hypothesis],
     kappas: Iterable[float] | None = None,
     baseline: Hypothesis | Belief | str | None = None,
     seed: int = 0,
+    *,
+    client: Any = None,
 ) -> Result:
     """Weigh hypotheses on all of `data`, which should have had no part in making them.
 
     `kappas` is the grid of concentrations. `baseline` is a hypothesis, a belief, or the name of
     one of the hypotheses; by default it is the one named `baseline`, as in a saved run, or else
-    the uniform belief over all states.
+    the uniform belief over all states. With a Dask `client`, its workers hold and count the data.
     """
-    checked_data(data).require_transitions("Comparing hypotheses")
     base, rivals = _with_baseline(listed(hypotheses), baseline)
-    scorings = {
-        hypothesis.name: Scoring.of(pinned(hypothesis, data.alphabet), data)
-        for hypothesis in [base, *rivals]
-    }
+    seed, data = whole_number("seed", seed), placed(data, client)
+    data.require_transitions("Comparing hypotheses")
     grid = checked_kappas(kappas, len(data.alphabet))
-    trial = Trial(scorings[BASELINE], grid, whole_number("seed", seed))
-    curves = {}
-    with progress("Weighing hypotheses", len(scorings)) as advance:
-        for name, scoring in scorings.items():
-            curves[name] = trial.curve(scoring)
+    scorings, curves = {}, {}
+    with progress("Weighing hypotheses", 1 + len(rivals)) as advance:
+        for hypothesis in [base, *rivals]:
+            scoring = scorings[hypothesis.name] = Scoring.of(
+                pinned(hypothesis, data.alphabet), data
+            )
+            trial = Trial(scorings[BASELINE], grid, seed)
+            curves[hypothesis.name] = trial.curve(scoring)
             advance()
     run = Run("compare", seed, test=Size.of(data))
     by_name = {name: scoring.hypothesis for name, scoring in scorings.items()}
-    return Result(
+    result = Result(
         by_name, curves, run, partial(_rank, trial, scorings, curves), partial(_detail, scorings)
     )
+    return result.settled() if isinstance(data, Partitioned) else result
 
 
 def _with_baseline(
@@ -85,6 +89,6 @@ def _rank(
 
 
 def _detail(scorings: Mapping[str, Scoring], _: Result) -> Details:
-    cards = {name: Card.of(s.hypothesis, s.data, s.assignment) for name, s in scorings.items()}
+    cards = {name: Card.of(s.hypothesis, s.data, s.groups) for name, s in scorings.items()}
     overview = Overview.of(scorings[BASELINE].data)
     return Details(overview, None, {name: card for name, card in cards.items() if card}, {})

@@ -5,22 +5,23 @@ Nothing here holds an id, a time or the attributes of a sequence.
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import PurePath
+from typing import NamedTuple
 
 import numpy as np
 
-from seqmine.data import Sequences
+from seqmine.data import Data, Sequences
+from seqmine.data.thresholds import median_length
 from seqmine.evidence import Assignment, Hypothesis, register
-from seqmine.evidence.cells import count_assigned
+from seqmine.evidence.assigning import Assigned
 from seqmine.evidence.contrasts import Contrast, Contrasts
 from seqmine.evidence.groups.base import describe
-from seqmine.evidence.overlap import sequence_hashes
+from seqmine.evidence.overlap import fingerprint
 
 _TOP_STATES = 10
-_EXAMPLES = 3
+_EXAMPLES, _CANDIDATES = 3, 1000
 _BEFORE, _AFTER = 7, 2  # the events shown around an example's transition
 
 
@@ -43,25 +44,27 @@ class Overview:
     notes: tuple[str, ...]
 
     @classmethod
-    def of(cls, data: Sequences) -> Overview:
-        counts = np.bincount(data.codes)
+    def of(cls, data: Data) -> Overview:
+        counts = data.parts.map(_visits).total()
         top = np.argsort(-counts, kind="stable")[:_TOP_STATES]
-        digest = hashlib.sha256(sequence_hashes(data).astype("<u8").tobytes())
-        digest.update(f"{len(data)} {data.n_events}".encode())
         return cls(
             PurePath(data.origin.name).name,
-            digest.hexdigest(),
+            fingerprint(data),
             len(data),
             data.n_units,
             data.n_events,
             len(data.states),
-            float(np.median(data.lengths)),
-            int(data.lengths.max()),
+            median_length(data),
+            data.max_length,
             tuple((data.alphabet.texts[code], int(counts[code])) for code in top if counts[code]),
             data.attributes,
             dict(data.origin.columns),
             data.origin.notes,
         )
+
+
+def _visits(part: Sequences) -> np.ndarray:
+    return np.bincount(part.codes, minlength=len(part.alphabet))
 
 
 @register("run.example")
@@ -87,8 +90,8 @@ class Card:
     examples: tuple[Example, ...]
 
     @classmethod
-    def of(cls, hypothesis: Hypothesis, data: Sequences, groups: Assignment) -> Card | None:
-        contrasts = Contrasts(count_assigned(data, groups), data.alphabet, groups.labels)
+    def of(cls, hypothesis: Hypothesis, data: Data, groups: Assigned) -> Card | None:
+        contrasts = Contrasts(groups.count(data), data.alphabet, groups.labels)
         if (strongest := contrasts.strongest()) is None:
             return None
         group = groups.labels.index(strongest.group)
@@ -103,24 +106,44 @@ class Card:
         )
 
 
-def _examples(
-    data: Sequences, groups: Assignment, group: int, contrast: Contrast
-) -> tuple[Example, ...]:
+def _examples(data: Data, groups: Assigned, group: int, contrast: Contrast) -> tuple[Example, ...]:
     """Different stretches that hold the transition, from as early in a sequence as possible."""
-    event, source, target = data.transitions
-    inside = groups.values == group if groups.is_certain else groups.values[:, group] > 0.5
-    codes = data.alphabet.encode([contrast.source, contrast.target])
-    events = event[inside & (source == codes[0]) & (target == codes[1])][:1000]
-    owners = np.searchsorted(data.offsets, events, "right") - 1
+    pair = data.alphabet.encode([contrast.source, contrast.target])
+    _, positions, lengths, codes = data.parts.map(_stretches, groups.parts, group, pair).total(
+        _first
+    )
     found: dict[Example, None] = {}
-    for index in np.argsort(np.abs(events - data.offsets[owners] - _BEFORE + 2), kind="stable"):
-        at, (first, stop) = int(events[index]), data.offsets[owners[index] :][:2].tolist()
-        start, end = max(first, at - _BEFORE), min(stop, at + 2 + _AFTER)
-        states = tuple(data.alphabet.texts[code] for code in data.codes[start:end])
-        found[Example(states, at - start, start > first, end < stop)] = None
+    for index in np.argsort(np.abs(positions - _BEFORE + 2), kind="stable"):
+        at, length = int(positions[index]), int(lengths[index])
+        before, after = min(at, _BEFORE), min(length - at, 2 + _AFTER)
+        states = (data.alphabet.texts[c] for c in codes[index, _BEFORE - before : _BEFORE + after])
+        found[Example(tuple(states), before, at > before, at + after < length)] = None
         if len(found) == _EXAMPLES:
             break
     return tuple(found)
+
+
+class _Stretches(NamedTuple):
+    order_keys: np.ndarray
+    positions: np.ndarray
+    lengths: np.ndarray
+    codes: np.ndarray  # around each transition, whether or not its sequence reaches that far
+
+
+def _stretches(part: Sequences, groups: Assignment, group: int, pair: np.ndarray) -> _Stretches:
+    event, source, target = part.transitions
+    inside = groups.values == group if groups.is_certain else groups.values[:, group] > 0.5
+    events = event[inside & (source == pair[0]) & (target == pair[1])][:_CANDIDATES]
+    owners = np.searchsorted(part.offsets, events, "right") - 1
+    codes = part.codes.take(events[:, None] + np.arange(-_BEFORE, 2 + _AFTER), mode="clip")
+    keys = owners if part.order_keys is None else part.order_keys[owners]
+    return _Stretches(keys, events - part.offsets[owners], part.lengths[owners], codes)
+
+
+def _first(several: list[_Stretches]) -> _Stretches:
+    columns = list(map(np.concatenate, zip(*several, strict=True)))
+    order = np.argsort(columns[0], kind="stable")[:_CANDIDATES]
+    return _Stretches(*(column[order] for column in columns))
 
 
 @register("run.details")

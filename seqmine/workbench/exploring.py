@@ -1,19 +1,24 @@
 """The main job: mine one part of the data, and rank the findings on the other."""
 
 from collections.abc import Container, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field, fields, is_dataclass, replace
 from functools import cached_property, partial
 from itertools import count, islice
+from threading import Lock
+from typing import Any
 
-from seqmine.data import Sequences
-from seqmine.data.splits import MIN_UNITS
+import numpy as np
+
+from seqmine.data import AnyData, Data, Partitioned, Sequences, placed
+from seqmine.data.partitions import MIN_UNITS, beside
 from seqmine.errors import InputError, NotApplicable, unknown, whole_number
 from seqmine.evidence import Estimate, Hypothesis, estimate
 from seqmine.evidence.curves import default_kappas
 from seqmine.evidence.pinning import pinned
 from seqmine.evidence.scoring import Scoring
 from seqmine.evidence.verdicts import BASELINE, Measures, judge
-from seqmine.mining import Budget, Miner, load_miner
+from seqmine.mining import Budget, Miner, load_miner, sample
 from seqmine.mining.causality import FutureProbe
 from seqmine.mining.registry import miner_names
 from seqmine.runtime import progress
@@ -23,33 +28,34 @@ from seqmine.workbench.folding import fold
 from seqmine.workbench.holdout import Holdout
 from seqmine.workbench.result import Result
 from seqmine.workbench.runs import MinerReport, Part, Run, Size
-from seqmine.workbench.trial import Trial, checked_data, generator, listed, refuse_reserved_name
+from seqmine.workbench.trial import Trial, generator, listed, refuse_reserved_name
 
 
 def explore(
-    data: Sequences,
+    data: AnyData,
     miners: Iterable[str | Miner] | None = None,
     hypotheses: Iterable[Hypothesis] = (),
-    test: Sequences | None = None,
+    test: AnyData | None = None,
     seed: int = 0,
     *,
     budget: Budget | None = None,
+    client: Any = None,
 ) -> Result:
     """Mine half of the units, and rank the findings on the others against a first-order chain.
 
     `miners` are names or objects; by default, all that are installed. Your own `hypotheses` are
     ranked with the findings, and so is a combination of findings from different miners. Given
     `test`, all of `data` is mined, and `test` judges. A miner that fails is reported in the
-    result, and the others go on.
+    result, and the others go on. With a Dask `client`, its workers hold and mine the data.
     """
     chosen, stated = _chosen(miners), listed(hypotheses)
     refuse_reserved_name(stated)
-    test = None if test is None else checked_data(test, "test")
-    holdout = Holdout.of(checked_data(data), test, whole_number("seed", seed))
+    seed, data = whole_number("seed", seed), placed(data, client)
+    holdout = Holdout.of(data, None if test is None else beside(data, test, "test"), seed)
     work = _Exploration(data, holdout, estimate(holdout.mining), seed, budget or Budget())
     work.add([work.weigh(work.trial.baseline)])
     work.add(map(work.weigh_stated, stated))
-    reports = tuple(map(work.run, chosen))
+    reports = work.run(chosen)
     run = Run(
         "explore",
         seed,
@@ -62,7 +68,8 @@ def explore(
         asdict(work.budget),
     )
     curves = {name: measures.curve for name, measures in work.measures.items()}
-    return Result(work.hypotheses, curves, run, partial(judge, work.measures), work.detail)
+    result = Result(work.hypotheses, curves, run, partial(judge, work.measures), work.detail)
+    return result.settled() if isinstance(data, Partitioned) else result
 
 
 def _chosen(miners: Iterable[str | Miner] | None) -> list[str | Miner]:
@@ -83,9 +90,12 @@ def _chosen(miners: Iterable[str | Miner] | None) -> list[str | Miner]:
     return chosen
 
 
+Weighed = tuple[Hypothesis, Measures]
+
+
 @dataclass
 class _Exploration:
-    data: Sequences
+    data: Data
     holdout: Holdout
     chain: Estimate
     seed: int
@@ -93,6 +103,7 @@ class _Exploration:
     hypotheses: dict[str, Hypothesis] = field(default_factory=dict)
     measures: dict[str, Measures] = field(default_factory=dict)
     mined: list[str] = field(default_factory=list)
+    _one_at_a_time: Lock = field(default_factory=Lock)
 
     @cached_property
     def trial(self) -> Trial:
@@ -107,16 +118,16 @@ class _Exploration:
     def _probe(self) -> FutureProbe:
         return FutureProbe(self.holdout.mining, generator(self.seed, "future"))
 
-    def weigh(self, scoring: Scoring, *, in_sample: bool = False) -> tuple[Hypothesis, Measures]:
+    def weigh(self, scoring: Scoring, *, in_sample: bool = False) -> Weighed:
         measures = self.trial.measure(scoring, self.trial.curve(scoring), in_sample=in_sample)
         return scoring.hypothesis, measures
 
-    def weigh_stated(self, hypothesis: Hypothesis) -> tuple[Hypothesis, Measures]:
+    def weigh_stated(self, hypothesis: Hypothesis) -> Weighed:
         hypothesis = pinned(hypothesis, self.data.alphabet)
         scoring = Scoring.of(hypothesis, self.holdout.test, self.holdout.assign_stated(hypothesis))
         return self.weigh(scoring, in_sample=self.holdout.has_seen_test(hypothesis))
 
-    def _weigh_mined(self, hypothesis: Hypothesis, miner: str) -> tuple[Hypothesis, Measures]:
+    def _weigh_mined(self, hypothesis: Hypothesis, miner: str) -> Weighed:
         if not isinstance(hypothesis, Hypothesis):
             raise TypeError(f"mine() must yield hypotheses, not a {type(hypothesis).__name__}")
         if hypothesis.groups is not None and self._probe.is_seen_by(hypothesis.groups):
@@ -125,7 +136,7 @@ class _Exploration:
         scoring = Scoring.of(hypothesis, self.holdout.test)
         return self.weigh(scoring, in_sample=self.holdout.tests_on_mined)
 
-    def add(self, weighed: Iterable[tuple[Hypothesis, Measures]]) -> list[str]:
+    def add(self, weighed: Iterable[Weighed]) -> list[str]:
         """Enter hypotheses into the ranking, and return the names that they got."""
         names = []
         for hypothesis, measures in weighed:
@@ -134,22 +145,50 @@ class _Exploration:
             self.measures[name] = measures
         return names
 
-    def run(self, miner: str | Miner) -> MinerReport:
+    def run(self, miners: list[str | Miner]) -> tuple[MinerReport, ...]:
+        """On a cluster the miners work at once, so that one's search leaves no worker idle."""
+        pool = ThreadPoolExecutor(max(len(miners), 1))
+        each = pool.map if isinstance(self.data, Partitioned) else map
+        reports = []
+        try:
+            for report, weighed in each(self._mine, miners):
+                self.mined += self.add(weighed)
+                reports.append(report)
+        finally:
+            pool.shutdown(wait=False)
+        return tuple(reports)
+
+    def _mine(self, miner: str | Miner) -> tuple[MinerReport, list[Weighed]]:
         """Mine and weigh. A miner that fails on the way adds nothing."""
         name = miner if isinstance(miner, str) else miner.name
         try:
             with progress(f"Mining with {name}"):
                 miner = load_miner(miner) if isinstance(miner, str) else miner
-                rng = generator(self.seed, name)
-                found = miner.mine(self.holdout.mining, rng=rng, budget=self.budget)
-                proposed = islice(found, self.budget.max_hypotheses)
+                proposed, message = self._propose(miner, generator(self.seed, name))
                 weighed = [self._weigh_mined(hypothesis, name) for hypothesis in proposed]
         except NotApplicable as reason:
-            return MinerReport(name, "not applicable", 0, str(reason))
+            return MinerReport(name, "not applicable", 0, str(reason)), []
         except (Exception, SystemExit) as error:
-            return MinerReport(name, "failed", 0, f"{type(error).__name__}: {error}")
-        self.mined += self.add(weighed)
-        return MinerReport(name, "ok", len(weighed), settings=_settings(miner))
+            return MinerReport(name, "failed", 0, f"{type(error).__name__}: {error}"), []
+        return MinerReport(name, "ok", len(weighed), message, _settings(miner)), weighed
+
+    def _propose(self, miner: Miner, rng: np.random.Generator) -> tuple[Iterable[Hypothesis], str]:
+        """The miner's hypotheses, and a remark if it saw only a sample."""
+        mining: Any = self.holdout.mining
+        most = self.budget.max_hypotheses
+        if isinstance(mining, Sequences) or getattr(miner, "takes_partitions", False):
+            return islice(miner.mine(mining, rng=rng, budget=self.budget), most), ""
+        with self._one_at_a_time:  # Such a miner may not expect threads, and needs the memory.
+            data = self._in_memory
+            proposed = list(islice(miner.mine(data, rng=rng, budget=self.budget), most))
+        if data.n_events == mining.n_events:
+            return proposed, ""
+        sizes = f"{data.n_events:,} of the {mining.n_events:,} events"
+        return proposed, f"it saw a seeded sample, {sizes} of the mining part"
+
+    @cached_property
+    def _in_memory(self) -> Sequences:
+        return sample(self.holdout.mining, self.budget.max_events, generator(self.seed, "memory"))
 
     def combine(self) -> tuple[Part, ...]:
         with progress("Combining the findings"):
@@ -180,7 +219,9 @@ class _Exploration:
     def _card(self, hypothesis: Hypothesis) -> Card | None:
         """A mined finding is shown on the mining part, which its sentence describes too."""
         if hypothesis.name in self.mined:
-            return Card.of(hypothesis, self.holdout.mining, hypothesis.assign(self.holdout.mining))
+            return Card.of(
+                hypothesis, self.holdout.mining, hypothesis.assigned(self.holdout.mining)
+            )
         return Card.of(hypothesis, self.holdout.test, self.holdout.assign_stated(hypothesis))
 
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seqmine.data import Sequences
-from seqmine.evidence import Estimate, Hypothesis
+from seqmine.data import Data, Sequences
+from seqmine.evidence import Estimate, Grouping, Hypothesis
 from seqmine.evidence.gains import Clusters
 from seqmine.evidence.nesting import Layers, Stack
 from seqmine.evidence.verdicts import LEVEL
-from seqmine.mining import sample
+from seqmine.mining import sampled
 from seqmine.workbench.combining import SAMPLE_EVENTS
 
 _NEAREST = 2
@@ -34,8 +34,8 @@ class _Fitted:
 def fold(
     ranked: Sequence[Hypothesis],
     chain: Estimate,
-    mining: Sequences,
-    test: Sequences,
+    mining: Data,
+    test: Data,
     min_units: int,
     rng: np.random.Generator,
 ) -> dict[str, str]:
@@ -45,17 +45,24 @@ def fold(
     To stand on its own, the product of the two groupings, fitted on the mining part, must beat
     the better one on the test part: significantly, and by a quarter of the finding's own gain.
     """
-    mining, test = (sample(part, SAMPLE_EVENTS, rng) for part in (mining, test))
+    learned, held_out = (sampled(part, SAMPLE_EVENTS, rng) for part in (mining, test))
+    groupings = {hypothesis.name: hypothesis.groups for hypothesis in ranked}
+    return learned.map(_fold, held_out, groupings, chain, min_units).only()
+
+
+def _fold(
+    mining: Sequences, test: Sequences, ranked: dict[str, Grouping], chain: Estimate, min_units: int
+) -> dict[str, str]:
     if not (mining.n_transitions and test.n_transitions):
         return {}
     start, clusters = Stack.start(chain, mining, test), Clusters.of(test, min_units)
     held_out = slice(mining.n_transitions, None)
 
-    def fitted(hypothesis: Hypothesis) -> _Fitted:
-        layers, learned = Layers.fitted(hypothesis.groups, mining)
+    def fitted(name: str) -> _Fitted:
+        layers, learned = Layers.fitted(ranked[name], mining)
         columns = list(map(np.concatenate, zip(learned, layers.columns(test), strict=True)))
         stack = start.refined(columns, layers.width)
-        return _Fitted(hypothesis.name, columns, layers.width, stack, np.log(stack.phi / start.phi))
+        return _Fitted(name, columns, layers.width, stack, np.log(stack.phi / start.phi))
 
     def adds(finding: _Fitted, leader: _Fitted) -> bool:
         least = _LEAST_SHARE * clusters.gain(finding.nats[held_out]).bits

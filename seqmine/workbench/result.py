@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -55,6 +55,11 @@ class Result(Tabular):
     def details(self) -> Details:
         """The data in brief, where each finding's groups differ, and which findings are folded."""
         return self._detail(self)
+
+    def settled(self) -> Result:
+        """The same result, fully worked out, so that it needs neither the data nor its cluster."""
+        findings, details = list(self.findings.values()), self.details
+        return replace(self, _rank=lambda: findings, _detail=lambda _: details)
 
     def table(self) -> pl.DataFrame:
         """A row per hypothesis, best gain first."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import version
 
-from seqmine.data import Sequences
+from seqmine.data import Data
 from seqmine.evidence import register
 from seqmine.evidence.gains import Gain
 
@@ -27,7 +27,7 @@ class Size:
     transitions: int
 
     @classmethod
-    def of(cls, data: Sequences) -> Size:
+    def of(cls, data: Data) -> Size:
         return cls(data.n_units, len(data), data.n_transitions)
 
 

@@ -10,28 +10,19 @@ from functools import cached_property
 
 import numpy as np
 
-from seqmine.data import Sequences
 from seqmine.data.splits import MIN_UNITS
 from seqmine.errors import InputError, listing
 from seqmine.evidence import Hypothesis
 from seqmine.evidence.curves import Curve
-from seqmine.evidence.gains import Clusters
+from seqmine.evidence.gains import Clusters, Gain, gain_of
 from seqmine.evidence.scoring import Scoring
 from seqmine.evidence.verdicts import BASELINE, Measures
+from seqmine.runtime import Parts
 
 
 def generator(seed: int, task: str) -> np.random.Generator:
     """A task's own random numbers, so that adding another task changes nothing for it."""
     return np.random.default_rng([seed, zlib.crc32(task.encode())])
-
-
-def checked_data(data: object, name: str = "data") -> Sequences:
-    if not isinstance(data, Sequences):
-        raise InputError(
-            f"{name} must be Sequences, not a {type(data).__name__}. Make them with seqmine.read, "
-            "Sequences.from_frame or Sequences.from_lists."
-        )
-    return data
 
 
 def listed(hypotheses: Hypothesis | Iterable[Hypothesis]) -> list[Hypothesis]:
@@ -60,12 +51,24 @@ class Trial:
     min_units: int = MIN_UNITS
 
     @cached_property
-    def clusters(self) -> Clusters:
-        return Clusters.of(self.baseline.data, self.min_units)
+    def _clusters(self) -> Parts[Clusters]:
+        data = self.baseline.data
+        # A partition may have few units where the whole has enough.
+        least = self.min_units if data.n_active_units < self.min_units else 0
+        return data.parts.map(Clusters.of, least).kept()
 
     @cached_property
-    def _baseline_predictions(self) -> np.ndarray:
-        return self.baseline.log_predictions()
+    def baseline_sums(self) -> Parts[np.ndarray]:
+        return self.sums(self.baseline.log_predictions()).kept()
+
+    def sums(self, nats: Parts[np.ndarray]) -> Parts[np.ndarray]:
+        """Per cluster, the sum of a value per transition."""
+        return self._clusters.map(Clusters.sums, nats)
+
+    def gain(self, sums: Parts[np.ndarray], over: Parts[np.ndarray] | None = None) -> Gain:
+        sums = sums if over is None else sums.map(np.subtract, over)
+        n = self.baseline.data.n_transitions
+        return gain_of(self._clusters.map(Clusters.moments, sums, n).collect())
 
     def curve(self, scoring: Scoring) -> Curve:
         rng = generator(self.seed, scoring.hypothesis.name)
@@ -73,7 +76,9 @@ class Trial:
 
     def measure(self, scoring: Scoring, curve: Curve, *, in_sample: bool = False) -> Measures:
         hypothesis = scoring.hypothesis
-        gain = self.clusters.gain(scoring.log_predictions() - self._baseline_predictions)
+        gain = self.gain(self.sums(scoring.log_predictions()), self.baseline_sums)
         stated_groups = hypothesis.miner is None and hypothesis.groups is not None
         nats = scoring.gains_over_shuffled() if stated_groups else None
-        return Measures(curve, gain, None if nats is None else self.clusters.gain(nats), in_sample)
+        return Measures(
+            curve, gain, None if nats is None else self.gain(self.sums(nats)), in_sample
+        )

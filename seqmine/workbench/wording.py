@@ -61,6 +61,8 @@ def notes(result: Result) -> list[str]:
         if miner.status != "ok":
             verb = "failed" if miner.status == "failed" else "doesn't apply"
             lines.append(f"The miner {miner.name} {verb}: {miner.message.rstrip('.')}.")
+        elif miner.message:
+            lines.append(f"The miner {miner.name} needs its data in memory: {miner.message}.")
     if any(finding.verdict == "inconclusive" for finding in result.findings.values()):
         lines.append(INCONCLUSIVE)
     return lines

@@ -50,9 +50,12 @@ def test_proposing_many_hypotheses_does_not_flatter_a_miner():
             cell(data, Shotgun(), seed, max_hypotheses=30),
             result.table().row(0, named=True),
         )
-        base = Scoring.of(result.hypotheses["baseline"], fresh).log_predictions()
+        base = Scoring.of(result.hypotheses["baseline"], fresh).log_predictions().only()
         for errors, row in zip(excess.values(), (best, found), strict=True):
-            nats = Scoring.of(result.hypotheses[row["hypothesis"]], fresh).log_predictions() - base
+            nats = (
+                Scoring.of(result.hypotheses[row["hypothesis"]], fresh).log_predictions().only()
+                - base
+            )
             errors.append(row["gain_bits"] - nats.mean() / np.log(2))
     t = {name: stats.ttest_1samp(errors, 0).statistic for name, errors in excess.items()}
     assert t["best on the test part"] > 4

@@ -56,8 +56,8 @@ def test_the_product_has_a_group_for_each_pair_and_backs_off_for_new_ones():
         return sm.Sequences.from_lists(["ab"] * len(first), attributes={"x": first, "y": second})
 
     data = of([*"ppqq"], [1, 2, 1, 1])
-    tree, groups = Nested.of([sm.groups.attribute("x"), sm.groups.attribute("y")], data)
-    assert tree.assign(data).tolist() == groups.values.tolist()
+    tree, cells = Nested.of([sm.groups.attribute("x"), sm.groups.attribute("y")], data)
+    assert sorted(tree.assign(data)) == np.repeat(cells.group, cells.count).tolist()
     found = tree.assign(of([*"qpqr"], [1, 2, 2, 1])).tolist()
     assert list(map(tree.describe, found)) == [
         *("x = q; y = 1", "x = p; y = 2", "x = q", "nothing else applies")

@@ -6,10 +6,10 @@ import numpy as np
 
 from seqmine.data import Alphabet, Sequences
 from seqmine.errors import InputError
+from seqmine.evidence.assigning import count
 from seqmine.evidence.beliefs.attraction import Targets
 from seqmine.evidence.beliefs.base import Belief, Weights
 from seqmine.evidence.beliefs.basic import Matrix
-from seqmine.evidence.cells import count
 from seqmine.evidence.kinds import register
 from seqmine.evidence.overlap import sketch
 

@@ -54,6 +54,12 @@ class Assignment:
         pooled = None if self.pooled is None else self.pooled[transitions]
         return Assignment(self.labels, self.values[transitions], pooled)
 
+    def pooling(self, pooled: np.ndarray) -> Assignment:
+        """The same groups, with these transitions pooled."""
+        values = self.values.copy()
+        values[pooled] = 0 if self.is_certain else np.arange(len(self.labels)) == 0
+        return Assignment(self.labels, values, pooled)
+
     def to_array(self) -> np.ndarray:
         """The form that `Grouping.assign` returns. A pooled transition has the group -1 or None."""
         if not self.is_certain:
@@ -136,12 +142,16 @@ def assign(grouping: Grouping | None, data: Sequences) -> Assignment:
         found = grouping.encode(data)
     else:
         found = Assignment.of(np.asarray(grouping.assign(data)))
-    if len(found.values) != data.n_transitions:
+    check_length(found, data.n_transitions)
+    return found
+
+
+def check_length(found: Assignment, n_transitions: int) -> None:
+    if len(found.values) != n_transitions:
         raise InputError(
             f"The groups have the length {len(found.values):,}, but the data has "
-            f"{data.n_transitions:,} transitions. Give a row for each, by sequence, then position."
+            f"{n_transitions:,} transitions. Give a row for each, by sequence, then position."
         )
-    return found
 
 
 def describe(grouping: Grouping | None, group: Label) -> str:

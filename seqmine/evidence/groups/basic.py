@@ -82,11 +82,8 @@ class Limited(Encoded):
         return getattr(self.grouping, "parents", None)
 
     def encode(self, data: Sequences) -> Assignment:
-        whole = assign(self.grouping, data)
-        pooled = ~np.isin(data.transitions.source, data.alphabet.encode(self.sources), kind="table")
-        values = whole.values.copy()
-        values[pooled] = 0 if whole.is_certain else np.eye(len(whole.labels))[0]
-        return Assignment(whole.labels, values, pooled)
+        named = np.isin(data.transitions.source, data.alphabet.encode(self.sources), kind="table")
+        return assign(self.grouping, data).pooling(~named)
 
     def describe(self, group: Label) -> str:
         return describe(self.grouping, group)

@@ -147,18 +147,16 @@ class Shuffled(Encoded):
     within_source: bool
 
     def encode(self, data: Sequences) -> Assignment:
-        whole = assign(self.grouping, data)
-        return shuffle(whole, data, np.random.default_rng(self.seed), self.within_source)
+        within = data.transitions.source if self.within_source else None
+        return shuffle(assign(self.grouping, data), np.random.default_rng(self.seed), within)
 
     def describe(self, group: Label) -> str:
         return f"{describe(self.grouping, group)} (shuffled)"
 
 
-def shuffle(
-    whole: Assignment, data: Sequences, rng: np.random.Generator, within_source: bool
-) -> Assignment:
-    """Deal the groups out again. Pooled transitions stay pooled."""
-    strata = data.transitions.source if within_source else whole.pooled
+def shuffle(whole: Assignment, rng: np.random.Generator, within: np.ndarray | None) -> Assignment:
+    """Deal the groups out again, `within` each value of an array. Pooled transitions stay so."""
+    strata = whole.pooled if within is None else within
     order = rng.permutation(len(whole.values))
     if strata is not None:
         order[np.argsort(strata, kind="stable")] = order[np.argsort(strata[order], kind="stable")]

@@ -1,0 +1,190 @@
+"""Apply a grouping to every partition, under one list of labels, and count its cells."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from seqmine.data import Alphabet, AnyData, Data, Label, Sequences, placed, take_segments, text
+from seqmine.data.counting import offsets_of
+from seqmine.errors import InputError
+from seqmine.evidence.cells import Cells, count_assigned, count_pairs, summed
+from seqmine.evidence.groups.base import Assignment, Grouping, assign, check_length
+from seqmine.evidence.groups.basic import Given, Limited
+from seqmine.evidence.groups.composed import Product, Shuffled, shuffle
+from seqmine.runtime import Parts
+
+
+@dataclass(frozen=True, eq=False)
+class Assigned:
+    """The groups of each partition's transitions. All have these `labels`."""
+
+    labels: Sequence[Label]
+    is_certain: bool
+    parts: Parts[Assignment]
+
+    @classmethod
+    def of(cls, grouping: Grouping | None, data: Data) -> Assigned:
+        if grouping is None:
+            return cls(range(1), True, data.parts.map(partial(assign, None)))
+        found = data.parts.map(_assign, _for_each_part(grouping, data)).kept()
+        labels, is_certain = found.map(_form).total(_common_form)
+        return cls(labels, is_certain, found.map(_aligned, labels))
+
+    @classmethod
+    def given(cls, assignment: Assignment) -> Assigned:
+        """The groups of data in memory."""
+        return cls(assignment.labels, assignment.is_certain, Parts.of([assignment]))
+
+    def count(self, data: Data) -> Cells:
+        """The cells of `data`, whose groups these are. Probabilities give expected counts."""
+        if self.is_certain and len(self.labels) == 1:
+            return count_all_pairs(data)
+        counts = data.parts.map(count_assigned, self.parts)
+        return counts.total(partial(summed, len(data.alphabet)))
+
+    def named(self, labels: Sequence[Label]) -> Assigned:
+        """The same groups under other labels."""
+        return Assigned(labels, self.is_certain, self.parts.map(partial(replace, labels=labels)))
+
+    def hardened(self) -> Assigned:
+        """Fixed groups, if all the probabilities are 0 or 1."""
+        if self.is_certain or not self.parts.map(_is_hard).total(all):
+            return self
+        return Assigned(self.labels, True, self.parts.map(_likeliest).kept())
+
+
+def count_all_pairs(data: Data) -> Cells:
+    """The counts without groups."""
+    return data.parts.map(_pairs).total(partial(summed, len(data.alphabet)))
+
+
+def count(data: AnyData, grouping: Grouping | None = None) -> Cells:
+    """The transitions of `data`, counted by group, source and target, in integer codes."""
+    found = placed(data)
+    return Assigned.of(grouping, found).count(found)
+
+
+def _pairs(part: Sequences) -> Cells:
+    return count_pairs(part, inverse=False)[0]
+
+
+def _assign(part: Sequences, grouping: Grouping) -> Assignment:
+    return assign(grouping, part)
+
+
+def _is_hard(found: Assignment) -> bool:
+    return np.count_nonzero(found.values) == len(found.values)
+
+
+def _likeliest(found: Assignment) -> Assignment:
+    return replace(found, values=found.values.argmax(axis=1).astype(np.int32))
+
+
+class _Form(NamedTuple):
+    labels: Sequence[Label]
+    is_certain: bool
+
+
+def _form(found: Assignment) -> _Form:
+    return _Form(found.labels, found.is_certain)
+
+
+def _common_form(forms: list[_Form]) -> _Form:
+    """A partition lists only the groups that it has."""
+    if len({form.is_certain for form in forms}) > 1:
+        raise InputError(
+            "The grouping gives labels for some sequences, and probabilities for others."
+        )
+    longest = max(forms, key=lambda form: len(form.labels))
+    if all(isinstance(form.labels, range) for form in forms):
+        return longest
+    everything = Alphabet(longest.labels).extended(g for form in forms for g in form.labels)
+    if everything.labels is longest.labels:
+        return longest
+    return longest._replace(labels=tuple(sorted(everything.labels, key=_natural)))
+
+
+def _natural(label: Label) -> tuple[Any, ...]:
+    """The order in which one process lists the values of a column: missing, then rising."""
+    if isinstance(label, tuple):
+        return 3, tuple(map(_natural, label))
+    return (
+        (0,)
+        if label is None
+        else (1, label)
+        if isinstance(label, int | float)
+        else (2, text(label))
+    )
+
+
+def _aligned(found: Assignment, labels: Sequence[Label]) -> Assignment:
+    if found.labels is labels or found.labels == labels:
+        return found
+    codes = Alphabet(labels).encode(found.labels)
+    if found.is_certain:
+        values = codes[found.values]
+    else:
+        values = np.zeros((len(found.values), len(labels)))
+        values[:, codes] = found.values
+    aligned = Assignment(labels, values)
+    return aligned if found.pooled is None else aligned.pooling(found.pooled)
+
+
+def _for_each_part(grouping: Grouping, data: Data) -> Grouping | Parts[Grouping]:
+    """An array of groups and a shuffle refer to the whole data, so each partition gets its rows."""
+    if len(data.parts) == 1:
+        return grouping
+    if isinstance(grouping, Given):
+        check_length(grouping.assignment, data.n_transitions)
+        return _dealt(grouping.assignment, _places(data), data)
+    if isinstance(grouping, Shuffled):
+        return _shuffled(grouping, data)
+    if isinstance(grouping, Limited):
+        inner = _for_each_part(grouping.grouping, data)
+        return inner.map(Limited, grouping.sources) if isinstance(inner, Parts) else grouping
+    if isinstance(grouping, Product):
+        return data.parts.map(_product, *(_for_each_part(part, data) for part in grouping.parts))
+    return grouping
+
+
+def _product(_: Sequences, *parts: Grouping) -> Grouping:
+    return Product(parts)
+
+
+def _places(data: Data) -> list[np.ndarray]:
+    """Per partition, the places of its transitions among those of the whole data."""
+    keys, sizes = zip(*data.parts.map(_keys_and_sizes).collect(), strict=True)
+    order = np.argsort(np.concatenate(keys), kind="stable")
+    index = take_segments(offsets_of(np.concatenate(sizes)), order)[0]
+    places = np.empty_like(index)
+    places[index] = np.arange(len(index))
+    return np.split(places, np.cumsum([some.sum() for some in sizes])[:-1])
+
+
+def _keys_and_sizes(part: Sequences) -> tuple[Any, np.ndarray]:
+    return part.order_keys, np.maximum(part.lengths - 1, 0)
+
+
+def _dealt(whole: Assignment, places: list[np.ndarray], data: Data) -> Parts[Grouping]:
+    return Parts.of((Given(whole.take(some)) for some in places), data.parts.place)
+
+
+def _shuffled(grouping: Shuffled, data: Data) -> Parts[Grouping]:
+    inner, places = Assigned.of(grouping.grouping, data), _places(data)
+    order, found = np.argsort(np.concatenate(places)), inner.parts.collect()
+    values = np.concatenate([part.values for part in found])
+    pooled = None if found[0].pooled is None else np.concatenate([part.pooled for part in found])
+    whole = Assignment(inner.labels, values, pooled).take(order)
+    within = (
+        data.parts.map(_sources).total(np.concatenate)[order] if grouping.within_source else None
+    )
+    return _dealt(shuffle(whole, np.random.default_rng(grouping.seed), within), places, data)
+
+
+def _sources(part: Sequences) -> np.ndarray:
+    return part.transitions.source

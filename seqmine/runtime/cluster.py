@@ -1,0 +1,151 @@
+"""Tasks on a Dask cluster. This is the one module that speaks to Dask."""
+
+from __future__ import annotations
+
+import logging
+import pickle
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, is_dataclass
+from threading import Lock
+from typing import Any
+
+from seqmine.errors import InputError, whole_number
+from seqmine.runtime.threads import one_thread
+
+try:
+    import cloudpickle
+    import dask
+    from dask.sizeof import sizeof
+    from distributed import Client, LocalCluster
+    from distributed.system import MEMORY_LIMIT
+except ModuleNotFoundError:
+    raise InputError("A cluster needs Dask. Install seqmine with its extra, [dask].") from None
+
+# A larger function goes to each worker once, and not with each task.
+_INLINE_BYTES = 2**16
+_submitting = Lock()
+
+
+def _dumps(value: Any) -> bytes:
+    # Protocol 4 gives arrays back aligned and writable, the one type that kernels are compiled for.
+    try:
+        return cloudpickle.dumps(value, protocol=4)
+    except (TypeError, pickle.PicklingError) as error:
+        raise InputError(f"What goes to a worker must be picklable: {error}") from error
+
+
+@dataclass(frozen=True)
+class _Held:
+    """A task's result, which knows its size, so that a worker can spill it to disk in time."""
+
+    value: Any
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _loaded, (_dumps(self.value),)
+
+
+def _loaded(pickled: bytes) -> _Held:
+    return _Held(pickle.loads(pickled))
+
+
+def _size(held: _Held) -> int:
+    total, seen, waiting = 0, set(), [held.value]
+    while waiting:
+        if id(value := waiting.pop()) in seen:
+            continue
+        seen.add(id(value))
+        if hasattr(value, "nbytes"):
+            total += value.nbytes
+        elif hasattr(value, "estimated_size"):
+            total += value.estimated_size()
+        elif is_dataclass(value):
+            waiting += vars(value).values()
+        elif isinstance(value, dict | list | tuple):
+            waiting += value.values() if isinstance(value, dict) else value
+        else:
+            total += sys.getsizeof(value)
+    return total
+
+
+sizeof.register(_Held, _size)
+
+
+def _task(row: list[Any], function: bytes | _Held) -> _Held:
+    call = (_loaded(function) if isinstance(function, bytes) else function).value
+    with one_thread():  # The cluster fills the cores with tasks.
+        return _Held(call(*(a.value if isinstance(a, _Held) else a for a in row)))
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """A `Place` whose handles are futures."""
+
+    client: Client
+
+    @classmethod
+    def of(cls, client: Any) -> Cluster:
+        if not isinstance(client, Client) or client.asynchronous:
+            raise InputError(f"client must be a blocking dask.distributed.Client, not {client!r}.")
+        if client.status != "running":
+            raise InputError("The client is closed. Start another, or leave out client=.")
+        return cls(client)
+
+    @property
+    def n_threads(self) -> int:
+        return max(sum(self.client.nthreads().values()), 1)
+
+    def put(self, values: Iterable[Any]) -> list[Any]:
+        return [self._sent(_dumps(value)) for value in values]
+
+    def _sent(self, pickled: bytes) -> Any:
+        # Scattered data dies with its worker. Data inside a task stays with the scheduler.
+        quiet = {"distributed.admin.large-graph-warning-threshold": sys.maxsize}
+        with _submitting, dask.config.set(quiet):
+            return self.client.submit(_loaded, pickled, pure=False)
+
+    def run(
+        self, function: Callable[..., Any], rows: Iterable[Sequence[Any]], *, urgent: bool = False
+    ) -> list[Any]:
+        pickled, lists = _dumps(function), list(map(list, rows))
+        shared = pickled if len(pickled) <= _INLINE_BYTES else self._sent(pickled)
+        return self.client.map(
+            _task, lists, [shared] * len(lists), key=_name(function), pure=False, priority=urgent
+        )
+
+    def get(self, handles: list[Any]) -> list[Any]:
+        return [held.value for held in self.client.gather(handles)]
+
+
+def _name(function: Any) -> str:
+    """The function that does the work. The scheduler learns how long tasks take by their name."""
+    inner = (getattr(function, "function", None), *getattr(function, "args", ())[:1])
+    for candidate in (*inner, getattr(function, "func", None)):
+        if callable(candidate) or hasattr(candidate, "function"):
+            return _name(candidate)
+    return getattr(function, "__name__", "task").strip("_<>")
+
+
+@contextmanager
+def local_client(workers: int, *, memory_limit: str | int | None = None) -> Iterator[Client]:
+    """A client of this many new processes of one thread each, which share the machine's memory.
+
+    They listen on loopback only. Whoever can talk to a scheduler can run code on it, so they also
+    need a certificate that is made for the occasion, which keeps the machine's other users out.
+    """
+    no_pages = {f"distributed.{node}.http.routes": [] for node in ("scheduler", "worker")}
+    with dask.config.set(no_pages):
+        cluster = LocalCluster(
+            n_workers=whole_number("workers", workers, 1),
+            threads_per_worker=1,
+            memory_limit=memory_limit or MEMORY_LIMIT // workers,
+            host="127.0.0.1",
+            security=True,
+            dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+            silence_logs=logging.ERROR,
+            env={"POLARS_MAX_THREADS": "1"},
+        )
+        with cluster, Client(cluster, set_as_default=False) as client:
+            yield client
