@@ -1,19 +1,24 @@
 """The command line, and what a plugin needs to add a command to it."""
 
+from seqmine.cli.cluster import Scheduler, Workers, open_client
 from seqmine.cli.options import Json, Output, Plot, Seed, Top
 from seqmine.cli.output import emit, say, show_table
 from seqmine.cli.preparing import read_mapping
-from seqmine.cli.reading import reads_data
+from seqmine.cli.reading import reads_data, reads_data_at_scale
 
 __all__ = [
     "Json",
     "Output",
     "Plot",
+    "Scheduler",
     "Seed",
     "Top",
+    "Workers",
     "emit",
+    "open_client",
     "read_mapping",
     "reads_data",
+    "reads_data_at_scale",
     "say",
     "show_table",
 ]

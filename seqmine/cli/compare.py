@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 import seqmine as sm
-from seqmine.cli import Json, Output, Plot, Seed, Top, emit, reads_data
+from seqmine.cli import Json, Output, Plot, Seed, Top, emit, reads_data_at_scale
 from seqmine.cli.ranking import HEADINGS, Examples, Report, Save, write_run
 from seqmine.errors import InputError, listing
 
@@ -18,9 +18,9 @@ if TYPE_CHECKING:
     from seqmine.workbench.hypotheses_file import HypothesesFile
 
 
-@reads_data
+@reads_data_at_scale
 def command(
-    data: sm.Sequences,
+    data: sm.data.Data,
     hypotheses: Annotated[
         Path,
         Argument(metavar="HYPOTHESES", help="A TOML file of hypotheses, or a saved run (.json)."),
@@ -80,7 +80,7 @@ def _saved(path: Path, baseline: str | None) -> tuple[HypothesesFile, list[str]]
     return HypothesesFile(kept, None, None, (path,)), left_out
 
 
-def _controls(data: sm.Sequences, result: sm.Result, seed: int) -> dict[str, Curve]:
+def _controls(data: sm.data.Data, result: sm.Result, seed: int) -> dict[str, Curve]:
     from seqmine.evidence.paper import shuffled_curve
 
     return {

@@ -6,15 +6,15 @@ from typing import Annotated
 from typer import Argument, Option
 
 import seqmine as sm
-from seqmine.cli import Json, Output, Plot, Seed, reads_data
+from seqmine.cli import Json, Output, Plot, Seed, reads_data_at_scale
 from seqmine.cli.ranking import Examples, Report, Rows, Save, emit_ranking, write_run
 
 _STATED = "A TOML file of your own hypotheses, to rank with the findings."
 
 
-@reads_data
+@reads_data_at_scale
 def command(
-    data: sm.Sequences,
+    data: sm.data.Data,
     file: Annotated[Path | None, Argument(metavar="HYPOTHESES", help=_STATED)] = None,
     hypotheses: Annotated[Path | None, Option(help=_STATED)] = None,
     miners: Annotated[

@@ -12,6 +12,7 @@ from typer import Argument, Option
 
 import seqmine as sm
 from seqmine.cli import preparing
+from seqmine.cli.cluster import Scheduler, Workers, open_client
 from seqmine.cli.output import say
 from seqmine.errors import InputError, listing
 
@@ -59,13 +60,26 @@ def reads_data(command: Callable[..., None], **defaults: Any) -> Callable[..., N
     The command's first parameter receives the `Sequences`. It can't overwrite what was read.
     `defaults` are options for reading a file, where the user gives none.
     """
+    return _with_data(command, defaults, {})
 
+
+def reads_data_at_scale(command: Callable[..., None], **defaults: Any) -> Callable[..., None]:
+    """As `reads_data`, with --workers and --scheduler. Either makes the data `Partitioned`."""
+    scaling = {"workers": (Workers, None), "scheduler": (Scheduler, None)}
+    return _with_data(command, defaults, scaling)
+
+
+def _with_data(
+    command: Callable[..., None], defaults: Mapping[str, Any], scaling: dict[str, tuple[Any, Any]]
+) -> Callable[..., None]:
     @wraps(command, assigned=("__module__", "__name__", "__doc__"))
     def run(data: str, **given: Any) -> None:
         options = {name: value for name in OPTIONS if (value := given.pop(name)) is not None}
         steps = {name: given.pop(name) for name in preparing.OPTIONS}
-        with sm.runtime.protecting(_inputs(data, options | steps)):
-            command(_prepared(_read(data, options, defaults), steps), **given)
+        cluster = open_client(**{name: given.pop(name) for name in scaling})
+        with sm.runtime.protecting(_inputs(data, options | steps)), cluster as client:
+            found = _prepared(_read(data, options, defaults), steps)
+            command(sm.data.placed(found, client), **given)
 
     text = "A file, a folder, a glob, - for standard input, or the name of a dataset."
     source = Annotated[str, Argument(metavar="DATA", help=text)]
@@ -73,7 +87,7 @@ def reads_data(command: Callable[..., None], **defaults: Any) -> Callable[..., N
     # The first annotation stays unread, because reading it would import NumPy for --help.
     del command.__annotations__[next(iter(signature(command).parameters))]
     parameters += list(signature(command, eval_str=True).parameters.values())[1:]
-    for name, (option, default) in (OPTIONS | preparing.OPTIONS).items():
+    for name, (option, default) in (scaling | OPTIONS | preparing.OPTIONS).items():
         parameters.append(
             Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=option)
         )

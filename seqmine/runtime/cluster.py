@@ -12,19 +12,21 @@ from threading import Lock
 from typing import Any
 
 from seqmine.errors import InputError, whole_number
+from seqmine.runtime.reporting import notify_once
 from seqmine.runtime.threads import one_thread
 
 try:
     import cloudpickle
     import dask
     from dask.sizeof import sizeof
-    from distributed import Client, LocalCluster
+    from distributed import Client, KilledWorker, LocalCluster
     from distributed.system import MEMORY_LIMIT
 except ModuleNotFoundError:
     raise InputError("A cluster needs Dask. Install seqmine with its extra, [dask].") from None
 
 # A larger function goes to each worker once, and not with each task.
 _INLINE_BYTES = 2**16
+_ANSWER_SECONDS = 5
 _submitting = Lock()
 
 
@@ -144,8 +146,42 @@ def local_client(workers: int, *, memory_limit: str | int | None = None) -> Iter
             security=True,
             dashboard_address="127.0.0.1:0",
             scheduler_kwargs={"dashboard": False},
-            silence_logs=logging.ERROR,
+            silence_logs=max(logging.ERROR, logging.getLogger("distributed").level),
             env={"POLARS_MAX_THREADS": "1"},
         )
         with cluster, Client(cluster, set_as_default=False) as client:
             yield client
+
+
+@contextmanager
+def connected_client(address: str) -> Iterator[Client]:
+    """A client of a running cluster, which goes on afterwards. Dask's own settings give its TLS."""
+    try:
+        client = Client(address or "?", timeout=_ANSWER_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {address!r}: {error}. "
+            "Check that it runs, and give its address as tcp://HOST:PORT."
+        ) from None
+    with client:
+        if not client.nthreads():
+            notify_once(f"The scheduler at {address} has no workers yet. Waiting for one …")
+            client.wait_for_workers(1)
+        yield client
+
+
+@contextmanager
+def plain_messages() -> Iterator[None]:
+    """For a command: Dask logs nothing, and a task that kills its workers gives one message."""
+    logger = logging.getLogger("distributed")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL + 1)
+    try:
+        yield
+    except KilledWorker as error:
+        raise InputError(
+            f"Workers died {error.allowed_failures + 1} times on one task, most likely for lack "
+            "of memory. Use fewer workers, so that each has more, or machines with more memory."
+        ) from None
+    finally:
+        logger.setLevel(level)
