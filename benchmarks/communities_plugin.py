@@ -53,7 +53,7 @@ def topics_of(model, states):
     return communities.Topics("slda", Alphabet(states.texts), counts, None, ALPHA, BETA)
 
 
-def race(name, data, test, n_topics, target):
+def race(name, data, test, n_topics):
     corpus = documents(data)
     scheme = min(SCHEMES, key=lambda scheme: theirs(corpus, n_topics, scheme, 8)[0])
     wall, cpu, model = theirs(corpus, n_topics, scheme, SWEEPS)
@@ -64,22 +64,22 @@ def race(name, data, test, n_topics, target):
     )
     own, peer = found.perplexity(test), topics_of(model, data.alphabet).perplexity(test)
     job = f"{name}, {data.n_events:,} visits, {n_topics} topics, a sweep"
-    compared(job, "tomotopy", wall / SWEEPS, own_wall / SWEEPS, target)
-    print(f"  CPU time {cpu / own_cpu:.1f}×; perplexity {peer:.1f} (tomotopy) and {own:.1f}")
+    compared(job, "tomotopy", wall / SWEEPS, own_wall / SWEEPS, 2)
+    print(f"  CPU time {cpu / own_cpu:.1f}×; perplexity {peer:.2f} (tomotopy) and {own:.2f}")
     assert own <= 1.03 * peer, "Our topics predict worse than tomotopy's."
 
 
 def main():
     warnings.filterwarnings("ignore", "The training result may differ")
     if "--bikes" in sys.argv:
-        name, target = "bike trips", None
+        name = "bike trips"
         data, test = sm.read(real_data() / "bikeshare" / "trips.csv.gz").split(0.9)
     else:
-        name, target = "commuters", 2
+        name = "commuters"
         planted = communities.commuters(32_000, 10, n_places=5000, overlap=0.2).data
         data, test = replace(planted, times=None).split(30 / 32)
     for n_topics in (10, 50):
-        race(name, data, test, n_topics, target)
+        race(name, data, test, n_topics)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,8 @@
 """The Gibbs sweep, and memberships under fixed topics.
 
 The sweep's rows hold a few dozen topics, too few for the compiler's own vector loops, so a draw is
-written out on blocks of `LANES` floats. Rows are padded to whole blocks, and the sweep compiles
-once for each number of blocks.
+written out on blocks of `LANES` floats. It reads whole blocks, and gives what lies past the last
+topic no weight. The sweep compiles once for each number of blocks.
 """
 
 from typing import Any, NamedTuple
@@ -17,17 +17,17 @@ from seqmine.runtime import kernel
 
 LANES = 8
 _FLOATS, _INTEGERS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
-_ZEROS = _FLOATS([0.0] * LANES)
 
 # How a visit stands to the one before it, in `follow`.
 CONTINUES, TIES, IS_LATER = 0, 1, 2
 
 
 class Facet(NamedTuple):
-    """Something that a topic emits: a code per visit, and the counts as codes × topics."""
+    """A code per visit, the counts as codes × topics, and their Dirichlet prior."""
 
     codes: np.ndarray
     counts: np.ndarray
+    prior: np.float32
 
 
 def _shuffled(builder: Any, vector: Any, lanes: list[int]) -> Any:
@@ -45,150 +45,138 @@ def _load(builder: Any, start: Any, block: int, kind: Any) -> Any:
     return builder.load(builder.gep(vectors, [cgutils.int32_t(block)]), align=4)
 
 
-def _running(builder: Any, vector: Any, add: Any) -> Any:
+def _running(builder: Any, vector: Any) -> Any:
     """Each lane plus those before it."""
     for step in (1, 2, 4):
         earlier = [lane - step if lane >= step else LANES for lane in range(LANES)]
-        vector = add(vector, _shuffled(builder, vector, earlier))
+        vector = builder.fadd(vector, _shuffled(builder, vector, earlier))
     return vector
 
 
-def _total(builder: Any, vector: Any, add: Any) -> Any:
-    for step in (4, 2, 1):
-        vector = add(vector, _shuffled(builder, vector, [lane ^ step for lane in range(LANES)]))
-    return builder.extract_element(vector, cgutils.int32_t(0))
-
-
-def _lane_sums(builder: Any, n_blocks: int, factors: Any, rows: Any, beta: Any, old: Any) -> Any:
-    """After each block, the sum so far in each lane of factors · Π (row + β), less topic `old`."""
+def _lane_sums(builder: Any, n_blocks: int, scales: Any, rows: list[tuple[Any, Any]]) -> list[Any]:
+    """After each block, the sum so far in each lane of scales · Π (row + its prior)."""
     sums: list[Any] = []
-    own, priors = _spread(builder, old), _spread(builder, beta)
     for block in range(n_blocks):
-        weights = _load(builder, factors, block, _FLOATS)
-        for row in rows:
+        weights = _load(builder, scales, block, _FLOATS)
+        for row, prior in rows:
             counts = builder.sitofp(_load(builder, row, block, _INTEGERS), _FLOATS)
-            weights = builder.fmul(weights, builder.fadd(counts, priors))
-        topics = _INTEGERS(list(range(block * LANES, (block + 1) * LANES)))
-        weights = builder.select(builder.icmp_signed("==", own, topics), _ZEROS, weights)
-        sums.append(weights)
-    # Sklansky's prefix sum, whose depth is the logarithm of the number of blocks.
-    for level in range((n_blocks - 1).bit_length()):
-        for block in range(n_blocks):
-            if block >> level & 1:
-                sums[block] = builder.fadd(sums[block], sums[(block >> level << level) - 1])
+            weights = builder.fmul(weights, builder.fadd(counts, _spread(builder, prior)))
+        sums.append(builder.fadd(sums[-1], weights) if sums else weights)
     return sums
 
 
-def _topic_at(builder: Any, sums: list[Any], mark: Any) -> Any:
-    """The topic at `mark` when the weights lie end to end, lane after lane. It has no branch."""
-    before = _shuffled(builder, sums[-1], [LANES, *range(LANES - 1)])
-    left = builder.fsub(_spread(builder, mark), _running(builder, before, builder.fadd))
-    passed = _INTEGERS(None)
+def _topic_at(builder: Any, sums: list[Any], share: Any) -> Any:
+    """The topic at this share of the weights, laid end to end lane after lane. It has no branch."""
+    ends = _running(builder, sums[-1])
+    mark = builder.fmul(_spread(builder, share), _shuffled(builder, ends, [LANES - 1] * LANES))
+    left = builder.fsub(mark, _shuffled(builder, ends, [LANES, *range(LANES - 1)]))
+    rank, n_blocks = cgutils.int32_t(0), cgutils.int32_t(len(sums))
     for running in sums:
-        below = builder.fcmp_ordered("<=", running, left)
-        passed = builder.add(passed, builder.zext(below, _INTEGERS))
-    rank, n_blocks = _total(builder, passed, builder.add), cgutils.int32_t(len(sums))
+        passed = builder.bitcast(builder.fcmp_ordered("<=", running, left), ir.IntType(LANES))
+        rank = builder.add(rank, builder.ctpop(builder.zext(passed, cgutils.int32_t)))
     first = builder.mul(builder.urem(rank, n_blocks), cgutils.int32_t(LANES))
     return builder.add(first, builder.udiv(rank, n_blocks))
 
 
+def _rows(context: Any, builder: Any, kind: Any, facets: Any, visit: Any) -> list[tuple[Any, Any]]:
+    """Per facet, the start of the visit's row of counts, and the prior.
+
+    A loop over the facets in Numba would count references, which costs more than the draw.
+    """
+    rows = []
+    for facet in cgutils.unpack_tuple(builder, facets):
+        codes, counts, prior = cgutils.unpack_tuple(builder, facet)
+        codes = context.make_array(kind.dtype[0])(context, builder, codes)
+        counts = context.make_array(kind.dtype[1])(context, builder, counts)
+        code = builder.zext(builder.load(builder.gep(codes.data, [visit])), cgutils.intp_t)
+        first = builder.mul(code, builder.extract_value(counts.shape, 1))
+        rows.append((builder.gep(counts.data, [first]), prior))
+    return rows
+
+
 @intrinsic  # type: ignore[untyped-decorator]
-def _draw(
-    _: Any, blocks: Any, factors: Any, rows: Any, beta: Any, old: Any, stay: Any, uniform: Any
-) -> Any:
-    """A topic by the weights factors · Π (row + β), with the weight `stay` for the topic `old`."""
+def _count(_: Any, facets: Any, visit: Any, topic: Any, change: Any) -> Any:
+    """Add `change` to the visit's count of this topic, in each facet."""
 
     def generate(context: Any, builder: Any, signature: Any, given: Any) -> Any:
-        def start(kind: Any, array: Any) -> Any:
-            return context.make_array(kind)(context, builder, array).data
+        for row, _ in _rows(context, builder, facets, *given[:2]):
+            cell = builder.gep(row, [given[2]])
+            builder.store(builder.add(builder.load(cell), given[3]), cell)
+        return context.get_dummy_value()
 
-        beta, old, stay, uniform = given[3:]
-        counts = [start(rows.dtype, row) for row in cgutils.unpack_tuple(builder, given[2])]
-        sums = _lane_sums(builder, len(blocks), start(factors, given[1]), counts, beta, old)
-        leave = _total(builder, sums[-1], builder.fadd)
-        mark = builder.fmul(uniform, builder.fadd(stay, leave))
-        drawn = cgutils.alloca_once_value(builder, old)
-        with builder.if_then(builder.fcmp_ordered("<", mark, leave)):
-            builder.store(_topic_at(builder, sums, mark), drawn)
-        return builder.load(drawn)
+    return types.none(facets, types.uintp, types.uintp, types.int32), generate
 
-    single = types.float32
-    return types.uint32(blocks, factors, rows, single, types.int32, single, single), generate
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _draw(_: Any, facets: Any, visit: Any, scales: Any, share: Any, blocks: Any) -> Any:
+    """The topic at this share of the weights scales · Π over facets of (count + prior)."""
+
+    def generate(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        rows = _rows(context, builder, facets, *given[:2])
+        start = context.make_array(scales)(context, builder, given[2]).data
+        return _topic_at(builder, _lane_sums(builder, len(blocks), start, rows), given[3])
+
+    return types.uint32(facets, types.uintp, scales, types.float32, blocks), generate
 
 
 @kernel(inline="always")
-def _uniform(counter: np.uint64) -> np.float32:
-    """The counter's number in [0, 1), by the SplitMix64 generator."""
+def _uniforms(counter: np.uint64) -> tuple[np.float32, np.float32]:
+    """The counter's two numbers in [0, 1), by the SplitMix64 generator."""
     bits = counter * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return np.float32(np.int32(bits >> np.uint64(40))) * np.float32(2.0**-24)
-
-
-@kernel
-def _normaliser(total: int, first_mass: np.float32, second_mass: np.float32) -> np.float32:
-    """The product over the facets of n_k + V·β."""
-    size = np.float32(total)
-    return (size + first_mass) * (size + second_mass if second_mass > 0 else np.float32(1))
+    bits ^= bits >> np.uint64(31)
+    high, low = np.int32(bits >> np.uint64(40)), np.int32(bits & np.uint64(2**24 - 1))
+    return np.float32(high) * np.float32(2.0**-24), np.float32(low) * np.float32(2.0**-24)
 
 
 @kernel
 def sweep(
-    offsets: np.ndarray,
     topic_of: np.ndarray,
-    travellers: np.ndarray,
-    first: Facet,
-    second: Facet,
-    totals: np.ndarray,
-    priors: tuple[np.float32, np.float32],
+    facets: tuple[Facet, ...],
+    n_topics: int,
     seed: np.uint64,
+    batch: int,
     blocks: tuple[int, ...],
 ) -> None:
-    """Draw each visit's topic with P(k) ∝ (n_dk + α) · Π over facets of (n_vk + β) / (n_k + V·β).
+    """Draw each visit's topic with P(k) ∝ (n_dk + α) · Π (n_vk + β) / (n_k + V·β).
 
-    A second facet with no rows is left out. A traveller uses few topics, so most visits keep
-    theirs. That is tested first, and only a visit that moves needs a search or writes a count.
+    The first facet is the traveller d, and the others are what a topic emits. The visits of a batch
+    leave the counts together, are drawn, and come back together. No draw then waits for the one
+    before, so the processor overlaps them. Those after the last whole batch are drawn one by one.
     `blocks` has an entry per block of a row, which tells the compiler their number.
     """
-    (alpha, beta), n_topics = priors, len(totals)
-    (codes, counts), (other_codes, other_counts) = first, second
-    mass, other_mass = np.float32(len(counts) * beta), np.float32(len(other_counts) * beta)
-    factors = np.zeros(counts.shape[1], np.float32)
-    raised = np.zeros(n_topics, np.float32)  # each factor after one more visit, worked out ahead
-    for who in range(len(travellers)):
-        for k in range(n_topics):
-            scale = _normaliser(totals[k], mass, other_mass)
-            factors[k] = (np.float32(travellers[who, k]) + alpha) / scale
-            scale = _normaliser(totals[k] + 1, mass, other_mass)
-            raised[k] = (np.float32(travellers[who, k] + 1) + alpha) / scale
-        for visit in range(np.uint64(offsets[who]), np.uint64(offsets[who + 1])):
-            old, code = topic_of[visit], codes[visit]
-            factor = np.float32(travellers[who, old] - 1) + alpha
-            factor /= _normaliser(totals[old] - 1, mass, other_mass)
-            stay = factor * (np.float32(counts[code, old] - 1) + beta)
-            row, uniform = counts[code], _uniform(seed + visit)
-            if other_mass > 0:
-                other = other_codes[visit]
-                stay *= np.float32(other_counts[other, old] - 1) + beta
-                rows = row, other_counts[other]
-                new = _draw(blocks, factors, rows, beta, old, stay, uniform)
-            else:
-                new = _draw(blocks, factors, (row,), beta, old, stay, uniform)
-            if new == old or new >= n_topics:  # Only rounding leads into the padding.
-                continue
-            raised[old], factors[old], factors[new] = factors[old], factor, raised[new]
-            topic_of[visit] = new
-            travellers[who, old] -= 1
-            travellers[who, new] += 1
-            counts[code, old] -= 1
-            counts[code, new] += 1
-            totals[old] -= 1
-            totals[new] += 1
-            if other_mass > 0:
-                other_counts[other_codes[visit], old] -= 1
-                other_counts[other_codes[visit], new] += 1
-            scale = _normaliser(totals[new] + 1, mass, other_mass)
-            raised[new] = (np.float32(travellers[who, new] + 1) + alpha) / scale
+    width, emitted = len(blocks) * LANES, facets[1].counts
+    totals = np.zeros(width, np.int32)
+    for code in range(len(emitted)):
+        for k in range(width):
+            totals[k] += emitted[code, k]
+    masses = [np.float32(len(counts)) * prior for _, counts, prior in facets[1:]]
+    scales, shares = np.empty(width, np.float32), np.empty(batch + 1, np.float32)
+
+    def count(first: np.uint64, stop: np.uint64, change: int) -> None:
+        for visit in range(first, stop):
+            topic = topic_of[visit]
+            totals[topic] += change
+            _count(facets, visit, topic, change)
+
+    stop = np.uint64(0)
+    while stop < len(topic_of):
+        size = batch if stop + batch <= len(topic_of) else 1
+        first, stop = stop, stop + np.uint64(size)
+        count(first, stop, -1)
+        for k in range(width):
+            scales[k] = k < n_topics
+        for mass in masses:
+            for k in range(width):
+                scales[k] /= np.float32(totals[k]) + mass
+        for pair in range((size + 1) // 2):
+            shares[2 * pair], shares[2 * pair + 1] = _uniforms(seed + first + np.uint64(pair))
+        for visit in range(first, stop):
+            new = _draw(facets, visit, scales, shares[visit - first], blocks)
+            if new < n_topics:  # Only rounding leads past the last topic.
+                topic_of[visit] = new
+        count(first, stop, 1)
 
 
 @kernel(fastmath={"reassoc"})

@@ -14,7 +14,7 @@ from seqmine.errors import unknown, whole_number
 from seqmine.evidence import positive
 from seqmine.runtime import parallel_map, progress
 from seqmine_communities import plots
-from seqmine_communities.sampler import Chain, Emitted
+from seqmine_communities.sampler import Chain, Corpus, Emitted
 from seqmine_communities.seeding import first_topics
 from seqmine_communities.topics import MODELS, Topics, membership_table, posterior_shares
 from seqmine_communities.visits import MINUTES, Visits
@@ -98,15 +98,16 @@ def fit(
     hours = Emitted(visits.bins(bins), bins) if visits.has_hours(bins) else None
     wanted = (places if model != "tlda" else None, hours if model != "slda" else None)
     emitted = [facet for facet in wanted if facet is not None]
+    corpus = Corpus(visits.offsets, emitted, n_topics)
 
     def start(number: int) -> Chain:
-        chain = Chain(visits.offsets, emitted, n_topics, priors, rngs[number])
+        chain = Chain(corpus, priors, rngs[number])
         if number % 2 == 0:  # Random starts suit travellers who each mix many topics.
             chain.lead(first_topics(visits.offsets, emitted, n_topics, chain.rng))
         return chain
 
     chains = list(parallel_map(start, range(restarts)))
-    described = [places] if hours is None else [places, hours]
+    described = [corpus.arranged(facet) for facet in (places, hours) if facet is not None]
     (members, *counts), trace = _run(chains, sweeps, described)
     order = np.argsort(-counts[0].sum(axis=0), kind="stable")
     return Communities(
@@ -190,4 +191,5 @@ def _advance(chains: list[Chain], sweeps: int, advance: Callable[[], None]) -> l
             advance()
         return chain.log_joint()
 
-    return list(map(run, chains) if len(chains[0].shards) > 1 else parallel_map(run, chains))
+    sharded = len(chains[0].corpus.shards) > 1
+    return list(map(run, chains) if sharded else parallel_map(run, chains))

@@ -1,20 +1,20 @@
 """One collapsed Gibbs sampler for any one or two things that a topic emits."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from seqmine.data import pack, tally
+from seqmine.data import pack
+from seqmine.evidence import log_rising
 from seqmine.runtime import chunks, parallel_map
 from seqmine_communities import _kernels
 from seqmine_communities._kernels import LANES, Facet
 
 _SHARD_VISITS, _MOST_SHARDS = 2**17, 8
+_LEAST_BATCHES, _LARGEST_BATCH = 500, 64
 _LED_SWEEPS = 3
 _LENT_VISITS = 2**30  # as many as the counts have room for
-_ABSENT = Facet(np.zeros(0, np.uint32), np.zeros((0, LANES), np.int32))
 
 
 class Emitted(NamedTuple):
@@ -29,88 +29,104 @@ class Emitted(NamedTuple):
         return counts.astype(np.int32).reshape(self.size, width)
 
 
-class Chain:
-    """A topic for each visit, and their counts. The visits of traveller d start at `offsets[d]`.
+class Corpus:
+    """Visits in the order in which they are sampled. Those of traveller d start at `offsets[d]`.
 
-    A small corpus is one shard, and is sampled exactly. In a large one, each shard of travellers
-    sweeps with its own copy of the topics' counts, and the changes are summed after every sweep.
-    The shards follow from the data alone, so the number of threads changes nothing.
+    A shard is a range of travellers, and a batch takes its visits from places far apart in its
+    shard. Both follow from the data alone, so the number of threads changes nothing.
+    """
+
+    def __init__(self, offsets: np.ndarray, emitted: Sequence[Emitted], n_topics: int) -> None:
+        self.offsets, self.n_topics = offsets, n_topics
+        self.width = -(-n_topics // LANES) * LANES
+        ranges = _shards(offsets, self.width * sum(size for _, size in emitted))
+        self.shards = [slice(offsets[first], offsets[stop]) for first, stop in ranges]
+        owners = np.repeat(np.arange(len(offsets) - 1, dtype=np.uint32), np.diff(offsets))
+        self.travellers = self.arranged(Emitted(owners, len(offsets) - 1))
+        self.emitted = [self.arranged(facet) for facet in emitted]
+
+    def arranged(self, emitted: Emitted) -> Emitted:
+        """From the order of the travellers to that of the batches."""
+        codes = emitted.codes.astype(np.uint32)
+        for part in (codes[shard] for shard in self.shards):
+            batch = _batch(len(part))
+            whole = part[: len(part) // batch * batch]
+            whole[:] = whole.reshape(batch, -1).T.ravel()
+        return Emitted(codes, emitted.size)
+
+
+class Chain:
+    """A topic for each visit of a corpus, and their counts.
+
+    Each shard sweeps with its own copy of the topics' counts, and the changes are summed after
+    every sweep.
     """
 
     def __init__(
-        self,
-        offsets: np.ndarray,
-        emitted: Sequence[Emitted],
-        n_topics: int,
-        priors: tuple[float, float],
-        rng: np.random.Generator,
+        self, corpus: Corpus, priors: tuple[float, float], rng: np.random.Generator
     ) -> None:
-        self.offsets, self.n_topics, self.priors, self.rng = offsets, n_topics, priors, rng
-        self.topic_of = rng.integers(n_topics, size=offsets[-1], dtype=np.uint16)
-        lengths, width = np.diff(offsets), -(-n_topics // LANES) * LANES
-        owners = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
-        self.travellers = self.count(Emitted(owners, len(lengths)))
-        self.facets = [Facet(e.codes.view(np.uint32), e.by(self.topic_of, width)) for e in emitted]
-        self.totals = np.bincount(self.topic_of, minlength=n_topics).astype(np.int32)
-        self.shards = _shards(offsets, sum(facet.counts.size for facet in self.facets))
+        self.corpus, self.priors, self.rng = corpus, priors, rng
+        self.topic_of = rng.integers(corpus.n_topics, size=corpus.offsets[-1], dtype=np.uint16)
+        # Travellers are many, so spare rows and not wider ones make room for the last block.
+        owners, n_travellers = corpus.travellers
+        self._members = self.count(Emitted(owners, n_travellers + LANES))
+        self.travellers = self._members[:n_travellers]
+        self.counts = [facet.by(self.topic_of, corpus.width) for facet in corpus.emitted]
 
-    def count(self, emitted: Emitted) -> np.ndarray:
+    def count(self, arranged: Emitted) -> np.ndarray:
         """The visits as codes × topics."""
-        return emitted.by(self.topic_of, self.n_topics)
+        return arranged.by(self.topic_of, self.corpus.n_topics)
 
     def lead(self, guides: Sequence[np.ndarray]) -> None:
         """Sweep a few times with counts lent to each facet, scaled to outweigh the random start."""
         scale = _LENT_VISITS // int(guides[0].sum())
-        tables = [self.totals, *(facet.counts[:, : self.n_topics] for facet in self.facets)]
-        loans = list(zip(tables, [guides[0].sum(axis=0), *guides], strict=True))
-        for table, loan in loans:
+        tables = [counts[:, : self.corpus.n_topics] for counts in self.counts]
+        for table, loan in zip(tables, guides, strict=True):
             table += scale * loan
         # The guides come from a small sample, so each of their cells gets half a visit more.
         priors, self.priors = self.priors, (self.priors[0], scale / 2)
         for _ in range(_LED_SWEEPS):
             self.sweep()
         self.priors = priors
-        for table, loan in loans:
+        for table, loan in zip(tables, guides, strict=True):
             table -= scale * loan
 
     def sweep(self) -> None:
-        seed = self.rng.integers(2**63, dtype=np.uint64)
-        shared = [self.totals, *(facet.counts for facet in self.facets)]
-        if len(self.shards) == 1:
-            self._sweep(self.shards[0], shared, seed)
+        seed, shards = int(self.rng.integers(2**63)), self.corpus.shards
+        if len(shards) == 1:
+            self._sweep(shards[0], self.counts, seed)
             return
 
-        def changes(shard: tuple[int, int]) -> list[np.ndarray]:
-            own = [table.copy() for table in shared]
+        def swept(shard: slice) -> list[np.ndarray]:
+            own = [table.copy() for table in self.counts]
             self._sweep(shard, own, seed)
-            return [np.subtract(new, old, out=new) for new, old in zip(own, shared, strict=True)]
+            return [np.subtract(a, b, out=a) for a, b in zip(own, self.counts, strict=True)]
 
-        for changed in list(parallel_map(changes, self.shards)):
-            for table, change in zip(shared, changed, strict=True):
+        for changes in list(parallel_map(swept, shards)):
+            for table, change in zip(self.counts, changes, strict=True):
                 table += change
 
-    def _sweep(self, shard: tuple[int, int], tables: list[np.ndarray], seed: np.uint64) -> None:
-        (first, stop), (totals, *counts), (alpha, beta) = shard, tables, self.priors
-        facets = [Facet(f.codes, own) for f, own in zip(self.facets, counts, strict=True)]
+    def _sweep(self, shard: slice, tables: list[np.ndarray], seed: int) -> None:
+        corpus, (alpha, beta) = self.corpus, map(np.float32, self.priors)
+        facets = [Facet(corpus.travellers.codes[shard], self._members, alpha)]
+        for (codes, _), counts in zip(corpus.emitted, tables, strict=True):
+            facets.append(Facet(codes[shard], counts, beta))
         _kernels.sweep(
-            self.offsets[first : stop + 1],
-            self.topic_of,
-            self.travellers[first:stop],
-            facets[0],
-            facets[1] if len(facets) > 1 else _ABSENT,
-            totals,
-            (np.float32(alpha), np.float32(beta)),
-            seed,
-            (0,) * (counts[0].shape[1] // LANES),
+            self.topic_of[shard],
+            tuple(facets),
+            corpus.n_topics,
+            np.uint64(seed + int(shard.start)),
+            _batch(shard.stop - shard.start),
+            (0,) * (corpus.width // LANES),
         )
 
     def log_joint(self) -> float:
         """ln P(visits, their topics), with memberships and topics integrated out."""
-        alpha, beta = self.priors
-        value = _log_rising(self.travellers, alpha)
-        value -= _log_rising(np.diff(self.offsets), self.n_topics * alpha)
-        for _, counts in self.facets:
-            value += _log_rising(counts, beta) - _log_rising(self.totals, len(counts) * beta)
+        (alpha, beta), totals = self.priors, self.counts[0].sum(axis=0)
+        value = _urns(self.travellers, alpha)
+        value -= _urns(np.diff(self.corpus.offsets), self.corpus.n_topics * alpha)
+        for counts in self.counts:
+            value += _urns(counts, beta) - _urns(totals, len(counts) * beta)
         return value
 
 
@@ -121,7 +137,11 @@ def _shards(offsets: np.ndarray, n_cells: int) -> list[tuple[int, int]]:
     return chunks(offsets, -(-n_visits // 2 ** (most.bit_length() - 1)))
 
 
-def _log_rising(counts: np.ndarray, prior: float) -> float:
-    """Σ lnΓ(prior + n) − lnΓ(prior), over counts of which few are distinct."""
-    values, repeats, _ = tally(counts.ravel(), int(counts.max()) + 1, inverse=False)
-    return float(repeats @ [math.lgamma(prior + n) - math.lgamma(prior) for n in values.tolist()])
+def _batch(n_visits: int) -> int:
+    return min(max(int(n_visits) // _LEAST_BATCHES, 1), _LARGEST_BATCH)
+
+
+def _urns(counts: np.ndarray, prior: float) -> float:
+    """Σ lnΓ(prior + n) − lnΓ(prior)."""
+    filled = counts[counts > 0].astype(np.int64)
+    return float(log_rising(np.zeros(len(filled)), filled, np.zeros(1), prior)[0])

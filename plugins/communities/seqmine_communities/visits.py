@@ -30,11 +30,11 @@ class Visits:
         units = np.repeat(data.unit_index, data.lengths)
         events = np.arange(data.n_events)
         if data.n_units < len(data):
-            keys = {"unit": pl.Series(units)}
+            keys = [units.astype(np.min_scalar_type(data.n_units))]  # 16 bits sort by radix.
             if data.times is not None:
-                keys |= {"time": data.times, "start": data.times.gather(_first_events(data))}
-            table = pl.DataFrame(keys).with_row_index()
-            events = table.sort(*keys, maintain_order=True)["index"].to_numpy().astype(np.int64)
+                times = data.times.to_physical().to_numpy()
+                keys = [times[_first_events(data)], times, *keys]
+            events = np.lexsort(keys)
         if days != "all":
             weekend = (clock_of(data, f"Choosing {days}").dt.weekday() > 5).to_numpy()
             events = events[weekend[events] == (days == "weekends")]
@@ -79,8 +79,9 @@ class Visits:
 
     @cached_property
     def _minutes(self) -> np.ndarray:
-        time = clock_of(self.data, "A model of hours").dt
-        return (time.hour().cast(pl.Int32) * 60 + time.minute()).to_numpy()[self.events]
+        clock = clock_of(self.data, "A model of hours")
+        nanoseconds = clock.dt.time().to_physical().to_numpy()
+        return (nanoseconds // (60 * 10**9)).astype(np.int32)[self.events]
 
     def bins(self, n_bins: int) -> np.ndarray:
         """Per visit, which of the day's equal parts it falls in, by the local clock."""

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from seqmine_communities import commuters, fit, sampler
-from seqmine_communities.sampler import Chain, Emitted
+from seqmine_communities.sampler import Chain, Corpus, Emitted
 
 ALPHA, BETA = 0.4, 0.3
 
@@ -44,7 +44,9 @@ def test_frequencies_match_the_exact_posterior(offsets, facets, n_topics):
     states = list(itertools.product(range(n_topics), repeat=offsets[-1]))
     exact = np.exp([log_joint(offsets, facets, state, n_topics) for state in states])
     exact /= exact.sum()
-    chain = Chain(np.array(offsets), facets, n_topics, (ALPHA, BETA), np.random.default_rng(0))
+    chain = Chain(
+        Corpus(np.array(offsets), facets, n_topics), (ALPHA, BETA), np.random.default_rng(0)
+    )
     seen = dict.fromkeys(states, 0)
     for _ in range(40_000):
         chain.sweep()
@@ -63,23 +65,47 @@ def test_counts_and_the_log_joint_follow_the_topics(travellers, n_topics, both):
     codes = np.concatenate(travellers)
     offsets = np.cumsum([0, *map(len, travellers)])
     facets = [emitted(codes, 5), emitted(codes[::-1] % 2, 2)][: 1 + both]
-    chain = Chain(offsets, facets, n_topics, (ALPHA, BETA), np.random.default_rng(1))
+    chain = Chain(Corpus(offsets, facets, n_topics), (ALPHA, BETA), np.random.default_rng(1))
     chain.lead([facet.by(codes % n_topics, n_topics) for facet in facets])
     chain.sweep()
     assert chain.topic_of.max() < n_topics
     assert chain.log_joint() == pytest.approx(log_joint(offsets, facets, chain.topic_of, n_topics))
 
 
-def test_shards_sum_to_the_true_counts(monkeypatch):
+def test_shards_and_batches_sum_to_the_true_counts(monkeypatch):
     monkeypatch.setattr(sampler, "_SHARD_VISITS", 10)
+    monkeypatch.setattr(sampler, "_LEAST_BATCHES", 10)
     rng = np.random.default_rng(0)
     facets = [emitted(rng.integers(size, size=600), size) for size in (6, 3)]
     offsets = np.arange(0, 601, 5)
-    chain = Chain(offsets, facets, 3, (ALPHA, BETA), rng)
+    corpus = Corpus(offsets, facets, 3)
+    chain = Chain(corpus, (ALPHA, BETA), rng)
     for _ in range(5):
         chain.sweep()
-    assert len(chain.shards) == 8
-    assert chain.log_joint() == pytest.approx(log_joint(offsets, facets, chain.topic_of, 3))
+    order = corpus.arranged(emitted(range(600), 600)).codes
+    topics = chain.topic_of[np.argsort(order)]
+    assert len(corpus.shards) == 8
+    assert (np.diff(order.astype(int)) > 1).any()
+    assert chain.log_joint() == pytest.approx(log_joint(offsets, facets, topics, 3))
+
+
+def test_batches_sample_what_single_visits_do(monkeypatch):
+    rng = np.random.default_rng(0)
+    offsets, facets = np.arange(0, 4001, 4), [emitted(rng.integers(3, size=4000), 3)]
+
+    def agreement():
+        """The share of pairs of a traveller's visits with one topic, which a batch could break."""
+        corpus = Corpus(offsets, facets, 2)
+        chain, shares = Chain(corpus, (ALPHA, 1000.0), rng), []
+        for _ in range(300):
+            chain.sweep()
+            shares.append((chain.travellers * (chain.travellers - 1)).sum() / 12_000)
+        return np.mean(shares[50:])
+
+    batched = agreement()
+    monkeypatch.setattr(sampler, "_LARGEST_BATCH", 1)
+    assert batched == pytest.approx(agreement(), abs=0.005)
+    assert batched == pytest.approx((ALPHA + 1) / (2 * ALPHA + 1), abs=0.01)
 
 
 @pytest.mark.parametrize("shard_visits", [2000, 10**6])
