@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, ClassVar, cast
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, cast
 
 import numpy as np
 
-from seqmine.data import Alphabet, Sequences, text
+from seqmine.data import Alphabet, Data, Sequences, text
 from seqmine.errors import NotApplicable
-from seqmine.evidence import Assignment, Estimate, Hypothesis, estimate, register
+from seqmine.evidence import Assignment, Estimate, Hypothesis, count, register
 from seqmine.evidence.contrasts import Contrast
+from seqmine.evidence.estimator import fit
 from seqmine.evidence.groups.base import Encoded
 from seqmine.evidence.verdicts import LEVEL, MIN_LOG_BAYES_FACTOR
 from seqmine.markov import plots
@@ -21,7 +22,7 @@ from seqmine.markov.highlights import Highlight, highlights
 from seqmine.markov.model import checked_order
 from seqmine.markov.selection import select_order
 from seqmine.markov.trie import ARROW, START, Trie, positions_from, stream_of
-from seqmine.mining import Budget, propose, sample
+from seqmine.mining import Budget, propose, sampled
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -73,81 +74,107 @@ class MarkovMiner:
     """
 
     name: ClassVar[str] = "markov"
+    takes_partitions: ClassVar[bool] = True
     max_order: int = 5
     starts: bool = True
 
     def __post_init__(self) -> None:
         checked_order("max_order", self.max_order, least=2)
 
-    def mine(
-        self, data: Sequences, *, rng: np.random.Generator, budget: Budget
-    ) -> list[Hypothesis]:
-        whole, data = data, sample(data, max(_MAX_EVENTS * budget.effort, 1000), rng)
-        if data.lengths.max(initial=0) < 3:
+    def mine(self, data: Data, *, rng: np.random.Generator, budget: Budget) -> list[Hypothesis]:
+        """Contexts come from a sample, but beliefs from all of `data`, as the baseline's do."""
+        most = max(_MAX_EVENTS * budget.effort, 1000)
+        search = partial(self._search, effort=budget.effort, large=data.n_events > most)
+        found = _hypotheses(data, *sampled(data, most, rng).map(search, len(data.alphabet)).only())
+        return sorted(found, key=lambda h: -_evidence(h))[: budget.max_hypotheses]
+
+    def _search(
+        self, data: Sequences, n_states: int, *, effort: float, large: bool
+    ) -> tuple[Contexts, list[_Finding]]:
+        """All the contexts that some finding has, and the findings."""
+        if data.max_length < 3:
             raise NotApplicable("memory needs a sequence of at least three events")
         # Contexts seen once still help to predict, but in large data they are most of the cost.
-        least = 1 if data.n_events <= _FEW_EVENTS * budget.effort else 2
+        least = 1 if data.n_events <= _FEW_EVENTS * effort else 2
         stream, targets = stream_of(data, data.alphabet), positions_from(data, 1)
         counts = Counts.grow(stream, targets, self.max_order, starts=self.starts, min_count=least)
         counts = counts.keeping(np.append(counts.totals > 1, True)[counts.trie.parents])
         if counts.trie.depth < 2:
             raise NotApplicable("no two states occur in a row often enough to learn what follows")
-        search = _Search(whole, data, counts, counts.significant(LEVEL) & (counts.trie.depths > 1))
-        found = [*search.orders(), *search.tree()]
-        return sorted(found, key=lambda h: -_evidence(h))[: budget.max_hypotheses]
+        search = _Search(data, counts, counts.significant(LEVEL) & (counts.trie.depths > 1))
+        findings = [*search.orders(n_states, large), *search.tree()]
+        used = np.any([finding.kept for finding in findings], axis=0)
+        everything = Contexts(data.alphabet, counts.trie.keeping(used), ())
+        return everything, [finding._replace(kept=finding.kept[used]) for finding in findings]
 
 
-def _evidence(hypothesis: Hypothesis) -> float:
-    assert isinstance(hypothesis.beliefs, Estimate)
-    return hypothesis.beliefs.evidence_gain
+class _Finding(NamedTuple):
+    name: str
+    description: str
+    kept: np.ndarray  # per node
+    highlights: tuple[Highlight, ...]
+    has_twin: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class _Search:
-    """Contexts come from `sampled`, but beliefs from all of `data`, as the baseline's do."""
-
     data: Sequences
-    sampled: Sequences
     counts: Counts
     sure: np.ndarray  # per node: it has memory, and differs from its parent beyond chance
 
-    def orders(self) -> Iterator[Hypothesis]:
-        data, trie, large = self.data, self.counts.trie, self.sampled is not self.data
-        selection = select_order(self.sampled, trie.depth)
+    def orders(self, n_states: int, large: bool) -> Iterator[_Finding]:
+        trie = self.counts.trie
+        selection = select_order(self.data, trie.depth)
         selected = {name: selection.best(name.lower()) for name in ("AIC", "BIC")}
-        gains = self.counts.shrinkage(len(data.alphabet))[1]
+        gains = self.counts.shrinkage(n_states)[1]
         adding = int(np.flatnonzero(gains >= MIN_LOG_BAYES_FACTOR).max(initial=0))
         orders = {2, adding, *selected.values()}
         if not large:
             orders |= set(range(min(max(adding + 1, *orders), trie.depth) + 1))
         for order in sorted(orders - {0, 1}):
-            name, grouping = f"order {order}", self._grouping(trie.depths <= order)
-            description = _first_sentence(grouping.highlights)
+            shown = self._highlights(kept := trie.depths <= order)
+            description = _first_sentence(shown)
             if order > 2 and gains[order] >= MIN_LOG_BAYES_FACTOR:
                 description += f"; memory reaches {order} states back"
             elif order > 2:
                 description += f"; it adds little to order {order - 1}"
             if criteria := [name for name, chosen in selected.items() if chosen == order]:
                 description += f"; selected by {' and '.join(criteria)}"
-            if order > 2 or large:  # The context tree stands in for their limited twins.
-                yield Hypothesis(name, estimate(data, grouping), grouping, description=description)
-                continue
-            whole, *twins = propose(data, name, grouping, sentence=partial(_worded, grouping))
-            yield replace(whole, description=description)
-            yield from (t for t in twins if _evidence(t) > _evidence(whole) + MIN_LOG_BAYES_FACTOR)
+            # The context tree stands in for the other orders' limited twins.
+            yield _Finding(f"order {order}", description, kept, shown, order == 2 and not large)
 
-    def tree(self) -> Iterator[Hypothesis]:
+    def tree(self) -> Iterator[_Finding]:
         """The pruned tree, unless that is a first-order chain."""
         if self.sure.any():
             trie = self.counts.trie
-            grouping = self._grouping(trie.with_ancestors(self.sure) | (trie.depths == 1))
-            beliefs, words = estimate(self.data, grouping), _first_sentence(grouping.highlights)
-            yield Hypothesis("context tree", beliefs, grouping, description=words)
+            shown = self._highlights(kept := trie.with_ancestors(self.sure) | (trie.depths == 1))
+            yield _Finding("context tree", _first_sentence(shown), kept, shown)
 
-    def _grouping(self, kept: np.ndarray) -> Contexts:
-        trie, states = self.counts.trie, self.sampled.alphabet
-        eligible = kept & self.sure if (kept & self.sure).any() else kept & (trie.depths > 1)
-        return Contexts(states, trie.keeping(kept), highlights(self.counts, states, eligible))
+    def _highlights(self, kept: np.ndarray) -> tuple[Highlight, ...]:
+        eligible = kept & (self.sure if (kept & self.sure).any() else self.counts.trie.depths > 1)
+        return highlights(self.counts, self.data.alphabet, eligible)
+
+
+def _hypotheses(data: Data, everything: Contexts, findings: list[_Finding]) -> Iterator[Hypothesis]:
+    """The data is counted once, since each finding's groups are unions of those of `everything`."""
+    cells, trie = count(data, everything), everything.trie
+    for name, description, kept, shown, has_twin in findings:
+        grouping = Contexts(everything.states, trie.keeping(kept), shown)
+        if has_twin:
+            whole, *twins = propose(data, name, grouping, sentence=partial(_worded, grouping))
+            yield replace(whole, description=description)
+            yield from (t for t in twins if _evidence(t) > _evidence(whole) + MIN_LOG_BAYES_FACTOR)
+        else:
+            own = cells
+            if not kept.all():
+                own = cells.regrouped(trie.falling_to(kept)[cells.group], len(data.alphabet))[0]
+            beliefs = fit(data, own, range(len(grouping.trie)), grouping.parents)
+            yield Hypothesis(name, beliefs, grouping, description=description)
+
+
+def _evidence(hypothesis: Hypothesis) -> float:
+    assert isinstance(hypothesis.beliefs, Estimate)
+    return hypothesis.beliefs.evidence_gain
 
 
 def _first_sentence(shown: tuple[Highlight, ...]) -> str:

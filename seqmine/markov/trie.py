@@ -117,3 +117,10 @@ class Trie:
         """The nodes where `kept` is true, which it must be for their parents too."""
         numbers = np.append(np.cumsum(kept, dtype=np.int32) - 1, np.int32(-1))
         return Trie(numbers[self.parents[kept]], self.symbols[kept])
+
+    def falling_to(self, kept: np.ndarray) -> np.ndarray:
+        """Per node, its longest suffix among the nodes of `keeping(kept)`."""
+        numbers = np.cumsum(kept, dtype=np.int32) - 1
+        for level in self.levels[1:]:
+            numbers[level] = np.where(kept[level], numbers[level], numbers[self.parents[level]])
+        return numbers

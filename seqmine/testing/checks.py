@@ -8,10 +8,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import cast
 
 import numpy as np
 
-from seqmine.data import Sequences, text
+from seqmine.data import AnyData, Data, Partitioned, Sequences, in_memory, text
 from seqmine.datasets import generators
 from seqmine.datasets.shop import shop
 from seqmine.errors import NotApplicable
@@ -21,11 +22,13 @@ from seqmine.evidence.pinning import pinned
 from seqmine.evidence.scoring import Scoring
 from seqmine.mining import Budget, Miner, load_miner
 from seqmine.mining.causality import FutureProbe
+from seqmine.runtime import Parts
 
 _PROBES = 3
+_PARTITIONS = 3
 
 
-def check_miner(miner: Miner | str, data: Sequences | Iterable[Sequences] | None = None) -> None:
+def check_miner(miner: Miner | str, data: AnyData | Iterable[AnyData] | None = None) -> None:
     """Raise an `AssertionError` that names the rule, if the miner breaks one.
 
     - `mine()` runs, or raises `NotApplicable`, and yields hypotheses with distinct names.
@@ -34,6 +37,7 @@ def check_miner(miner: Miner | str, data: Sequences | Iterable[Sequences] | None
     - The hypotheses are valid, and apply to unseen sequences and to unseen states.
     - Changing a sequence's future doesn't change an earlier group.
     - The findings survive saving and loading.
+    - With `takes_partitions`, partitions give the same hypotheses as sequences in memory.
 
     It mines generated data: sessions with times and attributes, bare sequences, one long sequence
     and itemsets. Pass `data` instead if the miner needs something that these lack.
@@ -42,7 +46,7 @@ def check_miner(miner: Miner | str, data: Sequences | Iterable[Sequences] | None
     with _rule(miner, "a miner is an object with a name and a mine() method"):
         _require(isinstance(miner, Miner) and not isinstance(miner, type), f"{miner!r} is not")
         _require(isinstance(miner.name, str) and miner.name.strip(), "its name is not text")
-    cases = _cases() if data is None else [data] if isinstance(data, Sequences) else data
+    cases = _cases() if data is None else data if isinstance(data, Iterable) else [data]
     checked = [_Check(miner, *_halves(case)).run() for case in cases]
     if not any(checked):
         message = f"The miner {miner.name} proposed nothing, so little was checked. Pass data=."
@@ -57,7 +61,8 @@ def _cases() -> Iterator[Sequences]:
     yield Sequences.from_lists([[{s, "s7"} if s == "s4" else s for s in row] for row in plain])
 
 
-def _halves(data: Sequences) -> tuple[Sequences, Sequences]:
+def _halves(given: AnyData) -> tuple[Sequences, Sequences]:
+    data = in_memory(given, "Checking a miner")
     return data.split(by="unit" if data.n_units > 1 else "time")
 
 
@@ -104,19 +109,37 @@ class _Check:
             self._mine(Budget(max_hypotheses=most))
         for hypothesis, behaviour in zip(found, expected, strict=True):
             self._check(hypothesis, behaviour)
+        if getattr(self.miner, "takes_partitions", False):
+            self._check_partitions(expected)
         return bool(found)
+
+    def _proposed(self, data: Data, budget: Budget) -> list[Hypothesis]:
+        rng = np.random.default_rng(0)
+        proposed = self.miner.mine(cast(Sequences, data), rng=rng, budget=budget)
+        return list(islice(proposed, budget.max_hypotheses + 1))
 
     def _mine(self, budget: Budget) -> list[Hypothesis]:
         most = budget.max_hypotheses
         with _rule(self.miner, "mine() runs without failing, and yields hypotheses"):
-            proposed = self.miner.mine(self.mining, rng=np.random.default_rng(0), budget=budget)
-            found = list(islice(proposed, most + 1))
+            found = self._proposed(self.mining, budget)
             _require(all(isinstance(h, Hypothesis) for h in found), "it yields something else")
         with _rule(self.miner, "the budget's max_hypotheses is kept"):
             _require(len(found) <= most, f"it proposed more than {most}")
         with _rule(self.miner, "hypotheses have distinct names"):
             _require(len({h.name for h in found}) == len(found), "a name occurs twice")
         return [pinned(hypothesis, self.mining.alphabet) for hypothesis in found]
+
+    def _check_partitions(self, expected: list[_Behaviour]) -> None:
+        with _rule(self.miner, "with takes_partitions, partitions give the same hypotheses"):
+            try:
+                found = self._proposed(_dealt(self.mining), Budget())
+            except NotApplicable as error:
+                raise _Broken(f"it applies only in memory ({error})") from error
+            names, wanted = [h.name for h in found], [behaviour.name for behaviour in expected]
+            _require(names == wanted, f"they give {names}, and sequences in memory give {wanted}")
+            for hypothesis, behaviour in zip(found, expected, strict=True):
+                same = _behaviour(pinned(hypothesis, self.mining.alphabet), self.unseen)
+                _require(same == behaviour, f"{hypothesis.name!r} differs")
 
     def _check(self, hypothesis: Hypothesis, behaviour: object) -> None:
         name = repr(hypothesis.name)
@@ -152,6 +175,13 @@ def _behaviour(hypothesis: Hypothesis, data: Sequences) -> _Behaviour:
     _require(predictions.max() <= 1e-9, f"{hypothesis.name!r} has a probability above 1")
     hypothesis.assignments(data)
     return _Behaviour(hypothesis.name, hypothesis.description, predictions)
+
+
+def _dealt(data: Sequences) -> Partitioned:
+    """Units dealt out in turn, so that no partition is a run of the sequences."""
+    keyed = replace(data, order_keys=np.arange(len(data), dtype=np.uint64))
+    homes = (data.unit_index % _PARTITIONS == home for home in range(_PARTITIONS))
+    return Partitioned.of(Parts.of(keyed.take(np.flatnonzero(home)) for home in homes))
 
 
 def _with_a_new_state(data: Sequences) -> Sequences:

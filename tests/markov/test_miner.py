@@ -112,3 +112,19 @@ def test_beliefs_use_all_the_data_when_the_search_samples():
 
 def test_keeps_the_rules_for_miners():
     sm.testing.check_miner(MarkovMiner())
+
+
+@pytest.mark.parametrize("effort", [1, 2e-3])
+def test_beliefs_are_those_of_counting_each_grouping(effort):
+    data = walks(0, n=1500, n_states=4, memory=0.8)
+    found = mine(data, sm.Budget(effort=effort))
+    assert {"order 2", "context tree"} <= set(found)
+    for hypothesis in found.values():
+        assert dump(hypothesis.beliefs) == dump(sm.estimate(data, hypothesis.groups))
+
+
+@pytest.mark.parametrize("effort", [1, 2e-3])
+def test_a_cluster_gives_the_same_hypotheses(client, effort):
+    data, budget = walks(0, n=1500, n_states=4, memory=0.8), sm.Budget(effort=effort)
+    here, there = (list(mine(d, budget).values()) for d in (data, sm.data.placed(data, client)))
+    assert dump(there) == dump(here)

@@ -90,3 +90,37 @@ def test_a_miner_that_never_applies_gets_a_warning():
 
     with pytest.warns(UserWarning, match="proposed nothing"):
         sm.testing.check_miner(Miner(never))
+
+
+class Scaling(Miner):
+    takes_partitions = True
+
+
+def first_partition_only(data, rng, budget):
+    return [sm.Hypothesis("h", sm.estimate(data.parts.collect()[0]))]
+
+
+def only_in_memory(data, rng, budget):
+    if isinstance(data, sm.data.Partitioned):
+        raise sm.NotApplicable("too large")
+    return [sm.Hypothesis("h", UNIFORM)]
+
+
+def test_a_sound_miner_of_partitions_passes():
+    sm.testing.check_miner(Scaling(split(lambda _: Groups("position"))))
+
+
+@pytest.mark.parametrize(
+    ("cause", "find"),
+    [
+        ("'h' differs", first_partition_only),
+        ("only in memory", only_in_memory),
+        (r"give \['3'\]", lambda data, *_: [sm.Hypothesis(str(len(data.parts)), UNIFORM)]),
+        ("AttributeError", lambda data, *_: [sm.Hypothesis(str(data.codes[0]), UNIFORM)]),
+    ],
+)
+def test_partitions_must_give_the_same_hypotheses(cause, find):
+    data = sm.datasets.shop(50).data
+    sm.testing.check_miner(Miner(find), data)
+    with pytest.raises(AssertionError, match=f"partitions give the same.*{cause}"):
+        sm.testing.check_miner(Scaling(find), data)
