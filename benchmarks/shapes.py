@@ -10,9 +10,11 @@ from seqmine.data import offsets_of
 
 
 def _walks(lengths, n_states, rng):
-    """Most steps go to one of a few states near the last one, so there is something to find."""
+    """Most steps go a few states on. A third repeat the last step, and "pro" takes longer ones."""
     n = int(np.sum(lengths))
     steps = np.where(rng.random(n) < 0.8, rng.geometric(0.4, n), rng.integers(n_states, size=n))
+    steps += np.repeat(np.arange(len(lengths)) % 3 == 1, lengths)
+    steps = steps[np.maximum.accumulate(np.arange(n) * (rng.random(n) > 1 / 3))]
     states = [f"s{code:06}" for code in range(n_states)]
     return sm.Sequences.from_codes(np.cumsum(steps) % n_states, offsets_of(lengths), states)
 
@@ -22,8 +24,8 @@ def _with(data, **changes):
     return replace(data, times=times, **changes)
 
 
-def _plans(n, rng):
-    plan = pl.Series(["free", "pro", "team"]).gather(rng.integers(3, size=n))
+def _plans(n, rng, *, true=True):
+    plan = pl.Series(["free", "pro", "team"])[np.arange(n) % 3 if true else rng.integers(3, size=n)]
     return pl.DataFrame({"plan": plan, "age": rng.integers(18, 80, n)})
 
 
@@ -53,7 +55,10 @@ def pairs(n, rng):
 def attributes(n, rng):
     """200 attributes of sequences, half of them numbers."""
     data = _walks(np.full(n // 20, 20), 20, rng)
-    tables = (_plans(len(data), rng).select(pl.all().name.suffix(f" {i}")) for i in range(100))
+    tables = (
+        _plans(len(data), rng, true=i == 0).select(pl.all().name.suffix(f" {i}"))
+        for i in range(100)
+    )
     return _with(data, sequence_attributes=pl.DataFrame([c for table in tables for c in table]))
 
 
