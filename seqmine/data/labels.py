@@ -6,7 +6,8 @@ the "7" of a file.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
+import re
+from collections.abc import Container, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -82,6 +83,26 @@ class Alphabet:
         if not new:
             return self
         return Alphabet((*self.labels, *new.values()))
+
+
+def usable_name(name: str, taken: Container[str] = ()) -> str:
+    """A column's name, with an underscore added if Polars would take it for a pattern of names.
+
+    >>> usable_name("*"), usable_name("^a.*$"), usable_name("a*")
+    ('*_', '^a.*$_', 'a*')
+    """
+    if re.fullmatch(r"\*|\^.*\$", name, re.DOTALL):
+        name += "_"
+        while name in taken:
+            name += "_"
+    return name
+
+
+def with_usable_names(table: pl.DataFrame) -> pl.DataFrame:
+    """Every table passes here on its way in, since under such a name even `gather` fails."""
+    names, renamed = table.columns, table.clone()
+    renamed.columns = [usable_name(name, names) for name in names]
+    return renamed
 
 
 def encode_column(column: pl.Series) -> tuple[np.ndarray, tuple[Label, ...]]:

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from seqmine.data.counting import offsets_of, pack, tally
-from seqmine.data.labels import Alphabet, Label, text
+from seqmine.data.labels import Alphabet, Label, text, usable_name
 from seqmine.data.sequences import Sequences
 from seqmine.errors import InputError, listing
 
@@ -203,7 +203,7 @@ def _with_attributes(data: Sequences, attributes: Any) -> Sequences:
             raise InputError(
                 f"The attribute {name!r} needs text as its name, and a list of values."
             )
-        values = _plain(given)
+        name, values = usable_name(name, attributes), _plain(given)
         if values and isinstance(values[0], Iterable) and not isinstance(values[0], _WHOLE):
             of_events.append(_column(name, _per_event(name, values, data.lengths)))
         else:

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from seqmine.data.counting import pack, tally
+from seqmine.data.labels import usable_name
 from seqmine.data.preparing.rebuilding import noted
 from seqmine.data.reading import read_table
 from seqmine.data.reading.attributes import with_type
@@ -86,9 +87,9 @@ def _with_types(data: Sequences, options: Options) -> Sequences:
 
 def _column_name(frame: pl.DataFrame, role: str, given: str | None) -> str:
     if given is not None:
-        if given not in frame.columns:
+        if (name := usable_name(given)) not in frame.columns:
             raise unknown("column", given, frame.columns)
-        return given
+        return name
     found = [name for name in frame.columns if name.strip().lower() in _NAMES[role]]
     if len(found) != 1:
         raise InputError(f"Name the column with {role}=. The columns are {listing(frame.columns)}.")

@@ -241,6 +241,17 @@ def test_spaces_within_quotes_belong_to_the_label(read, monkeypatch, in_blocks, 
     assert data.event_attributes["price"][:4].to_list() == [5, 5, 5, 10]
 
 
+def test_comments_among_the_rows_leave_their_numbers_alone(read, monkeypatch):
+    monkeypatch.setattr(sources, "BLOCK", 30)
+    rows = "# a, b, c\n#7,a,1\n#\n" * 9
+    data = read(f"case,activity,time\nA,b,0\n{rows}")
+    assert by_id(data) == {"A": ["b"], "#7": ["a"] * 9}
+    assert notes(data) == "Skipped 18 comments among the rows."
+    read.refuses(f"case,activity,time\nA,b,0\n{rows}A,b,soon\n", "row 30.*soon")
+    for n in range(1, 40):  # Some blocks are nothing but comments, and some start with one.
+        read.refuses("case,activity,time\nA,b,0\n" + "# no\n" * n + "A,b,x\n", f"row {n + 3}:")
+
+
 def test_parts_that_are_empty_repeated_or_timed_unlike_the_first(tmp_path):
     saved(tmp_path, "", "0.csv")
     first = saved(tmp_path, "case,activity\nA,a\n", "1.csv")

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from seqmine.data.counting import starts_of_runs
-from seqmine.data.labels import Alphabet, Label, encode_column, text
+from seqmine.data.labels import Alphabet, Label, encode_column, text, usable_name
 from seqmine.data.preparing.rebuilding import noted, regrouped, relabelled, without_lost_states
 from seqmine.data.sequences import Sequences, rows
 from seqmine.errors import InputError, listing, unknown, whole_number
@@ -102,6 +102,7 @@ def _holds(data: Sequences, condition: Condition) -> np.ndarray:
 
 def _column(data: Sequences, name: str) -> pl.Series:
     """A value per item. `state` is the item's own label, and not that of its itemset."""
+    name = usable_name(name)
     if name in data.item_attributes.columns:
         return data.item_attributes[name]
     if name in ("state", data.origin.columns.get("state")) and name not in data.attributes:

@@ -5,12 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
-import polars.selectors as cs
 
 from seqmine.data.counting import offsets_of, pack, starts_of_runs
 from seqmine.data.labels import Alphabet, Label, text
-from seqmine.data.reading import names
-from seqmine.data.sequences import Sequences, rows
+from seqmine.data.reading.values import merged_items
+from seqmine.data.sequences import Sequences
 
 
 def noted(data: Sequences, note: str) -> Sequences:
@@ -28,15 +27,9 @@ def regrouped(data: Sequences, items: np.ndarray, owners: np.ndarray) -> Sequenc
     """
     keys = pack(owners, items, len(data.states))
     order = np.argsort(keys, kind="stable")
-    first = starts_of_runs(keys[order])
-    kept = order[first]
-    attributes = rows(data.item_attributes, kept)
-    for column in data.item_attributes.select(cs.numeric()):
-        if names.key(column.name) in names.QUANTITY:
-            lines = pl.DataFrame({"item": np.cumsum(first), "amount": column.gather(order)})
-            total = pl.when(pl.col("amount").count() > 0).then(pl.col("amount").sum())
-            sums = lines.group_by("item", maintain_order=True).agg(total)["amount"]
-            attributes = attributes.with_columns(sums.alias(column.name))
+    starts = np.flatnonzero(starts_of_runs(keys[order]))
+    kept = order[starts]
+    attributes = pl.DataFrame([merged_items(each, order, starts) for each in data.item_attributes])
     several = len(kept) > data.n_events
     return replace(
         data,

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from seqmine.data.labels import usable_name
 from seqmine.data.reading import names
 from seqmine.data.reading.options import ROLES, Options, flag
 from seqmine.errors import InputError, listing, unknown
@@ -57,8 +58,8 @@ class Columns:
 
     def resolve(self, name: str) -> str:
         """The column of this name, exactly or else but for letter case and punctuation."""
-        if name in self._keys:
-            return name
+        if (usable := usable_name(name)) in self._keys:
+            return usable
         alike = [column for column, key in self._keys.items() if key == names.key(name)]
         if len(alike) != 1:
             raise unknown("column", name, self._keys, self.source)

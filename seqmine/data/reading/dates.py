@@ -73,8 +73,8 @@ def _clock(found: re.Match[str]) -> str:
         return ""
     parts = ["%I" if found["half"] else "%H", "%M", *(["%S"] if found["seconds"] else [])]
     digits = len(found["fraction"] or ".") - 1
-    # Polars has a fast parser for fractions of a fixed width.
-    fraction = f"%.{digits}f" if digits in (3, 6, 9) else "%.f" if digits else ""
+    # Polars has a fast parser for fractions of a fixed width, if the point stands apart.
+    fraction = f".%{digits}f" if digits in (3, 6, 9) else "%.f" if digits else ""
     half = found["half"][:-2] + "%p" if found["half"] else ""
     return found["gap"] + found["colon"].join(parts) + fraction + half
 

@@ -10,6 +10,7 @@ import polars as pl
 from seqmine.data.reading import dates, names
 from seqmine.data.reading.batches import Batch
 from seqmine.data.reading.containers import delimited, records, weblog, xes
+from seqmine.data.reading.containers.cells import find_separator, sample_rows
 from seqmine.data.reading.containers.headers import is_remark
 from seqmine.data.reading.options import TABLE_LAYOUTS, TEXT_LAYOUTS, Options, flag
 from seqmine.data.reading.series import find_series
@@ -24,6 +25,7 @@ _BY_ENDING = {
 _BY_MAGIC = {b"PAR1": "parquet", b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel"}
 _TABLE_ENDINGS = (".csv", ".tsv", ".tab", ".psv")
 _SAMPLE = 2**16
+_WIDEST = 2**19  # characters in a header
 
 
 def _excel(source: Source, options: Options, notes: list[str]) -> Iterator[Batch]:
@@ -96,7 +98,8 @@ def _is_table(text: str, options: Options) -> bool:
     asked = options.header or options.gaps or replace(options, count=None).named
     if options.layout in TABLE_LAYOUTS or asked:
         return True
-    rows = delimited.sample_rows(text, delimited.find_separator(text, options))
+    text = text if len(text) <= _WIDEST else text[:_WIDEST] + "\n"
+    rows = sample_rows(text, find_separator(text, options))
     rows = [[cell.strip() for cell in cells] for cells in rows if not is_remark(cells)]
     if any(dates.forms(cell) for cells in rows[:10] for cell in cells[:100]):
         return True

@@ -15,11 +15,6 @@ def key(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).casefold() or name
 
 
-def usable(name: str) -> str:
-    """A name that Polars doesn't take for a pattern of names."""
-    return name + "_" if re.fullmatch(r"\*|\^.*\$", name) else name
-
-
 def words(name: str) -> list[str]:
     """The words of a name in any style: `StartTime` and `start_time` have the same."""
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())

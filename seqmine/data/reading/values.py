@@ -8,6 +8,7 @@ import polars as pl
 import polars.selectors as cs
 
 from seqmine.data.labels import Label, text
+from seqmine.data.reading import names
 
 _PART = 2**16
 _SPACE = " \u00a0\u202f'"
@@ -26,6 +27,10 @@ def is_text(column: pl.Series) -> bool:
 def plain(column: pl.Series) -> pl.Series:
     """Categories as text, and any other column as it is."""
     return column.cast(pl.String) if is_text(column) else column
+
+
+def without_empty_text(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.select(pl.when(pl.all() != "").then(pl.all()))
 
 
 def number_values(column: pl.Series) -> tuple[np.ndarray, np.ndarray]:
@@ -83,6 +88,19 @@ def as_labels(column: pl.Series, *, textual: bool) -> pl.Series:
     return column
 
 
+def merged_items(column: pl.Series, rows: np.ndarray, starts: np.ndarray) -> pl.Series:
+    """A value for each run of `rows` that are one item: the sum of quantities, else the first."""
+    if not is_quantity(column):
+        return column.gather(rows[starts])
+    sums = np.add.reduceat(column.fill_null(0).gather(rows).to_numpy(), starts)
+    given = np.logical_or.reduceat(column.is_not_null().to_numpy()[rows], starts)
+    return pl.Series(column.name, sums).set(pl.Series(~given), None)
+
+
+def is_quantity(column: pl.Series) -> bool:
+    return column.dtype.is_numeric() and names.key(column.name) in names.QUANTITY
+
+
 def is_number(value: str) -> bool:
     return re.fullmatch(rf"[+-]?[\d.,{_SPACE}]*\d\.?([eE][+-]?\d+)?", value) is not None
 
@@ -102,7 +120,7 @@ def _cast(cells: pl.Series) -> pl.Series:
 
 
 def has_decimal_commas(table: pl.DataFrame) -> bool:
-    """Whether, some column of numbers has a comma that can't mark thousands."""
+    """Whether some column of numbers has a comma that can't mark thousands."""
     for cells in table.select(cs.string()):
         sure = cells.str.contains(r"^[+-]?[\d.]*\d,(\d\d?|\d{4,})$").any()
         if sure and cells.str.contains(r"^([+-]?[\d.]*,?\d+|NA)$").all():

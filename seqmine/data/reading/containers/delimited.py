@@ -2,137 +2,32 @@
 
 import csv
 import re
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import islice
 
 import numpy as np
 import polars as pl
 
-from seqmine.data.reading import names
 from seqmine.data.reading.batches import Batch, one_ahead
-from seqmine.data.reading.containers.headers import ESCAPED, Header, find_header, is_remark
+from seqmine.data.reading.containers.cells import Lines, find_separator, sample_rows, split_rows
+from seqmine.data.reading.containers.headers import ESCAPED, Header, find_header
 from seqmine.data.reading.options import Options, flag
-from seqmine.data.reading.sources import MAX_LINE, Source
+from seqmine.data.reading.sources import Source
+from seqmine.data.reading.values import without_empty_text
 from seqmine.errors import InputError, counted
 
-_SEPARATORS = ("\t", ",", ";", "|")
 _SPACES = " \t\xa0\u3000"
-_SAMPLE_ROWS = 200
 _CELLS_AT_ONCE = 2**20
-# Text goes on after a closing quote. Most TSV is written with no quoting, so such quotes are text.
-_QUOTATION = re.compile(r'(?:^|\t)"[^"\t]+" *[^"\s]')
-
-
-class _Lines:
-    """Lines from blocks of text. A block is fetched only when a row goes on into it."""
-
-    def __init__(self, blocks: Iterator[str]) -> None:
-        self._blocks = blocks
-        self._block, self._place = "", 0
-
-    def __iter__(self) -> "_Lines":
-        return self
-
-    def __next__(self) -> str:
-        if self.is_at_block_end:
-            self._block, self._place = next(self._blocks), 0
-        start, self._place = self._place, self._block.index("\n", self._place) + 1
-        return self._block[start : self._place]
-
-    @property
-    def is_at_block_end(self) -> bool:
-        return self._place == len(self._block)
-
-    def rest_of_block(self) -> str:
-        """What is left of this block, or else the next one. It is empty at the end."""
-        if self.is_at_block_end:
-            self._block, self._place = next(self._blocks, ""), 0
-        return self._block[self._place :]
-
-    def skip_block(self) -> None:
-        self._place = len(self._block)
-
-
-def _rows(lines: Iterator[str], separator: str, *, strict: bool) -> Iterator[list[str]]:
-    """The cells of each row. Only a row with a quoted line end takes several lines.
-
-    If `strict`, cells are as `_unquoted` takes them.
-    """
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
-    for line in lines:
-        if '"' not in line or (line.startswith("# ") and f'{separator}"' not in line):
-            yield line.split() if separator == " " else line[:-1].split(separator)
-        elif separator == "\t" and _QUOTATION.search(line):
-            row = line[:-1].split(separator)
-            yield _requoted(row, "") if strict else row
-        else:
-            # To `csv`, a space after a closing quote is an error.
-            careful = strict and not re.search(f'" +($|{re.escape(separator)})', line)
-            taken = [line]
-            rest = chain([line], _recorded(lines, taken))
-            row = next(csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=careful))
-            yield _requoted(row, "".join(taken)) if strict else row
-
-
-def _recorded(lines: Iterator[str], taken: list[str]) -> Iterator[str]:
-    for line in lines:
-        taken.append(line)
-        yield line
-
-
-def _requoted(cells: list[str], written: str) -> list[str]:
-    """Quotes go back around cells whose own spaces or quotes would otherwise be taken off."""
-    for place, cell in enumerate(cells):
-        bare = cell.strip()
-        if cell != bare and '"{}"'.format(cell.replace('"', '""')) in written:
-            cells[place] = f'"{cell}"'
-        elif bare.startswith('"'):
-            cells[place] = f'"{bare}"'
-    return cells
-
-
-def sample_rows(text: str, separator: str) -> list[list[str]]:
-    """The first rows: enough that are neither empty nor comments to tell the table's shape."""
-    rows, wanted = [], _SAMPLE_ROWS
-    for cells in islice(_rows(_Lines(iter([text])), separator, strict=False), 50 * _SAMPLE_ROWS):
-        rows.append(cells)
-        if not (wanted := wanted - (not is_remark(cells))):
-            break
-    return rows
-
-
-def find_separator(text: str, options: Options) -> str:
-    """The mark under which a row looks most like a header, and most rows are equally wide."""
-    if options.separator:
-        return options.separator
-    if declared := re.match(r'"?sep=([\t,;|])', text):
-        return declared[1]
-
-    def fit(separator: str) -> tuple[int, float]:
-        rows = [cells for cells in sample_rows(text, separator) if not is_remark(cells)]
-        widths = Counter(len(cells) for cells in rows if len(cells) > 1)
-        usual = (names.count_usual(cells, options.named) for cells in rows[:1] if len(cells) > 1)
-        return min(sum(usual), 1), max(widths.values(), default=0) / max(len(rows), 1)
-
-    fits = {separator: fit(separator) for separator in _SEPARATORS if separator in text}
-    if not fits and fit(" ") == (1, 1):
-        return " "
-    best = max(fits, key=lambda mark: fits[mark][0] + fits[mark][1], default="\t")
-    # If the first row is one name, this is a table of one column, whatever its cells hold.
-    first = next((cells for cells in sample_rows(text, best) if not is_remark(cells)), [])
-    alone = len(first) == 1 and names.count_usual(first, options.named)
-    return "\x1f" if alone or not fits or not fits[best][1] else best
+_HASH_LINE = re.compile(r"\n(#.*)")
 
 
 def batches(source: Source, options: Options, notes: list[str]) -> Iterator[Batch]:
-    lines = _Lines(one_ahead(source.blocks(options.encoding)))
+    lines = Lines(one_ahead(source.blocks(options.encoding)))
     start = lines.rest_of_block() or "\n"
     separator = find_separator(start, options)
-    header = find_header(sample_rows(start, separator), options, source.name)
-    if header.n_titles:
-        notes.append(f"Skipped {counted(header.n_titles, 'row')} above the header.")
-    deque(islice(_rows(lines, separator, strict=False), header.first_row), 0)
+    header = find_header(sample_rows(start, separator), options, source.name, notes)
+    deque(islice(split_rows(lines, separator, strict=False), header.first_row), 0)
     parser = _Parser(source.name, header, separator)
     if not lines.rest_of_block():
         yield Batch(pl.DataFrame(schema=parser.schema), source.name, [])
@@ -163,12 +58,24 @@ class _Parser:
         signs += [edge + "'" for edge in edges if "'" in text] + ['""'] * ('"' in edges)
         # The fewer the signs, the faster the search.
         pattern = "|".join(map(pl.escape_regex, signs))
-        return text[0].isspace() or text[0] == "'" or (signs and block.str.contains(pattern)[0])
+        found = bool(pattern and block.str.contains(pattern)[0])
+        return found or text[0].isspace() or text[0] == "'"
+
+    def _without_comments(self, text: str) -> tuple[str, int]:
+        """Each becomes an empty row, so that the others keep their numbers."""
+        pieces = _HASH_LINE.split("\n" + text)
+        hashed = pieces[1::2]
+        kept = ["" if self._is_comment(line.split(self.separator)) else line for line in hashed]
+        pieces[1::2] = ["\n" + line for line in kept]
+        return "".join(pieces)[1:], kept.count("")
 
     def regular(self, text: str) -> Batch | None:
-        """A whole block at once, unless it has comments, stray quotes or rows that don't fit."""
-        if self.separator == " " or ("#" in text and re.search(r"(?m)^#", text)):
+        """A whole block at once, unless it has stray quotes or rows that don't fit."""
+        hashed = "#" in text and _HASH_LINE.search("\n" + text)
+        # A comment may hold a quote, and a quoted cell a line that looks like a comment.
+        if self.separator == " " or (hashed and '"' in text):
             return None
+        text, n_comments = self._without_comments(text) if hashed else (text, 0)
         block = pl.Series([text, None])  # Polars would copy a lone value for each search.
         if '"' in text and not block.str.contains(self._well_quoted)[0]:
             return None
@@ -192,15 +99,15 @@ class _Parser:
             elif not block.str.contains(self._unpadded)[0]:
                 return None  # Polars doesn't tell which spaces were within quotes.
             frame = _as_text(frame)
-        self.next_row += frame.height
+        self.next_row, self.n_comments = self.next_row + frame.height, self.n_comments + n_comments
         rows = range(self.next_row - frame.height, self.next_row)
         return Batch(frame, self.source, rows, is_tidy=not untidy)
 
-    def careful(self, lines: _Lines) -> Batch:
+    def careful(self, lines: Lines) -> Batch:
         """Row by row, until one ends with a block."""
         rows, numbers, width = [], [], len(self.schema)
         try:
-            for cells in _rows(lines, self.separator, strict=True):
+            for cells in split_rows(lines, self.separator, strict=True):
                 if self._is_comment(cells):
                     self.n_comments += 1
                 elif any(cells):
@@ -235,17 +142,8 @@ class _Parser:
         return cells[:width] + [""] * (width - len(cells))
 
 
-def stripped(frame: pl.DataFrame) -> pl.DataFrame:
-    """Without spaces around cells, and with empty cells as null."""
-    return _nulled(frame.select(pl.all().str.strip_chars()))
-
-
-def _nulled(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame.select(pl.when(pl.all() != "").then(pl.all()))
-
-
 def _as_text(frame: pl.DataFrame) -> pl.DataFrame:
-    return _nulled(frame).select(pl.all().str.replace(ESCAPED, "${1}"))
+    return without_empty_text(frame).select(pl.all().str.replace(ESCAPED, "${1}"))
 
 
 def _unquoted(frame: pl.DataFrame) -> pl.DataFrame:

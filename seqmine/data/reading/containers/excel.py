@@ -9,15 +9,15 @@ import fastexcel
 import polars as pl
 
 from seqmine.data.reading.batches import Batch
-from seqmine.data.reading.containers.delimited import stripped, without_fillers
-from seqmine.data.reading.containers.headers import find_header
+from seqmine.data.reading.containers.delimited import without_fillers
+from seqmine.data.reading.containers.headers import SAMPLE_ROWS, find_header
 from seqmine.data.reading.options import Options, flag
 from seqmine.data.reading.sources import BLOCK, Source, check_unpacked
-from seqmine.errors import InputError, counted, listing, unknown
+from seqmine.data.reading.values import without_empty_text
+from seqmine.errors import InputError, listing, unknown
 
 # calamine allocates the whole rectangle around a sheet's cells, at 32 bytes a cell.
 MAX_CELLS = 50_000_000
-_SAMPLE_ROWS = 200
 _NO_DATE = "1899-12-31 "  # before a time of day that stands alone
 
 
@@ -30,16 +30,14 @@ def batches(source: Source, options: Options, notes: list[str]) -> Iterator[Batc
     except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
         reason = str(error).splitlines()[0]
         raise InputError(f"{source.name} is no workbook, or is damaged: {reason}") from None
-    first_rows = cells.head(_SAMPLE_ROWS).fill_null("").rows()
-    header = find_header(list(map(list, first_rows)), options, source.name)
-    if header.n_titles:
-        notes.append(f"Skipped {counted(header.n_titles, 'row')} above the header.")
+    first_rows = cells.head(SAMPLE_ROWS).fill_null("").rows()
+    header = find_header(list(map(list, first_rows)), options, source.name, notes)
     frame = cells[header.first_row :].select(
-        pl.all().str.normalize("NFC").str.strip_prefix(_NO_DATE)
+        pl.all().str.normalize("NFC").str.strip_prefix(_NO_DATE).str.strip_chars()
     )
     frame.columns = header.names
     rows = range(header.first_row + 1, cells.height + 1)
-    yield without_fillers(Batch(stripped(frame), source.name, rows))
+    yield without_fillers(Batch(without_empty_text(frame), source.name, rows))
 
 
 def _sheet(book: fastexcel.ExcelReader, options: Options, source: str) -> pl.DataFrame:

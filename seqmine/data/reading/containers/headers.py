@@ -4,12 +4,14 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
+from seqmine.data.labels import usable_name
 from seqmine.data.reading import dates, names
 from seqmine.data.reading.options import Options
 from seqmine.data.reading.values import is_number
-from seqmine.errors import InputError
+from seqmine.errors import InputError, counted
 
 MAX_COLUMNS = 16_384
+SAMPLE_ROWS = 200
 _SEARCHED_ROWS = 30
 # seqmine puts an apostrophe before text that a spreadsheet would run as a formula.
 ESCAPED = r"^'('*[=+\-@\t\r])"
@@ -18,19 +20,18 @@ ESCAPED = r"^'('*[=+\-@\t\r])"
 class Header(NamedTuple):
     names: list[str]
     first_row: int  # the index of the first row of data
-    n_titles: int = 0
 
 
 def n_filled(cells: list[str]) -> int:
-    return sum(1 for cell in cells if cell.strip())
+    return len(list(filter(str.strip, cells)))
 
 
 def is_remark(cells: list[str]) -> bool:
     """Whether a row is empty or looks like a comment."""
-    return not n_filled(cells) or cells[0].startswith("#")
+    return not any(map(str.strip, cells)) or cells[0].startswith("#")
 
 
-def find_header(rows: list[list[str]], options: Options, source: str) -> Header:
+def find_header(rows: list[list[str]], options: Options, source: str, notes: list[str]) -> Header:
     """With `options.header` None, the rows' contents tell whether there is a header."""
     filled = [(place, cells) for place, cells in enumerate(rows) if n_filled(cells)]
     table = [row for row in filled if not is_remark(row[1])] or filled
@@ -42,8 +43,9 @@ def find_header(rows: list[list[str]], options: Options, source: str) -> Header:
     place = None if options.header is False else _place(filled, table, options)
     if place is None:
         return Header([f"column_{i + 1}" for i in range(width)], table[0][0])
-    titles = sum(before < place for before, _ in table)
-    return Header(_column_names(rows[place]), place + 1, titles)
+    if titles := sum(before < place for before, _ in table):
+        notes.append(f"Skipped {counted(titles, 'row')} above the header.")
+    return Header(_column_names(rows[place]), place + 1)
 
 
 def _place(
@@ -88,7 +90,7 @@ def _column_names(cells: list[str]) -> list[str]:
     """Distinct names. A column with no name is called by its place."""
     found: dict[str, None] = {}
     for place, cell in enumerate(cells, 1):
-        name = names.usable(re.sub(ESCAPED, r"\1", cell.strip())) or f"column_{place}"
+        name = usable_name(re.sub(ESCAPED, r"\1", cell.strip())) or f"column_{place}"
         name = name.removeprefix("# ") if place == 1 and names.count_usual([name]) else name
         while name in found:  # An added underscore leaves both alike, so neither is preferred.
             name += "_"

@@ -1,13 +1,15 @@
 """Containers whose values have types: Parquet, JSON Lines, and data frames."""
 
 import io
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 
-from seqmine.data.reading import names
+from seqmine.data.labels import usable_name, with_usable_names
 from seqmine.data.reading.batches import Batch, joined
 from seqmine.data.reading.options import Options
 from seqmine.data.reading.sources import Source
@@ -19,9 +21,9 @@ _PARQUET_ROWS = 2**19
 
 def _flattened(frame: pl.DataFrame) -> pl.DataFrame:
     """Objects become columns such as `user.id`, and decimals floats."""
-    while nested := [name for name, dtype in frame.schema.items() if dtype == pl.Struct]:
-        frame = frame.unnest(nested, separator=".")
-    return frame.rename(names.usable).cast({pl.Decimal: pl.Float64})
+    while pl.Struct in frame.dtypes:
+        frame = frame.unnest(cs.struct(), separator=".")
+    return with_usable_names(frame).cast({pl.Decimal: pl.Float64})
 
 
 def _failed(source: str, kind: str, error: Exception) -> InputError:
@@ -32,7 +34,8 @@ def parquet(source: Source, options: Options, notes: list[str]) -> Iterator[Batc
     direct = source.member is None and source.path.suffix.lower() == source.ending != ""
     content = source.path if direct else io.BytesIO(b"".join(source.byte_blocks()))
     # A partitioned data set keeps columns in the names of its folders.
-    parts = dict(part.split("=", 1) for part in source.path.parent.parts if "=" in part)
+    pairs = (part.split("=", 1) for part in source.path.parent.parts if "=" in part)
+    parts = {usable_name(key): value for key, value in pairs}
     try:
         scan = pl.scan_parquet(content, glob=False)
         for start in range(0, scan.select(pl.len()).collect().item() or 1, _PARQUET_ROWS):
@@ -57,22 +60,22 @@ def _check_depth(lines: pl.Series, source: str) -> None:
 
 def _parse_lines(lines: pl.Series) -> pl.DataFrame:
     # Python's json module writes these words, though JSON has none of them.
-    lines = lines.str.replace_all(r'([^\\]"\s*:\s*)(NaN|-?Infinity)', "${1}null")
+    if lines.str.contains("NaN|Infinity").any():
+        lines = lines.str.replace_all(r'([^\\]"\s*:\s*)(NaN|-?Infinity)', "${1}null")
     return _flattened(
         pl.read_ndjson(lines.str.join("\n").item().encode(), infer_schema_length=None)
     )
 
 
 def _first_bad_line(lines: pl.Series) -> int:
-    low, high = 0, len(lines)
-    while high - low > 1:
-        middle = (low + high) // 2
+    def fails(last: int) -> bool:
         try:
-            _parse_lines(lines[:middle])
-            low = middle
+            _parse_lines(lines[: last + 1])
         except pl.exceptions.PolarsError:
-            high = middle
-    return low
+            return True
+        return False
+
+    return bisect_left(range(len(lines) - 1), True, key=fails)
 
 
 def json_lines(source: Source, options: Options, notes: list[str]) -> Iterator[Batch]:
@@ -108,6 +111,10 @@ def json_array(source: Source, options: Options, notes: list[str]) -> Iterator[B
 
 def as_polars(frame: Any) -> pl.DataFrame:
     """Anyone's data frame, or a mapping of names to columns."""
+    return with_usable_names(_converted(frame))
+
+
+def _converted(frame: Any) -> pl.DataFrame:
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
         return frame.lazy().collect(engine="in-memory")
     import narwhals as nw

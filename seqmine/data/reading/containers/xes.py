@@ -8,6 +8,7 @@ from xml.parsers import expat
 import numpy as np
 import polars as pl
 
+from seqmine.data.labels import with_usable_names
 from seqmine.data.reading import names
 from seqmine.data.reading.attributes import with_type
 from seqmine.data.reading.batches import Batch, joined
@@ -15,7 +16,7 @@ from seqmine.data.reading.containers.records import MAX_DEPTH
 from seqmine.data.reading.layouts.owners import distinct_ids
 from seqmine.data.reading.options import Options
 from seqmine.data.reading.sources import Source, check_line
-from seqmine.data.reading.values import compact
+from seqmine.data.reading.values import compact, without_empty_text
 from seqmine.errors import InputError, counted
 
 CASE = "case:concept:name"
@@ -42,7 +43,7 @@ class _Records:
 
     def table(self) -> pl.DataFrame:
         self.flush(keep_last=False)
-        return joined(self.frames).rename(names.usable)
+        return with_usable_names(joined(self.frames))
 
 
 class _Log:
@@ -142,8 +143,7 @@ def batches(source: Source, options: Options, notes: list[str]) -> Iterator[Batc
 
 def _typed(records: _Records, keys: set[str], options: Options, notes: list[str]) -> pl.DataFrame:
     """Times stay text for now, so that their offsets are kept and errors name their line."""
-    table = records.table()
-    table = table.with_columns(pl.when(pl.all() != "").then(pl.all()))
+    table = without_empty_text(records.table())
     timed = {"timetimestamp", "end", *map(names.key, options.named)}
     typed = [c for c in table if c.name in keys and names.key(c.name) not in timed]
     return table.with_columns(with_type(column, Options(decimal="."), notes) for column in typed)

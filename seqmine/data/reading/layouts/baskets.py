@@ -10,7 +10,13 @@ from seqmine.data.reading.batches import Table
 from seqmine.data.reading.layouts.events import checked_spans, time_fields
 from seqmine.data.reading.layouts.owners import find_owners
 from seqmine.data.reading.ordering import sortable, stable_order
-from seqmine.data.reading.values import encode_labels, number_values, plain
+from seqmine.data.reading.values import (
+    encode_labels,
+    is_quantity,
+    merged_items,
+    number_values,
+    plain,
+)
 from seqmine.data.sequences import Sequences
 from seqmine.errors import counted
 
@@ -88,13 +94,8 @@ def _by_level(
     of_baskets, of_items = [], []
     for column in table.attributes:
         filled = carried_forward(column.gather(in_file_order), starts)
-        key = names.key(column.name)
-        if key in names.QUANTITY and column.dtype.is_numeric():
-            sums = np.add.reduceat(column.fill_null(0).gather(rows).to_numpy(), distinct)
-            given = np.logical_or.reduceat(column.is_not_null().to_numpy()[rows], distinct)
-            of_items.append(pl.Series(column.name, sums).set(pl.Series(~given), None))
-        elif key in names.PRICE or varies(filled, starts):
-            of_items.append(plain(column.gather(rows[distinct])))
+        if is_quantity(column) or names.key(column.name) in names.PRICE or varies(filled, starts):
+            of_items.append(plain(merged_items(column, rows, distinct)))
         else:
             of_baskets.append(filled.filter(starts))
     if repeats := len(rows) - len(distinct):
