@@ -6,12 +6,12 @@ from typing import Annotated, Any, Literal
 from typer import Option
 
 import seqmine as sm
-from seqmine.cli import Json, Output, Plot, Seed, Top, emit, reads_data, say, show_table
+from seqmine.cli import Json, Output, Plot, Seed, Top, emit, reads_data_at_scale, say, show_table
 
 
-@reads_data
+@reads_data_at_scale
 def command(
-    data: sm.Sequences,
+    data: sm.data.Data,
     hidden: Annotated[
         int | None,
         Option("--hidden", "--n-hidden", "-k", min=1, help="How many hidden states. Else chosen."),
@@ -45,6 +45,11 @@ def command(
     json: Json = False,
 ) -> None:
     """Fit hidden states, and say whether they explain more than a first-order chain."""
+    if (decode or plot_decoded) and not isinstance(data, sm.Sequences):
+        raise sm.InputError(
+            "Decoding needs the sequences in memory. Fit with --save, and then decode with --load "
+            "and without --workers or --scheduler."
+        )
     settings: dict[str, Any] = {"kind": kind, "missing": missing or [], "smoothing": smoothing}
     settings |= {"max_iter": max_iter, "tol": tol, "restarts": restarts, "seed": seed}
     selection = None
@@ -99,7 +104,7 @@ def _loaded(path: Path, missing: list[str], hidden: int | None) -> sm.hmm.Model:
     return replace(model, missing=(*model.missing, *missing), report=None)
 
 
-def _assessed(model: sm.hmm.Model, data: sm.Sequences) -> tuple[list[str], dict[str, Any]]:
+def _assessed(model: sm.hmm.Model, data: sm.data.Data) -> tuple[list[str], dict[str, Any]]:
     """Notes for people and fields for JSON: how well the model fits, beside a plain chain."""
     extra: dict[str, Any] = {"kind": model.kind, "n_hidden": model.n_hidden}
     extra |= {"start": model.start.tolist(), "transition": model.transition.tolist()}

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import polars as pl
 
-from seqmine.data import Alphabet, Label, Sequences, text
+from seqmine.data import Alphabet, AnyData, Data, Label, Sequences, text
 from seqmine.errors import InputError, listing, unknown, whole_number
 from seqmine.evidence.beliefs.tables import is_list
 from seqmine.hmm import checks, generating, tables
-from seqmine.hmm.emissions import Emissions, Observed, with_gaps
+from seqmine.hmm.emissions import Emissions
+from seqmine.hmm.observations import Coding, Observed, observe, refuse_impossible
 from seqmine.hmm.report import Report
 from seqmine.hmm.trellis import Trellis
 from seqmine.runtime import Tabular
@@ -31,27 +32,6 @@ def as_labels(labels: Any) -> tuple[Label, ...]:
     if isinstance(labels, set):
         return tuple(sorted(labels, key=text))
     return tuple(labels) if is_list(labels) and not isinstance(labels, frozenset) else (labels,)
-
-
-def encode(data: Sequences, states: Alphabet, missing: tuple[Label, ...] | None) -> np.ndarray:
-    """Each event's code in `states`, or `len(states)` if it is missing.
-
-    With `missing=None`, every label that `states` lacks counts as missing.
-    """
-    codes = states.encode(data.alphabet.labels)
-    if np.array_equal(codes, np.arange(len(codes))):
-        return data.codes
-    if missing is not None:
-        strange = (codes < 0) & (Alphabet(missing).encode(data.alphabet.labels) < 0)
-        strange &= np.bincount(data.codes, minlength=len(codes)) > 0
-        if strange.any():
-            labels = listing(data.alphabet.texts[code] for code in np.flatnonzero(strange))
-            raise InputError(
-                f"The model has never seen {labels}. Its states are {listing(states.texts)}. "
-                "Fit it on data with these labels, or declare them as missing observations."
-            )
-    codes[codes < 0] = len(states)
-    return codes.take(data.codes)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -115,64 +95,65 @@ class Model(Tabular):
         """Each hidden state's number, and what it emits more than the others do."""
         return tables.names(self)
 
-    def observe(self, data: Sequences, *, lenient: bool = False) -> Observed:
-        """The events as this model's cells. If `lenient`, unseen labels count as missing."""
-        codes = encode(checks.sequences(data), self.alphabet, None if lenient else self.missing)
-        return Observed.of(codes, data.offsets, len(self.states), chain=self.is_chain)
+    def coding(self, data: Data, *, lenient: bool = False) -> Coding:
+        """The data's states as this model's. If `lenient`, unseen labels count as missing."""
+        missing = None if lenient else self.missing
+        return Coding.of(data, self.alphabet, missing, is_chain=self.is_chain)
 
     def _trellis(self, data: Sequences) -> Trellis:
-        keys, index, offsets = self.observe(data)
-        return Trellis(self.hidden, with_gaps(self.cells.at(keys)), index, offsets)
+        return observe(data, self.coding(data)).under(self.hidden, self.cells)
 
-    def log_likelihood(self, data: Sequences) -> float:
+    def log_likelihood(self, data: AnyData, *, client: Any = None) -> float:
         """The log probability of all events. It is -inf if a sequence is impossible."""
-        return float(self.log_likelihoods(data).sum())
+        data = checks.data(data, client)
+        observed = data.parts.map(observe, self.coding(data))
+        return observed.map(_log_likelihood, self.hidden, self.cells).total()
 
-    def log_likelihoods(self, data: Sequences) -> np.ndarray:
+    def log_likelihoods(self, data: AnyData) -> np.ndarray:
         """The log probability of each sequence."""
-        return self._trellis(data).log_likelihoods()
+        return self._trellis(checks.sequences(data)).log_likelihoods()
 
-    def posterior(self, data: Sequences) -> np.ndarray:
+    def posterior(self, data: AnyData) -> np.ndarray:
         """Events × hidden states: the probabilities given the whole sequence."""
-        trellis = self._trellis(data)
+        trellis = self._trellis(data := checks.sequences(data))
         scores, _, shares = trellis.smooth()
         refuse_impossible(data, trellis, scores)
         return shares
 
-    def viterbi(self, data: Sequences) -> np.ndarray:
+    def viterbi(self, data: AnyData) -> np.ndarray:
         """Per event, its hidden state on the sequence's most probable path."""
-        trellis = self._trellis(data)
+        trellis = self._trellis(data := checks.sequences(data))
         scores, path = trellis.viterbi()
         refuse_impossible(data, trellis, scores)
         return path
 
-    def filtered(self, data: Sequences) -> np.ndarray:
+    def filtered(self, data: AnyData) -> np.ndarray:
         """Events × hidden states: the probabilities given this event and the earlier ones."""
-        trellis = self._trellis(data)
+        trellis = self._trellis(data := checks.sequences(data))
         shares = trellis.filtered()
         if np.isnan(shares[:, 0]).any():
             refuse_impossible(data, trellis, trellis.log_likelihoods())
         return shares
 
-    def predicted(self, data: Sequences) -> np.ndarray:
+    def predicted(self, data: AnyData) -> np.ndarray:
         """Events × hidden states: the probabilities for the next event, given those so far."""
         return self.filtered(data) @ self.transition
 
-    def next_hidden(self, data: Sequences) -> np.ndarray:
+    def next_hidden(self, data: AnyData) -> np.ndarray:
         """Sequences × hidden states: the probabilities for the event after each one's last."""
-        shares = np.tile(self.start, (len(checks.sequences(data)), 1))
-        begun = data.lengths > 0
+        data = checks.sequences(data)
+        shares, begun = np.tile(self.start, (len(data), 1)), data.lengths > 0
         shares[begun] = self.filtered(data)[data.offsets[1:][begun] - 1] @ self.transition
         return shares
 
-    def predict_next(self, data: Sequences, top: int = 3) -> pl.DataFrame:
+    def predict_next(self, data: AnyData, top: int = 3) -> pl.DataFrame:
         """The `top` likeliest next events of each sequence: `sequence`, `state`, `probability`.
 
         A chain predicts nothing for a sequence whose last event is missing.
         """
-        return generating.predict_next(self, data, whole_number("top", top, 1))
+        return generating.predict_next(self, checks.sequences(data), whole_number("top", top, 1))
 
-    def decode(self, data: Sequences, method: str = "viterbi") -> pl.DataFrame:
+    def decode(self, data: AnyData, method: str = "viterbi") -> pl.DataFrame:
         """The events beside their hidden states, by "viterbi" or by "posterior".
 
         The columns are `sequence`, `position`, `time` if there is one, `state`, `hidden`, `name`
@@ -180,7 +161,7 @@ class Model(Tabular):
         """
         if method not in ("viterbi", "posterior"):
             raise unknown("method", method, ("viterbi", "posterior"))
-        shares = self.posterior(data)
+        shares = self.posterior(data := checks.sequences(data))
         path = self.viterbi(data) if method == "viterbi" else shares.argmax(axis=1)
         columns = ["sequence", "position", *["time"] * (data.times is not None), "state"]
         events = data.without_attributes(data.attributes).event_table(columns)
@@ -252,25 +233,12 @@ class Model(Tabular):
 
         return plot_emissions(self, ax)
 
-    def plot_decoded(
-        self, data: Sequences, *, n_sequences: int = 40, ax: Axes | None = None
-    ) -> Axes:
+    def plot_decoded(self, data: AnyData, *, n_sequences: int = 40, ax: Axes | None = None) -> Axes:
         """The first sequences as strips, coloured by the hidden states on their best paths."""
         from seqmine.hmm.plots import plot_decoded
 
         return plot_decoded(self, checks.sequences(data), n_sequences, ax)
 
 
-def refuse_impossible(data: Sequences, trellis: Trellis, log_likelihoods: np.ndarray) -> None:
-    """Raise an error that names the first impossible sequence, if there is one."""
-    impossible = np.flatnonzero(np.isneginf(log_likelihoods))
-    if len(impossible):
-        sequence = int(impossible[0])
-        position = trellis.first_impossible(sequence)
-        label = data.alphabet.texts[data.codes[data.offsets[sequence] + position]]
-        others = f" So are {len(impossible) - 1:,} more." if len(impossible) > 1 else ""
-        raise InputError(
-            f"The sequence {text(data.id_column[sequence])!r} is impossible under this model: "
-            f"{label!r} at position {position} (counting from 0) has the probability 0.{others} "
-            "Leave it out, or fit a model with smoothing above 0."
-        )
+def _log_likelihood(observed: Observed, hidden: np.ndarray, cells: Emissions) -> float:
+    return float(observed.under(hidden, cells).log_likelihoods().sum())

@@ -1,10 +1,10 @@
-"""Check the arrays that users give."""
+"""Check the arrays and the data that users give."""
 
 from typing import Any
 
 import numpy as np
 
-from seqmine.data import Sequences
+from seqmine.data import AnyData, Data, Sequences, in_memory, placed
 from seqmine.errors import InputError
 
 MOST_HIDDEN = 2048
@@ -56,12 +56,11 @@ def hidden_chain(start: Any, transition: Any) -> tuple[np.ndarray, np.ndarray]:
     )
 
 
-def sequences(data: object) -> Sequences:
-    if not isinstance(data, Sequences):
-        raise InputError(
-            f"A hidden Markov model takes Sequences, not a {type(data).__name__}. "
-            "Make them with seqmine.read, or from lists with Sequences.from_lists."
-        )
-    if not len(data):
+def data(given: AnyData, client: Any = None) -> Data:
+    if not len(found := placed(given, client)):
         raise InputError("There are no sequences. Give at least one.")
-    return data
+    return found
+
+
+def sequences(given: AnyData) -> Sequences:
+    return in_memory(data(given), "A result for each event or sequence")

@@ -4,35 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from seqmine.hmm import tilting
-from seqmine.hmm.emissions import Layout, Observed, with_gaps
+from seqmine.hmm.emissions import Layout, Parameters
 from seqmine.hmm.logspace import log
-from seqmine.hmm.trellis import Expected, Trellis, split
-from seqmine.runtime import parallel_map
+from seqmine.hmm.observations import Job, Observations, Request, Sums
 
 # The shares of max_iter after which the worse half of the restarts is dropped.
 _ROUNDS = (0.1, 0.2, 0.4)
 _LEAST_ROUND = 5
 _LEAP_GROWTH = 2.0
-
-
-class Parameters(NamedTuple):
-    """The transition matrix with the start as a last row, and cells × hidden states."""
-
-    hidden: np.ndarray
-    emission: np.ndarray
+# A smaller relative difference may come from the order of a sum, and so decides nothing.
+_ROUNDING = 1e-11
 
 
 class Point(NamedTuple):
     """Parameters, their expected counts, and their log-likelihood plus the prior's log density."""
 
     parameters: Parameters
-    expected: Expected
+    expected: Sums
     objective: float
 
 
@@ -48,7 +42,6 @@ class Problem:
     """
 
     layout: Layout
-    observed: Observed
     prior: Parameters | None = None
     fixed: Collection[str] = ()
     tilted: bool = False
@@ -57,18 +50,12 @@ class Problem:
     def _smoothed(self) -> list[np.ndarray]:
         return [part > 0 for part in self.prior or ()]
 
-    def trellis(self, parameters: Parameters) -> Trellis:
-        _, index, offsets = self.observed
-        return Trellis(parameters.hidden, with_gaps(parameters.emission), index, offsets)
-
-    def evaluate(self, parameters: Parameters, counts: Expected | None = None) -> Point:
+    def evaluate(self, parameters: Parameters, counts: Sums | None = None) -> Job[Point]:
         """The expectation step. After the last update, the `counts` that it came from will do."""
-        trellis = self.trellis(parameters)
-        if counts is None:
-            expected = trellis.expect()
-        else:
-            expected = counts._replace(log_likelihoods=trellis.log_likelihoods())
-        objective = expected.log_likelihoods.sum()
+        expected = yield Request(parameters, counts is None)
+        if counts is not None:
+            expected = counts._replace(log_likelihood=expected.log_likelihood)
+        objective = expected.log_likelihood
         if self.prior is not None:
             for prior, values, used in zip(self.prior, parameters, self._smoothed, strict=True):
                 objective += (prior[used] * log(values[used])).sum()
@@ -110,20 +97,19 @@ class Run:
     _longest_leap: float = 2.0
     _before: Parameters | None = None  # set if a plain update led from there to `point`
 
-    def advance(self, n_updates: int, max_iter: int, tick: Callable[[], None]) -> Run:
+    def advance(self, n_updates: int, max_iter: int, tick: Callable[[], None]) -> Job[None]:
         """Go on until `n_updates` are made, of `max_iter` in all."""
         while len(self.history) < n_updates and not self.converged:
             self.history.append(self.point.objective)
             update = self.problem.maximise(self.point)
-            if self._before is None or not self._leap(self._before, update):
+            if self._before is None or not (yield from self._leap(self._before, update)):
                 self._before = self.point.parameters if self.accelerated else None
                 counts = self.point.expected if len(self.history) == max_iter else None
-                self.point = self.problem.evaluate(update, counts)
+                self.point = yield from self.problem.evaluate(update, counts)
                 self.converged = self.tol > 0 and self.point.objective - self.history[-1] < self.tol
             tick()
-        return self
 
-    def _leap(self, before: Parameters, update: Parameters) -> bool:
+    def _leap(self, before: Parameters, update: Parameters) -> Job[bool]:
         """Extrapolate from two updates (SQUAREM, Varadhan and Roland 2008), if that gains.
 
         It works on square roots, so that no probability turns negative and zeros stay zero.
@@ -132,14 +118,15 @@ class Run:
         slopes = [b - a for a, b, _ in zip(*roots, strict=True)]
         bends = [c - 2 * b + a for a, b, c in zip(*roots, strict=True)]
         slope, bend = (sum(float(np.square(x).sum()) for x in part) for part in (slopes, bends))
-        if not 0 < bend < slope:
+        if not 0 < bend < slope * (1 - _ROUNDING):
             return False
         length = min((slope / bend) ** 0.5, self._longest_leap)
         weights = (
             np.square(root + 2 * length * step + length**2 * change)
             for root, step, change in zip(roots[0], slopes, bends, strict=True)
         )
-        point = self.problem.evaluate(self.problem.normalised(Parameters(*weights), update))
+        leap = self.problem.normalised(Parameters(*weights), update)
+        point = yield from self.problem.evaluate(leap)
         if not point.objective >= self.point.objective:
             self._longest_leap = max(length / _LEAP_GROWTH, 2.0)
             return False
@@ -160,12 +147,26 @@ def most_updates(n_runs: int, max_iter: int) -> int:
     return int(np.dot(runs, np.diff(ends, prepend=0)))
 
 
-def race(runs: list[Run], max_iter: int, tick: Callable[[], None] = lambda: None) -> Run:
-    """The best of these runs, of which the worse half is dropped three times."""
-    n_hidden = runs[0].point.parameters.hidden.shape[1]
-    # The cores share the runs only where they can't share the sequences.
-    each = map if len(split(runs[0].problem.observed.offsets, n_hidden)) > 1 else parallel_map
-    for n_runs, end in _stages(len(runs), max_iter):
-        advance = partial(Run.advance, n_updates=end, max_iter=max_iter, tick=tick)
-        runs = sorted(each(advance, runs[:n_runs]), key=lambda run: -run.point.objective)
-    return runs[0]
+def _best(runs: list[Run], n: int) -> list[Run]:
+    """The `n` best, in their order. Of equals, the earlier one wins."""
+    left = list(runs)
+    for _ in range(min(n, len(runs))):
+        top = max(run.point.objective for run in left)
+        bar = top - _ROUNDING * (1 + abs(top))
+        left.remove(next(run for run in left if not run.point.objective < bar))
+    return [run for run in runs if run not in left]
+
+
+def race(
+    observations: Observations,
+    heats: list[list[Run]],
+    max_iter: int,
+    tick: Callable[[], None] = lambda: None,
+) -> list[Run]:
+    """The best run of each heat, whose worse half is dropped three times."""
+    n_hidden = max(heat[0].point.parameters.hidden.shape[1] for heat in heats)
+    for stage in zip(*(_stages(len(heat), max_iter) for heat in heats), strict=True):
+        heats = [_best(heat, n_runs) for heat, (n_runs, _) in zip(heats, stage, strict=True)]
+        jobs = [run.advance(stage[0][1], max_iter, tick) for heat in heats for run in heat]
+        observations.finish(jobs, n_hidden)
+    return [winner for [winner] in heats]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -62,6 +62,11 @@ class Layout:
     def row_sums(self, values: np.ndarray) -> np.ndarray:
         """Per cell, the sum of its row."""
         return np.add.reduceat(values, self.offsets[:-1]).take(self.source, axis=0)
+
+    def pooled(self, counts: np.ndarray) -> np.ndarray:
+        """A column of each cell's probability, from its count and one event spread over its row."""
+        weights = counts + self.widths / self.n_states
+        return (weights / self.row_sums(weights))[:, None]
 
     def cells(self, keys: np.ndarray) -> np.ndarray:
         """The cell that stands for each key."""
@@ -129,46 +134,16 @@ class Emissions:
         cells = self.layout.cells(keys)
         return self.probabilities[cells] / self.layout.widths[cells, None]
 
-    def including(self, keys: np.ndarray) -> Emissions:
-        """The same probabilities, with these cells listed too."""
-        old = self.layout
-        new = Layout.listing(old.n_states, old.n_sources, np.append(old.keys[old.is_listed], keys))
-        return replace(self, layout=new, probabilities=self.at(new.keys) * new.widths[:, None])
+    def over(self, layout: Layout) -> np.ndarray:
+        """The same probabilities in a layout that lists these cells and more."""
+        return self.at(layout.keys) * layout.widths[:, None]
 
 
-class Observed(NamedTuple):
-    """Events as cells. `cell` points into `keys`, or just past them if the event tells nothing."""
+class Parameters(NamedTuple):
+    """The transition matrix with the start as a last row, and cells × hidden states."""
 
-    keys: np.ndarray
-    cell: np.ndarray
-    offsets: np.ndarray
-
-    @classmethod
-    def of(cls, codes: np.ndarray, offsets: np.ndarray, n_states: int, *, chain: bool) -> Observed:
-        """From each event's state, which is `n_states` where it is missing.
-
-        A chain can't weigh the event after a missing one either, and takes it as given.
-        """
-        if not chain:
-            return cls(np.arange(n_states), codes, offsets)
-        source = np.roll(codes, 1)
-        gap = (source == n_states) | (codes == n_states)
-        firsts = offsets[:-1][np.diff(offsets) > 0]
-        source[firsts], gap[firsts] = n_states, codes[firsts] == n_states
-        keys, nothing = pack(source, codes, n_states + 1), (n_states + 1) ** 2 - 1
-        keys[gap] = nothing
-        distinct, _, index = tally(keys, nothing + 1)
-        return cls(distinct[distinct < nothing], index, offsets)
-
-    def over(self, layout: Layout) -> Observed:
-        """The same events, pointing into a layout that lists all their cells."""
-        if len(layout.keys) == len(self.keys):
-            return self
-        cells = np.append(layout.cells(self.keys), len(layout.keys)).astype(np.int32)
-        return Observed(layout.keys, cells.take(self.cell), self.offsets)
-
-    def counts(self) -> np.ndarray:
-        return np.bincount(self.cell, minlength=len(self.keys) + 1)[:-1]
+    hidden: np.ndarray
+    emission: np.ndarray
 
 
 def with_gaps(table: np.ndarray) -> np.ndarray:

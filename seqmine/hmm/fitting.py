@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from seqmine.data import Sequences
+from seqmine.data import AnyData, Data
 from seqmine.errors import InputError, unknown, whole_number
 from seqmine.hmm import checks
 from seqmine.hmm.base import Model, as_labels
-from seqmine.hmm.em import most_updates, race
+from seqmine.hmm.em import most_updates
+from seqmine.hmm.emissions import Parameters
 from seqmine.hmm.models import KINDS
 from seqmine.hmm.training import PARTS, Training
 from seqmine.runtime import progress
 
 _DEFAULT_HIDDEN = 4
+# Models of several sizes share their round trips, while they have no more parameters than this.
+_NUMBERS_AT_ONCE = 2**20
 
 
 def _not_negative(name: str, value: Any) -> float:
@@ -35,8 +39,6 @@ def checked_size(name: str, n_hidden: object) -> int:
 def _check_start(
     init: Any, n_hidden: int | None, kind: str | None, fixed: Any, allowed: Any
 ) -> None:
-    if kind is not None and kind not in KINDS:
-        raise unknown("kind of model", kind, KINDS)
     for name in fixed:
         if name not in PARTS:
             raise unknown("parameter", name, PARTS, where="fixed")
@@ -57,8 +59,63 @@ def _check_start(
         raise InputError("allowed is for random starts. With init, its zeros stay zero.")
 
 
+@dataclass(frozen=True)
+class Settings:
+    """The options that `fit` and `select` share, checked."""
+
+    kind: str
+    missing: Any
+    smoothing: float
+    max_iter: int
+    tol: float
+    restarts: int
+    seed: int
+
+    def __post_init__(self) -> None:
+        if self.kind not in KINDS:
+            raise unknown("kind of model", self.kind, KINDS)
+        vars(self).update(
+            missing=as_labels(self.missing),
+            smoothing=_not_negative("smoothing", self.smoothing),
+            max_iter=whole_number("max_iter", self.max_iter),
+            tol=_not_negative("tol", self.tol),
+            restarts=whole_number("restarts", self.restarts, 1),
+            seed=whole_number("seed", self.seed),
+        )
+
+    def fit_each(self, data: Data, sizes: Sequence[int], allowed: Mapping[str, Any]) -> list[Model]:
+        """A model for each number of hidden states, from random starts."""
+        training = Training.of(
+            data, self.kind, self.missing, smoothing=self.smoothing, allowed=allowed
+        )
+        largest = self.restarts * max(sizes) * (max(sizes) + len(training.counts))
+        at_once, models = max(_NUMBERS_AT_ONCE // largest, 1), []
+        for first in range(0, len(sizes), at_once):
+            starts = [
+                training.random_starts(n, self.restarts, np.random.default_rng(self.seed))
+                for n in sizes[first : first + at_once]
+            ]
+            models += self._models(training, starts, accelerated=self.tol > 0)
+        return models
+
+    def refit(self, data: Data, init: Model, fixed: tuple[str, ...]) -> Model:
+        training = Training.after(data, init, self.missing, smoothing=self.smoothing, fixed=fixed)
+        assert training.init is not None
+        return self._models(training, [[training.init]], accelerated=False)[0]
+
+    def _models(
+        self, training: Training, starts: list[list[Parameters]], *, accelerated: bool
+    ) -> list[Model]:
+        n_updates = sum(most_updates(len(some), self.max_iter) for some in starts)
+        with progress("Fitting hidden states", n_updates) as tick:
+            runs = training.best(
+                starts, self.max_iter, self.tol, accelerated=accelerated, tick=tick
+            )
+        return list(map(training.model, runs))
+
+
 def fit(
-    data: Sequences,
+    data: AnyData,
     n_hidden: int | None = None,
     init: Model | None = None,
     max_iter: int = 200,
@@ -71,6 +128,7 @@ def fit(
     allowed: Mapping[str, Any] | None = None,
     missing: Any = (),
     smoothing: float = 0.0,
+    client: Any = None,
 ) -> Model:
     """Fit a model by Baum-Welch, until an update gains less than `tol` nats or `max_iter` are made.
 
@@ -83,25 +141,17 @@ def fit(
     - `missing` is a label, or a list of them, that stands for an event that wasn't observed.
     - `smoothing` is a number of imagined events per row of emissions, spread as in the data as a
       whole. Above 0, other data over the same states is never impossible.
+    - `client` is a Dask client, whose workers sum the expected counts of their partitions.
 
+    >>> from seqmine import Sequences
     >>> fit(Sequences.from_lists(["ababab", "babab", "aba"]), n_hidden=2).names
     ('0: a', '1: b')
     """
-    checks.sequences(data)
-    fixed, missing = (fixed,) if isinstance(fixed, str) else tuple(fixed), as_labels(missing)
+    fixed = (fixed,) if isinstance(fixed, str) else tuple(fixed)
     _check_start(init, n_hidden, kind, fixed, allowed or {})
     size = checked_size("n_hidden", _DEFAULT_HIDDEN if n_hidden is None else n_hidden)
-    max_iter, restarts = whole_number("max_iter", max_iter), whole_number("restarts", restarts, 1)
-    tol, smoothing = _not_negative("tol", tol), _not_negative("smoothing", smoothing)
-    rng = np.random.default_rng(whole_number("seed", seed))
-
+    settings = Settings(kind or "hmm", missing, smoothing, max_iter, tol, restarts, seed)
+    data = checks.data(data, client)
     if init is None:
-        training = Training.of(
-            data, kind or "hmm", missing, smoothing=smoothing, allowed=allowed or {}
-        )
-    else:
-        training = Training.after(data, init, missing, smoothing=smoothing, fixed=fixed)
-    starts = [training.init] if training.init else training.random_starts(size, restarts, rng)
-    runs = training.runs(starts, tol, accelerated=init is None and tol > 0)
-    with progress("Fitting hidden states", most_updates(len(runs), max_iter)) as tick:
-        return training.model(race(runs, max_iter, tick))
+        return settings.fit_each(data, [size], allowed or {})[0]
+    return settings.refit(data, init, fixed)

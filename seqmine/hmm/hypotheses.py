@@ -12,8 +12,7 @@ from seqmine.evidence import Hypothesis, register
 from seqmine.hmm import tables
 from seqmine.hmm.base import Model
 from seqmine.hmm.beliefs import emitted
-from seqmine.hmm.emissions import with_gaps
-from seqmine.hmm.trellis import Trellis
+from seqmine.hmm.observations import observe
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -34,9 +33,9 @@ class PredictedHidden:
     model: Model
 
     def assign(self, data: Sequences) -> np.ndarray:
-        keys, index, offsets = self.model.observe(data, lenient=True)
-        table = with_gaps(np.maximum(self.model.cells.at(keys), _LEAST_LIKELIHOOD))
-        shares = Trellis(self.model.hidden, table, index, offsets).filtered(ahead=True)
+        model = self.model
+        observed = observe(data, model.coding(data, lenient=True))
+        shares = observed.under(model.hidden, model.cells, _LEAST_LIKELIHOOD).filtered(ahead=True)
         return shares.take(data.transitions.event, axis=0)
 
     def describe(self, group: Any) -> str:

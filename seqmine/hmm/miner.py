@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import copy
+from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
-from seqmine.data import Sequences
+from seqmine.data import Data, Sequences
 from seqmine.errors import NotApplicable, unknown, whole_number
 from seqmine.evidence import Belief, Cells, Estimate, Hypothesis, estimator
 from seqmine.hmm import hypotheses
 from seqmine.hmm.base import Model
 from seqmine.hmm.beliefs import emitted, shifted
 from seqmine.hmm.models import KINDS
-from seqmine.hmm.search import Fit, Search
-from seqmine.mining import Budget, sample
+from seqmine.hmm.observations import state_counts
+from seqmine.hmm.search import Found, Search
+from seqmine.mining import Budget, sampled
 
 # The search sees a tenth of the events, or more if there are many cells, within these bounds.
 _SHARE, _EVENTS_PER_CELL, _SEARCHED_EVENTS = 0.1, 50, (16_000, 60_000)
@@ -34,6 +37,7 @@ class HMMMiner:
     max_hidden: int = 4
     kinds: tuple[str, ...] = ("regimes", "mixture", "hmm")
     name: str = "hmm"
+    takes_partitions: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         whole_number("max_hidden", self.max_hidden, 2)
@@ -41,33 +45,47 @@ class HMMMiner:
             if kind not in KINDS:
                 raise unknown("kind of model", kind, KINDS)
 
-    def mine(
-        self, data: Sequences, *, rng: np.random.Generator, budget: Budget
-    ) -> list[Hypothesis]:
-        if not data.n_transitions or data.codes.min() == data.codes.max():
+    def mine(self, data: Data, *, rng: np.random.Generator, budget: Budget) -> list[Hypothesis]:
+        if not data.n_transitions or np.count_nonzero(state_counts(data)) < 2:
             raise NotApplicable("hidden states need transitions, and two different states")
         wanted = max(_SHARE * data.n_events, _EVENTS_PER_CELL * len(data.alphabet) ** 2)
-        size = np.clip(wanted, *_SEARCHED_EVENTS) * budget.effort
-        part = sample(data, max(size, _LEAST_EVENTS), rng)
-        search = Search(part, self.max_hidden, budget.effort, rng)
-        fits = [search.best(kind) for kind in self.kinds if kind != "mixture" or len(data) > 1]
-        if data.n_events > _COSTLY_EVENTS:
-            fits = [fit for fit in fits if not search.is_hopeless(fit)]
-        best = sorted(fits, key=lambda fit: fit.report.aic)[: budget.max_hypotheses]
-        chain = estimator.estimate(data)
-        return [_hypothesis(fit if part is data else fit.extended(data), chain) for fit in best]
+        size = max(np.clip(wanted, *_SEARCHED_EVENTS) * budget.effort, _LEAST_EVENTS)
+        kinds = [kind for kind in self.kinds if kind != "mixture" or len(data) > 1]
+        options = kinds, self.max_hidden, budget, data.n_events > _COSTLY_EVENTS
+        best = sampled(data, size, rng).map(_searched, *options, rng).only()
+        chain, proposed = estimator.estimate(data), []
+        for found in best:
+            # A copy of the labels from a worker would have to be matched to the data's by text.
+            found = replace(found, model=replace(found.model, states=data.alphabet.labels))
+            whole = found if data.n_events <= size else found.extended(data)
+            proposed.append(_hypothesis(whole, data, chain))
+        return proposed
 
 
-def _hypothesis(fit: Fit, chain: Estimate) -> Hypothesis:
+def _searched(
+    part: Sequences,
+    kinds: list[str],
+    max_hidden: int,
+    budget: Budget,
+    is_costly: bool,
+    rng: np.random.Generator,
+) -> list[Found]:
+    search = Search(part, max_hidden, budget.effort, copy.deepcopy(rng))
+    fits = [fit for fit in map(search.best, kinds) if not (is_costly and search.is_hopeless(fit))]
+    fits.sort(key=lambda fit: fit.report.aic)
+    return [fit.found() for fit in fits[: budget.max_hypotheses]]
+
+
+def _hypothesis(fit: Found, data: Data, chain: Estimate) -> Hypothesis:
     """Beliefs come from EM's expected counts. Without a finding, a chain's are the baseline's."""
-    model = fit.training.model(fit.run)
+    model = fit.model
     beliefs: Belief | list[Belief]
-    if fit.training.tilted:
+    if fit.tilted:
         beliefs = shifted(model, fit.counts, chain)
     elif model.is_chain:
         cells = _cells(model, fit.counts)
         transitions = cells.take(cells.source < len(model.states))
-        beliefs = estimator.fit(fit.training.data, transitions, range(model.n_hidden))
+        beliefs = estimator.fit(data, transitions, range(model.n_hidden))
     else:
         beliefs = emitted(model, _emission_rows(model, fit.counts))
     grouping = hypotheses.PredictedHidden(model)

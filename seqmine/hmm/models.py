@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 import polars as pl
 
-from seqmine.data import Label, Sequences
+from seqmine.data import AnyData, Label
 from seqmine.errors import InputError, unknown, whole_number
 from seqmine.evidence import register
 from seqmine.hmm import checks
@@ -25,6 +25,7 @@ _MOST_DENSE_STATES = 5000
 class HMM(Model):
     """A categorical hidden Markov model. `emission` is hidden states × `states`.
 
+    >>> from seqmine import Sequences
     >>> model = HMM([1, 0], [[0.5, 0.5], [0, 1]], [[1, 0], [0.2, 0.8]], states=["a", "b"])
     >>> model.viterbi(Sequences.from_lists([["a", "a", "b"]])).tolist()
     [0, 0, 1]
@@ -107,9 +108,9 @@ class ChainMixture(RegimeChain):
         object.__setattr__(self, "transition", np.eye(checks.numbers("start", self.start).size))
         super().__post_init__(first)
 
-    def clusters(self, data: Sequences) -> pl.DataFrame:
+    def clusters(self, data: AnyData) -> pl.DataFrame:
         """A row per `sequence`: its most probable cluster as `hidden` and `name`, and how sure."""
-        shares = self.next_hidden(data)
+        shares = self.next_hidden(data := checks.sequences(data))
         ids = data.id_column.alias("sequence").to_frame()
         return ids.with_columns(self._hidden_columns(shares.argmax(axis=1), shares))
 

@@ -8,7 +8,7 @@ with itself, and it often stops on the way when the regime is weak.
 import numpy as np
 
 from seqmine.hmm import tilting
-from seqmine.hmm.em import Parameters
+from seqmine.hmm.emissions import Parameters
 from seqmine.hmm.training import Training
 
 _ITERATIONS = 12
@@ -37,7 +37,7 @@ def _regressed(training: Training, sums: np.ndarray) -> np.ndarray:
 
 def persistent_start(training: Training, rng: np.random.Generator) -> Parameters:
     """For a chain on data in which nothing is missing."""
-    _, index, offsets = training.observed
+    index, offsets = training.observations.parts.only()
     mixture, events = training.kind == "mixture", np.arange(len(index))
     reach = len(index) if mixture else _REACH
     low = np.maximum(events - reach, np.repeat(offsets[:-1], np.diff(offsets)))

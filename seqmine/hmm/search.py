@@ -7,10 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
-from seqmine.data import Sequences
+from seqmine.data import Data, Sequences
 from seqmine.evidence import estimate
 from seqmine.hmm import tilting
-from seqmine.hmm.em import Run, race
+from seqmine.hmm.base import Model
+from seqmine.hmm.em import Run
 from seqmine.hmm.persistence import persistent_start
 from seqmine.hmm.report import Report
 from seqmine.hmm.training import Training
@@ -25,6 +26,28 @@ _EXTENDING_EVENTS, _EXTENDING_UPDATES = 1e6, (1, 8)
 # What a parameter must gain, in nats. The AIC asks for 1, and hidden states overfit a little more.
 _TO_FREE_MATRICES, _TO_ADD_STATE = 1.2, 2.0
 _EVENTS_PER_FREE_CELL = 5
+
+
+@dataclass(frozen=True)
+class Found:
+    """A model, its expected counts as cells × hidden states, and whether it is a tilted chain."""
+
+    model: Model
+    counts: np.ndarray
+    tilted: bool
+
+    def extended(self, data: Data) -> Found:
+        """The same model, fitted on all of `data`."""
+        new = Training.after(data, self.model, smoothing=_SMOOTHING, tilted=self.tilted)
+        assert new.init is not None
+        start, old = new.init, self.model.cells.layout
+        if self.tilted:  # The cells that the sample lacks follow their targets' tastes too.
+            chain = old.pooled(self.counts.sum(axis=1))
+            tastes = tilting.tastes(old, chain, self.counts, _TASTE_STRENGTH)
+            start = start._replace(emission=tilting.tilted(new.layout, new.pooled, tastes))
+        updates = int(np.clip(_EXTENDING_EVENTS // data.n_events, *_EXTENDING_UPDATES))
+        [run] = new.best([[start]], updates, _TOLERANCE * data.n_events, accelerated=True)
+        return Fit(new, run).found()
 
 
 @dataclass(frozen=True)
@@ -44,18 +67,8 @@ class Fit:
     def risk(self, cost: float) -> float:
         return cost * self.report.parameters - self.report.log_likelihood
 
-    def extended(self, data: Sequences) -> Fit:
-        """The same model, fitted on all of `data`."""
-        old, model = self.training, self.training.model(self.run)
-        new = Training.after(data, model, smoothing=old.smoothing, tilted=old.tilted)
-        assert new.init is not None
-        start = new.init
-        if new.tilted:  # The cells that the sample lacks follow their targets' tastes too.
-            tastes = tilting.tastes(old.layout, old.pooled, self.counts, _TASTE_STRENGTH)
-            start = start._replace(emission=tilting.tilted(new.layout, new.pooled, tastes))
-        runs = new.runs([start], _TOLERANCE * data.n_events, accelerated=True)
-        updates = np.clip(_EXTENDING_EVENTS // data.n_events, *_EXTENDING_UPDATES)
-        return Fit(new, race(runs, int(updates)))
+    def found(self) -> Found:
+        return Found(self.training.model(self.run), self.counts, self.training.tilted)
 
 
 @dataclass(frozen=True)
@@ -105,8 +118,8 @@ class Search:
             starts += training.random_starts(2, max(restarts - 1 - training.tilted, 0), self.rng)
         else:
             starts = training.random_starts(n_hidden, restarts, self.rng)
-        runs = training.runs(starts, _TOLERANCE * self.data.n_events, accelerated=True)
-        return Fit(training, race(runs, _UPDATES))
+        [run] = training.best([starts], _UPDATES, _TOLERANCE * self.data.n_events, accelerated=True)
+        return Fit(training, run)
 
     def _improved(self, best: Fit, sizes: range) -> Fit:
         """Try these numbers of hidden states in turn, for as long as that pays."""

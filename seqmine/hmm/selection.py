@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
-from seqmine.data import Sequences
+from seqmine.data import AnyData, Data, Sequences
+from seqmine.data.partitions import derived
 from seqmine.data.splits import MIN_UNITS, within_units
 from seqmine.errors import InputError, unknown
 from seqmine.hmm import checks
 from seqmine.hmm.base import Model
-from seqmine.hmm.fitting import checked_size, fit
+from seqmine.hmm.fitting import Settings, checked_size
 from seqmine.hmm.report import Report
-from seqmine.runtime import Tabular, progress
+from seqmine.runtime import Tabular
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -30,28 +31,26 @@ def report_of(model: Model) -> Report:
     return model.report
 
 
-def _within_error(losses: np.ndarray) -> bool:
-    """Spare hidden states cost little, and would often win by chance without this margin."""
-    return bool(losses.sum() <= np.sqrt(len(losses)) * losses.std())
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Selection(Tabular):
     """A model for each number of hidden states, all fitted on the whole data.
 
-    `held_out` has the log-likelihood of each held-out unit, if that is the criterion.
+    If that is the criterion, `held_out` has each one's held-out log-likelihood, and `std_errors`
+    the standard error of its difference from the best.
     """
 
     models: Mapping[int, Model]
     criterion: str
-    held_out: Mapping[int, np.ndarray]
+    held_out: Mapping[int, float]
+    std_errors: Mapping[int, float]
 
     @property
     def n_hidden(self) -> int:
         """The number that the criterion chooses; of equals, the smallest."""
         if self.criterion == "held_out":
-            best = max(self.held_out.values(), key=np.sum)
-            return next(n for n, own in self.held_out.items() if _within_error(best - own))
+            # Spare hidden states cost little, and would often win by chance without this margin.
+            best = max(self.held_out.values())
+            return next(n for n, own in self.held_out.items() if best - own <= self.std_errors[n])
         return min(self.models, key=lambda n: getattr(self.models[n].report, self.criterion))
 
     @property
@@ -67,7 +66,7 @@ class Selection(Tabular):
                     name: getattr(model.report, name)
                     for name in ("log_likelihood", "parameters", "aic", "bic")
                 },
-                "held_out": self.held_out[n].sum() if self.held_out else None,
+                "held_out": self.held_out.get(n),
                 "converged": report_of(model).converged,
                 "selected": n == self.n_hidden,
             }
@@ -88,19 +87,43 @@ class Selection(Tabular):
         return plot_selection(self, ax)
 
 
-def _held_apart(data: Sequences, seed: int) -> tuple[Sequences, Sequences]:
+def _half(part: Sequences, which: int) -> Sequences:
+    return part.take_events(within_units(part)[which])
+
+
+def _held_apart(data: Data, seed: int) -> tuple[Data, Data]:
+    parts: tuple[Data, Data]
     if data.n_units >= MIN_UNITS:
         parts = data.split(_TRAINING_SHARE, seed=seed)
     else:
-        earlier, later = within_units(data)
-        parts = data.take_events(earlier), data.take_events(later)
+        parts = derived(data, _half, 0), derived(data, _half, 1)
     if not all(part.n_events for part in parts):
         raise InputError('There are too few events to hold some out. Choose by "bic" instead.')
     return parts
 
 
+def _by_unit(part: Sequences, models: list[Model]) -> np.ndarray:
+    """Models × units."""
+    return np.array([np.bincount(part.unit_index, model.log_likelihoods(part)) for model in models])
+
+
+def _squares(scores: np.ndarray, best: int, means: np.ndarray) -> np.ndarray:
+    centred = scores - means[:, None]
+    return np.square(centred - centred[best]).sum(axis=1)
+
+
+def _held_out(data: Data, sizes: range, settings: Settings) -> list[dict[int, float]]:
+    """By size, the held-out log-likelihood, and the standard error of its gap to the best."""
+    fitting, held = _held_apart(data, settings.seed)
+    models = replace(settings, smoothing=max(settings.smoothing, 1)).fit_each(fitting, sizes, {})
+    scores = held.parts.map(_by_unit, models).kept()
+    sums = scores.map(np.sum, 1).total()
+    errors = np.sqrt(scores.map(_squares, sums.argmax(), sums / held.n_units).total())
+    return [dict(zip(sizes, values.tolist(), strict=True)) for values in (sums, errors)]
+
+
 def select(
-    data: Sequences,
+    data: AnyData,
     max_hidden: int = 6,
     criterion: str = "bic",
     *,
@@ -111,6 +134,7 @@ def select(
     tol: float = 1e-4,
     restarts: int = 5,
     seed: int = 0,
+    client: Any = None,
 ) -> Selection:
     """Fit 1 to `max_hidden` hidden states, and choose by "bic", "aic" or "held_out".
 
@@ -121,18 +145,8 @@ def select(
     if criterion not in CRITERIA:
         raise unknown("criterion", criterion, CRITERIA)
     sizes = range(1, checked_size("max_hidden", max_hidden) + 1)
-    parts = _held_apart(checks.sequences(data), seed) if criterion == "held_out" else None
-
-    def fitted(part: Sequences, n: int, strength: float) -> Model:
-        settings = (max_iter, tol, restarts, seed)
-        return fit(part, n, None, *settings, kind=kind, missing=missing, smoothing=strength)
-
-    models, held_out = {}, {}
-    with progress("Choosing the number of hidden states", len(sizes)) as tick:
-        for n in sizes:
-            models[n] = fitted(data, n, smoothing)
-            if parts:
-                scores = fitted(parts[0], n, max(smoothing, 1)).log_likelihoods(parts[1])
-                held_out[n] = np.bincount(parts[1].unit_index, scores)
-            tick()
-    return Selection(models, criterion, held_out)
+    settings = Settings(kind, missing, smoothing, max_iter, tol, restarts, seed)
+    data = checks.data(data, client)
+    held_out = _held_out(data, sizes, settings) if criterion == "held_out" else [{}, {}]
+    models = dict(zip(sizes, settings.fit_each(data, sizes, {}), strict=True))
+    return Selection(models, criterion, *held_out)

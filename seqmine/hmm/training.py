@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from seqmine.data import Alphabet, Label, Sequences
+from seqmine.data import Alphabet, Data, Label
 from seqmine.errors import InputError
 from seqmine.evidence.overlap import sketch
 from seqmine.hmm import checks
-from seqmine.hmm.base import Model, encode, refuse_impossible
-from seqmine.hmm.em import Parameters, Problem, Run
-from seqmine.hmm.emissions import Emissions, Layout, Observed
+from seqmine.hmm.base import Model
+from seqmine.hmm.em import Problem, Run, race
+from seqmine.hmm.emissions import Emissions, Layout, Parameters
 from seqmine.hmm.models import KINDS, assemble
+from seqmine.hmm.observations import Observations
 from seqmine.hmm.report import Report
 
 PARTS = ("start", "transition", "emission")
@@ -28,12 +29,8 @@ _STICKINESS = (0.8, 0.0, 0.5)
 class Training:
     """Data made ready for fitting one kind of model, with any number of hidden states."""
 
-    data: Sequences
+    observations: Observations
     kind: str
-    states: Alphabet
-    missing: tuple[Label, ...]
-    layout: Layout
-    observed: Observed
     init: Parameters | None = None
     smoothing: float = 0.0
     fixed: Collection[str] = ()
@@ -42,52 +39,40 @@ class Training:
 
     @classmethod
     def of(
-        cls, data: Sequences, kind: str, missing: tuple[Label, ...] = (), **settings: Any
+        cls, data: Data, kind: str, missing: tuple[Label, ...] = (), **settings: Any
     ) -> Training:
         """For random starts: the states are those of the data, and the cells those observed."""
-        states, chain = data.alphabet, KINDS[kind].is_chain
+        states = data.alphabet
         if missing:
             kept = np.flatnonzero(Alphabet(missing).encode(states.labels) < 0)
             states = Alphabet(tuple(states.labels[code] for code in kept.tolist()))
-        n = len(states)
-        observed = Observed.of(encode(data, states, missing), data.offsets, n, chain=chain)
-        layout = Layout.listing(n, n + 1 if chain else 1, observed.keys)
-        return cls(data, kind, states, missing, layout, observed.over(layout), **settings)
+        observations = Observations.of(data, states, missing, is_chain=KINDS[kind].is_chain)
+        return cls(observations, kind, **settings)
 
     @classmethod
     def after(
-        cls, data: Sequences, init: Model, missing: tuple[Label, ...] = (), **settings: Any
+        cls, data: Data, init: Model, missing: tuple[Label, ...] = (), **settings: Any
     ) -> Training:
         """For a warm start: the states are those of `init`, whose cells the data's join."""
-        missing, n = tuple(dict.fromkeys((*init.missing, *missing))), len(init.states)
-        codes = encode(data, init.alphabet, missing)
-        observed = Observed.of(codes, data.offsets, n, chain=init.is_chain)
-        cells = init.cells.including(observed.keys)
-        start, layout = Parameters(init.hidden, cells.probabilities), cells.layout
-        return cls(
-            data,
-            init.kind,
-            init.alphabet,
-            missing,
-            layout,
-            observed.over(layout),
-            start,
-            **settings,
+        missing = tuple(dict.fromkeys((*init.missing, *missing)))
+        observations = Observations.of(
+            data, init.alphabet, missing, is_chain=init.is_chain, known=init.cells.layout
         )
+        start = Parameters(init.hidden, init.cells.over(observations.layout))
+        return cls(observations, init.kind, start, **settings)
 
-    @cached_property
+    @property
+    def layout(self) -> Layout:
+        return self.observations.layout
+
+    @property
     def counts(self) -> np.ndarray:
         """Per cell."""
-        counts = self.observed.counts()
-        if not counts.any():
-            raise InputError("No event is left to fit: all are missing, or follow a missing one.")
-        return counts
+        return self.observations.counts
 
     @cached_property
     def pooled(self) -> np.ndarray:
-        """Each cell's probability without hidden states, with one event spread over each row."""
-        weights = self.counts + self.layout.widths / self.layout.n_states
-        return (weights / self.layout.row_sums(weights))[:, None]
+        return self.layout.pooled(self.counts)
 
     def _masks(self, n: int) -> Parameters:
         """Where a parameter may be above 0."""
@@ -108,7 +93,7 @@ class Training:
             # Moves between hidden states are few and well observed, so they need little.
             moves = masks.hidden * min(self.smoothing, 1) / masks.hidden.sum(axis=1, keepdims=True)
             prior = Parameters(moves, masks.emission * self.smoothing * self.pooled)
-        return Problem(self.layout, self.observed, prior, self.fixed, self.tilted)
+        return Problem(self.layout, prior, self.fixed, self.tilted)
 
     def _random_start(self, masks: Parameters, stay: float, rng: np.random.Generator) -> Parameters:
         n = masks.hidden.shape[1]
@@ -132,11 +117,28 @@ class Training:
             for i, own in enumerate(rng.spawn(restarts if n_hidden > 1 else 1))
         ]
 
-    def runs(self, starts: list[Parameters], tol: float, *, accelerated: bool) -> list[Run]:
-        problem = self._problem(self._masks(starts[0].hidden.shape[1]))
-        points = list(map(problem.evaluate, starts))
-        refuse_impossible(self.data, problem.trellis(starts[0]), points[0].expected.log_likelihoods)
-        return [Run(problem, point, tol, accelerated) for point in points]
+    def best(
+        self,
+        starts: list[list[Parameters]],
+        max_iter: int,
+        tol: float,
+        *,
+        accelerated: bool,
+        tick: Callable[[], None] = lambda: None,
+    ) -> list[Run]:
+        """The best run from each list of starts. A list has one number of hidden states."""
+        sizes = [some[0].hidden.shape[1] for some in starts]
+        problems = [self._problem(self._masks(n)) for n in sizes]
+        pairs = list(zip(problems, starts, strict=True))
+        jobs = [problem.evaluate(start) for problem, some in pairs for start in some]
+        points = self.observations.finish(jobs, max(sizes))
+        for point in points:
+            if np.isneginf(point.expected.log_likelihood):
+                self.observations.refuse_impossible(point.parameters)
+        heats = [
+            [Run(problem, points.pop(0), tol, accelerated) for _ in some] for problem, some in pairs
+        ]
+        return race(self.observations, heats, max_iter, tick)
 
     def _free_parameters(self, masks: Parameters) -> int:
         """Emissions that the data never shows don't count: their estimate is 0 in every model."""
@@ -162,15 +164,15 @@ class Training:
 
     def report(self, run: Run) -> Report:
         _, expected, objective = run.point
-        shares = expected.emitted.sum(axis=0) / self.data.n_events
+        shares = expected.emitted.sum(axis=0) / self.observations.data.n_events
         return Report(
-            float(expected.log_likelihoods.sum()),
+            float(expected.log_likelihood),
             self._free_parameters(self._masks(len(shares))),
             int(self.counts.sum()),
             run.converged,
             np.array([*run.history, objective]),
             shares[self.order(run)],
-            sketch(self.data),
+            sketch(self.observations.data),
         )
 
     def model(self, run: Run) -> Model:
@@ -182,7 +184,7 @@ class Training:
             self.kind,
             hidden,
             cells,
-            self.states.labels,
-            missing=self.missing,
+            self.observations.states.labels,
+            missing=self.observations.missing,
             report=self.report(run),
         )

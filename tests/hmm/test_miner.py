@@ -9,7 +9,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 import seqmine as sm
 from seqmine import hmm
 from seqmine.evidence.kinds import dump, restore
-from seqmine.hmm.em import race
 from seqmine.hmm.training import Training
 
 
@@ -154,7 +153,7 @@ def test_matrices_that_favour_no_target_are_found(kind):
 def test_tilted_updates_never_lose_and_keep_one_chain(regimes):
     training = Training.of(regimes, "regimes", smoothing=1, tilted=True)
     starts = training.random_starts(2, 1, np.random.default_rng(0))
-    model = training.model(race(training.runs(starts, 0, accelerated=False), 30))
+    model = training.model(*training.best([starts], 30, 0, accelerated=False))
     assert (np.diff(model.report.history) > 0).all()
     assert np.linalg.matrix_rank(model.matrix(0) / model.matrix(1), tol=1e-9) == 1
 

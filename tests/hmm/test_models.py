@@ -195,7 +195,7 @@ def test_a_bad_file_gets_a_clear_error(old, new, message, tmp_path):
         (lambda: replace(WEATHER, missing=["walk"]), "both a state and missing"),
         (lambda: hmm.ChainMixture([0.5, 0.5], [np.eye(2)]), "2 square matrices"),
         (lambda: hmm.ChainMixture([1], [[[1, 0], [0, 0]]]), "emission must sum to 1"),
-        (lambda: WEATHER.posterior([["walk"]]), "takes Sequences"),
+        (lambda: WEATHER.posterior([["walk"]]), "must be Sequences"),
         (lambda: WEATHER.viterbi(lists(["walk"]).take([])), "no sequences"),
         (lambda: hmm.load("no such file.json"), "Can't read"),
     ],

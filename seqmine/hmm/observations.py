@@ -1,0 +1,239 @@
+"""Events as the cells of a model, in each partition, and the sums over them that EM asks for."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
+
+from seqmine.data import Alphabet, Data, Label, Sequences, text
+from seqmine.data.counting import find, pack, tally
+from seqmine.errors import InputError, listing
+from seqmine.hmm.emissions import Emissions, Layout, Parameters, with_gaps
+from seqmine.hmm.trellis import Trellis, split
+from seqmine.runtime import Parts, parallel_map
+
+T = TypeVar("T")
+
+
+class Observed(NamedTuple):
+    """Events as cells. `cell` points into `keys`, or just past them if the event tells nothing."""
+
+    keys: np.ndarray
+    cell: np.ndarray
+    offsets: np.ndarray
+
+    def under(self, hidden: np.ndarray, cells: Emissions, least: float = 0.0) -> Trellis:
+        """Under a model, in which no event has a likelihood below `least`."""
+        table = with_gaps(np.maximum(cells.at(self.keys), least))
+        return Trellis(hidden, table, self.cell, self.offsets)
+
+
+class Coding(NamedTuple):
+    """For each state of the data, its code among a model's `n_states`, or `n_states` if missing."""
+
+    codes: np.ndarray
+    n_states: int
+    is_chain: bool
+
+    @classmethod
+    def of(
+        cls, data: Data, states: Alphabet, missing: tuple[Label, ...] | None, *, is_chain: bool
+    ) -> Coding:
+        """With `missing=None`, every label that `states` lacks counts as missing."""
+        codes = states.encode(data.alphabet.labels)
+        if missing is not None and (codes < 0).any():
+            strange = (codes < 0) & (Alphabet(missing).encode(data.alphabet.labels) < 0)
+            if strange.any() and (strange := strange & (state_counts(data) > 0)).any():
+                labels = listing(data.alphabet.texts[code] for code in np.flatnonzero(strange))
+                raise InputError(
+                    f"The model has never seen {labels}. Its states are {listing(states.texts)}. "
+                    "Fit it on data with these labels, or declare them as missing observations."
+                )
+        codes[codes < 0] = len(states)
+        return cls(codes, len(states), is_chain)
+
+
+def state_counts(data: Data) -> np.ndarray:
+    """The number of events per state."""
+    return data.parts.map(_state_counts).total()
+
+
+def _state_counts(part: Sequences) -> np.ndarray:
+    return np.bincount(part.codes, minlength=len(part.alphabet))
+
+
+def observe(part: Sequences, coding: Coding) -> Observed:
+    """A chain can't weigh the event after a missing one either, and takes it as given."""
+    table, n, is_chain = coding
+    codes = part.codes if np.array_equal(table, np.arange(len(table))) else table.take(part.codes)
+    if not is_chain:
+        return Observed(np.arange(n), codes, part.offsets)
+    source = np.roll(codes, 1)
+    gap = (source == n) | (codes == n)
+    firsts = part.offsets[:-1][part.lengths > 0]
+    source[firsts], gap[firsts] = n, codes[firsts] == n
+    keys, nothing = pack(source, codes, n + 1), (n + 1) ** 2 - 1
+    keys[gap] = nothing
+    distinct, _, index = tally(keys, nothing + 1)
+    return Observed(distinct[distinct < nothing], index, part.offsets)
+
+
+class Request(NamedTuple):
+    parameters: Parameters
+    with_counts: bool
+
+
+class Sums(NamedTuple):
+    """The log-likelihood, and expected counts shaped like `hidden` and `with_gaps(emission)`."""
+
+    log_likelihood: float
+    moves: np.ndarray
+    emitted: np.ndarray
+
+
+# Work that yields whenever it needs a pass over the events, so that several can share a round trip.
+Job: TypeAlias = Generator[Request, Sums, T]
+
+
+class Steps(NamedTuple):
+    """A partition's events, as cells of the layout that all partitions share."""
+
+    cell: np.ndarray
+    offsets: np.ndarray
+
+    def under(self, parameters: Parameters) -> Trellis:
+        return Trellis(parameters.hidden, with_gaps(parameters.emission), *self)
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    """The events of `data` as cells, which stay where the partitions are, and each cell's count."""
+
+    data: Data
+    states: Alphabet
+    missing: tuple[Label, ...]
+    layout: Layout
+    counts: np.ndarray
+    parts: Parts[Steps]
+
+    @classmethod
+    def of(
+        cls,
+        data: Data,
+        states: Alphabet,
+        missing: tuple[Label, ...],
+        *,
+        is_chain: bool,
+        known: Layout | None = None,
+    ) -> Observations:
+        """The layout lists the cells that occur, and those that are `known`."""
+        n, coding = len(states), Coding.of(data, states, missing, is_chain=is_chain)
+        observed = data.parts.map(observe, coding).kept()
+        keys, found = observed.map(_tallied).total(partial(_merged, (n + 1) ** 2))
+        if not found.any():
+            raise InputError("No event is left to fit: all are missing, or follow a missing one.")
+        listed = keys if known is None else np.append(keys, known.keys[known.is_listed])
+        layout = Layout.listing(n, n + 1 if is_chain else 1, listed)
+        counts = np.zeros(len(layout.keys), np.int64)
+        counts[find(layout.keys, keys)] = found
+        return cls(data, states, missing, layout, counts, observed.map(_steps, layout.keys).kept())
+
+    def finish(self, jobs: list[Job[T]], n_hidden: int) -> list[T]:
+        """The results of these jobs, whose models have up to `n_hidden` hidden states."""
+        if not isinstance(self.data, Sequences):
+            return self._in_step(jobs)
+        # In memory there is no round trip to save. The cores share the events, or else the jobs.
+        each = map if len(split(self.data.offsets, n_hidden)) > 1 else parallel_map
+        return [result for [result] in each(self._in_step, ([job] for job in jobs))]
+
+    def _in_step(self, jobs: list[Job[T]]) -> list[T]:
+        results: dict[int, T] = {}
+        answers: Iterable[tuple[int, Any]] = dict.fromkeys(range(len(jobs))).items()
+        while True:
+            requests = {}
+            for number, answer in answers:
+                try:
+                    requests[number] = jobs[number].send(answer)
+                except StopIteration as end:
+                    results[number] = end.value
+            if not requests:
+                return [results[number] for number in range(len(jobs))]
+            sums = self.parts.map(_answered, list(requests.values())).total(_added)
+            answers = zip(requests, sums, strict=True)
+
+    def refuse_impossible(self, parameters: Parameters) -> None:
+        """Raise an error that names the first impossible sequence, if there is one."""
+        trellises = self.parts.map(Steps.under, parameters)
+        found = self.data.parts.map(_impossible, trellises, trellises.map(Trellis.log_likelihoods))
+        _refuse(found.collect())
+
+
+def _tallied(observed: Observed) -> tuple[np.ndarray, np.ndarray]:
+    return observed.keys, np.bincount(observed.cell, minlength=len(observed.keys) + 1)[:-1]
+
+
+def _merged(size: int, tallies: list[tuple[np.ndarray, ...]]) -> tuple[np.ndarray, np.ndarray]:
+    keys, counts = map(np.concatenate, zip(*tallies, strict=True))
+    distinct, _, places = tally(keys, size)
+    return distinct, np.bincount(places, counts).astype(np.int64)
+
+
+def _steps(observed: Observed, keys: np.ndarray) -> Steps:
+    if len(keys) == len(observed.keys):
+        return Steps(observed.cell, observed.offsets)
+    cells = np.append(find(keys, observed.keys), len(keys)).astype(np.int32)
+    return Steps(cells.take(observed.cell), observed.offsets)
+
+
+def _answered(steps: Steps, requests: list[Request]) -> list[Sums]:
+    def answer(parameters: Parameters, with_counts: bool) -> Sums:
+        if not with_counts:
+            return Sums(steps.under(parameters).log_likelihoods().sum(), np.empty(0), np.empty(0))
+        scores, moves, emitted = steps.under(parameters).expect()
+        return Sums(scores.sum(), moves, emitted)
+
+    return [answer(*request) for request in requests]
+
+
+def _added(answers: list[list[Sums]]) -> list[Sums]:
+    return [Sums(*map(sum, zip(*same, strict=True))) for same in zip(*answers, strict=True)]
+
+
+class _Impossible(NamedTuple):
+    """A partition's first impossible sequence, and how many it has."""
+
+    order: int
+    name: str
+    label: str
+    position: int
+    number: int
+
+
+def _impossible(part: Sequences, trellis: Trellis, scores: np.ndarray) -> _Impossible | None:
+    if not len(found := np.flatnonzero(np.isneginf(scores))):
+        return None
+    order = found if part.order_keys is None else part.order_keys[found]
+    first = int(found[order.argmin()])
+    position = trellis.first_impossible(first)
+    label = part.alphabet.texts[part.codes[part.offsets[first] + position]]
+    return _Impossible(int(order.min()), text(part.id_column[first]), label, position, len(found))
+
+
+def _refuse(parts: list[_Impossible | None]) -> None:
+    if found := [part for part in parts if part is not None]:
+        first, more = min(found), sum(part.number for part in found) - 1
+        raise InputError(
+            f"The sequence {first.name!r} is impossible under this model: {first.label!r} at "
+            f"position {first.position} (counting from 0) has the probability 0."
+            f"{f' So are {more:,} more.' if more else ''} "
+            "Leave it out, or fit a model with smoothing above 0."
+        )
+
+
+def refuse_impossible(data: Sequences, trellis: Trellis, log_likelihoods: np.ndarray) -> None:
+    """Raise an error that names the first impossible sequence, if there is one."""
+    _refuse([_impossible(data, trellis, log_likelihoods)])

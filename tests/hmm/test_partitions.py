@@ -1,0 +1,131 @@
+"""Partitions, in this process and on a cluster, give the answers of data in memory."""
+
+import numpy as np
+import pytest
+from hmm_helpers import lists, random_model
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from polars.testing import assert_frame_equal
+
+import seqmine as sm
+from seqmine import hmm
+from seqmine.data import partition
+
+KINDS = ["hmm", "regimes", "mixture"]
+
+
+def assert_same(ours, expected, atol=1e-7):
+    assert (ours.kind, ours.states) == (expected.kind, expected.states)
+    assert_allclose(ours.hidden, expected.hidden, atol=atol)
+    assert np.array_equal(ours.cells.layout.keys, expected.cells.layout.keys)
+    assert_allclose(ours.cells.probabilities, expected.cells.probabilities, atol=atol)
+    assert_allclose(ours.report.history, expected.report.history, rtol=1e-9, atol=atol)
+    for name in ("parameters", "n_events", "converged", "sketch"):
+        assert np.array_equal(getattr(ours.report, name), getattr(expected.report, name))
+
+
+def mine(data):
+    return hmm.HMMMiner().mine(data, rng=np.random.default_rng(0), budget=sm.Budget())
+
+
+def assert_same_findings(ours, expected, data):
+    assert [h.description for h in ours] == [h.description for h in expected]
+    for found, wanted in zip(ours, expected, strict=True):
+        assert_same(found.groups.model, wanted.groups.model)
+    tables = (sm.compare(data, found).table() for found in (ours, expected))
+    assert_frame_equal(*tables, rel_tol=1e-5)
+
+
+@pytest.fixture(scope="module")
+def regimes():
+    return sm.datasets.generators.regime(1000, length=20, effect=0.7).data
+
+
+@pytest.mark.parametrize("n_sequences", [3, 200, 1000])
+def test_the_miner_finds_the_same_in_partitions(regimes, n_sequences):
+    data = regimes.take(range(n_sequences))
+    assert_same_findings(mine(partition(data, 5)), mine(data), regimes.take(range(950, 1000)))
+
+
+def test_the_miner_finds_the_same_on_a_cluster(regimes, client):
+    other = sm.datasets.generators.regime(50, length=20, effect=0.7, seed=1).data
+    assert_same_findings(mine(sm.data.placed(regimes, client)), mine(regimes), other)
+
+
+@st.composite
+def logs(draw):
+    """Data with units, itemsets, empty sequences and an unused state, and the same in partitions."""
+    events = st.sampled_from(["a", "b", "c", "?", frozenset("ab")])
+    sequences = [["a", "b"], *draw(st.lists(st.lists(events, max_size=9), max_size=14))]
+    units = draw(st.none() | st.tuples(*[st.integers(0, 8)] * len(sequences)))
+    data = lists(*sequences, states="abc?z", units=units)
+    return data, partition(data, draw(st.integers(1, 6)))
+
+
+@given(
+    both=logs(),
+    kind=st.sampled_from(KINDS),
+    n_hidden=st.integers(1, 4),
+    tol=st.sampled_from([0, 1e-4]),
+    smoothing=st.sampled_from([0, 2]),
+    missing=st.sampled_from([(), "?"]),
+)
+def test_a_fit_is_the_same_in_partitions(both, kind, n_hidden, tol, smoothing, missing):
+    options = {"kind": kind, "tol": tol, "smoothing": smoothing, "missing": missing}
+    expected, ours = (hmm.fit(data, n_hidden, max_iter=20, restarts=3, **options) for data in both)
+    assert_same(ours, expected)
+    assert ours.log_likelihood(both[1]) == pytest.approx(expected.log_likelihood(both[0]))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_given_structure_is_fitted_the_same_in_partitions(kind):
+    start = random_model(kind, 3, 6, zeros=0.3)
+    data = start.sample(12, 5)
+    for options in (
+        {"init": start, "fixed": "start"},
+        {"n_hidden": 3, "kind": kind, "allowed": {"start": [1, 1, 0]}},
+    ):
+        expected = hmm.fit(data, max_iter=9, **options)
+        assert_same(hmm.fit(partition(data, 4), max_iter=9, **options), expected)
+
+
+@pytest.mark.parametrize("criterion", ["bic", "held_out"])
+@pytest.mark.parametrize("n_sequences", [2, 40])
+def test_the_choice_is_the_same_in_partitions(regimes, criterion, n_sequences):
+    data = regimes.take(range(n_sequences))
+    expected = hmm.select(data, 3, criterion, max_iter=15)
+    ours = hmm.select(partition(data, 20), 3, criterion, max_iter=15)
+    assert_frame_equal(ours.table(), expected.table())
+    assert ours.std_errors == pytest.approx(expected.std_errors)
+    for n, model in ours.models.items():
+        assert_same(model, hmm.fit(data, n, max_iter=15))
+
+
+def test_errors_are_the_same_in_partitions():
+    model = hmm.HMM([1, 0], np.eye(2), np.eye(2), states="ab")
+    parts = partition(lists("aa", "aa", "aab", "aa", "ba", "ab"), 3)
+    assert model.log_likelihood(parts) == -np.inf
+    with pytest.raises(sm.InputError, match=r"'2' is .* 'b' at position 2 .* So are 2 more"):
+        hmm.fit(parts, init=model)
+    with pytest.raises(sm.InputError, match=r"never seen .?c.*d"):
+        model.log_likelihood(partition(lists("ac", "aa", "aa", "ad"), 3))
+    with pytest.raises(sm.InputError, match="in memory"):
+        model.decode(parts)
+
+
+def test_restarts_and_sizes_share_their_round_trips(regimes, monkeypatch):
+    parts, trips, total = partition(regimes.take(range(20)), 2), [], sm.runtime.Parts.total
+    monkeypatch.setattr(sm.runtime.Parts, "total", lambda *given: trips.append(1) or total(*given))
+    hmm.select(parts, 4, max_iter=30, tol=0, restarts=8)
+    assert len(trips) == 1 + 31
+
+
+def test_a_model_is_fitted_and_scored_on_a_cluster(regimes, client):
+    scan = regimes.take(range(60))
+    options = {"kind": "regimes", "max_iter": 8, "smoothing": 1}
+    model = hmm.fit(scan, 2, client=client, **options)
+    assert_same(model, hmm.fit(scan, 2, **options))
+    assert model.log_likelihood(scan, client=client) == pytest.approx(model.report.log_likelihood)
+    ours, expected = (hmm.select(scan, 2, "held_out", client=c, **options) for c in (client, None))
+    assert_frame_equal(ours.table(), expected.table())
