@@ -11,7 +11,7 @@ from numbers import Real
 import numpy as np
 import polars as pl
 
-from seqmine.data import Sequences
+from seqmine.data import Data, Sequences
 from seqmine.errors import InputError
 from seqmine.subgroups.descriptions import Condition, IsMissing, OneOf, Range
 from seqmine.subgroups.features import WEEKDAYS, Column, Feature
@@ -66,7 +66,7 @@ class Offer:
         return cls(conditions, columns, set_aside, least)
 
 
-def why_nothing(data: Sequences, set_aside: dict[str, str]) -> str:
+def why_nothing(data: Data, set_aside: dict[str, str]) -> str:
     if not data.attributes:
         return "the data has no attributes to describe subgroups by"
     if len(set_aside) == len(data.attributes):

@@ -6,14 +6,16 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain, islice, zip_longest
+from typing import ClassVar
 
 import numpy as np
 
-from seqmine.data import Sequences, text
+from seqmine.data import Data, Sequences, text
+from seqmine.data.sampling import sampled
 from seqmine.errors import NotApplicable
 from seqmine.evidence import Grouping, Hypothesis, estimate
 from seqmine.evidence.contrasts import Contrast, percent
-from seqmine.mining import Budget, propose, sample
+from seqmine.mining import Budget, propose
 from seqmine.subgroups.conditions import (
     Offer,
     common_values,
@@ -27,7 +29,7 @@ from seqmine.subgroups.descriptions import Description, Split
 from seqmine.subgroups.discovery import checked_search
 from seqmine.subgroups.features import Column, Feature
 from seqmine.subgroups.quality import Evidence
-from seqmine.subgroups.search import Rated
+from seqmine.subgroups.search import Rated, Search
 from seqmine.subgroups.selection import best
 
 _MAX_EVENTS = 1_000_000
@@ -49,37 +51,41 @@ class SubgroupsMiner:
     attributes: tuple[str, ...] | None = None
     ignore: tuple[str, ...] = ()
     name: str = "subgroups"
+    takes_partitions: ClassVar[bool] = True
 
-    def mine(
-        self, data: Sequences, *, rng: np.random.Generator, budget: Budget
-    ) -> Iterator[Hypothesis]:
+    def mine(self, data: Data, *, rng: np.random.Generator, budget: Budget) -> Iterator[Hypothesis]:
         search = checked_search("beam", self.depth, self.width)
         search = replace(search, width=math.ceil(self.width * budget.effort))
-        if not (data.attributes or data.clock is not None or self.attributes):
+        if not (data.attributes or data.has_clock or self.attributes):
             raise NotApplicable(why_nothing(data, {}))
         events = min(_MAX_EVENTS, _MAX_VALUES / max(len(data.attributes), 1)) * budget.effort
-        part = sample(data, max(events, _LEAST_EVENTS), rng)
-        if not part.n_transitions:
-            raise NotApplicable("no sequence has two events")
-        offer = Offer.of(part, self.attributes, self.ignore)
-        if not offer.conditions:
-            listed = (f"; {name}: {why}" for name, why in islice(offer.set_aside.items(), 5))
-            raise NotApplicable(why_nothing(data, offer.set_aside) + "".join(listed))
-        covers = Covers.of(part, offer, Evidence().prepare(part))
-        found = [_promising(covers, rated) for rated in search.run(covers)]
-
-        described = _descriptions(covers, found, budget.max_hypotheses)
-        splits = _splits(part, covers, found[0], offer.columns)
-        # Two splits follow each description, whose list one strong attribute can fill.
-        turns = chain.from_iterable(zip_longest(described, splits, splits))
-        proposed = (_propose(data, *named) for named in _each_once(turns))
+        sample = sampled(data, max(events, _LEAST_EVENTS), rng)
+        found = sample.map(_groupings, self, search, budget.max_hypotheses).only()
+        proposed = (_propose(data, *named) for named in found)
         return islice(chain.from_iterable(proposed), budget.max_hypotheses)
 
 
 Named = tuple[str, Grouping]
 
 
-def _propose(data: Sequences, name: str, grouping: Grouping) -> list[Hypothesis]:
+def _groupings(data: Sequences, miner: SubgroupsMiner, search: Search, most: int) -> list[Named]:
+    if not data.n_transitions:
+        raise NotApplicable("no sequence has two events")
+    offer = Offer.of(data, miner.attributes, miner.ignore)
+    if not offer.conditions:
+        listed = (f"; {name}: {why}" for name, why in islice(offer.set_aside.items(), 5))
+        raise NotApplicable(why_nothing(data, offer.set_aside) + "".join(listed))
+    covers = Covers.of(data, offer, Evidence().prepare(data))
+    found = [_promising(covers, rated) for rated in search.run(covers)]
+
+    described = _descriptions(covers, found, most)
+    splits = _splits(data, covers, found[0], offer.columns)
+    # Two splits follow each description, whose list one strong attribute can fill.
+    turns = chain.from_iterable(zip_longest(described, splits, splits))
+    return list(islice(_each_once(turns), most))
+
+
+def _propose(data: Data, name: str, grouping: Grouping) -> list[Hypothesis]:
     def sentence(found: Contrast) -> str:
         """In terms of the subgroup, also where it is the rest in which a transition is raised."""
         if found.group:
