@@ -6,22 +6,25 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
+from threading import Lock
 from typing import ClassVar, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from seqmine.data import Sequences, text
+from seqmine.data import Data, Sequences, text
+from seqmine.data.sampling import sampled
 from seqmine.errors import InputError, NotApplicable, whole_number
 from seqmine.evidence import Estimate, Hypothesis
 from seqmine.evidence.contrasts import Contrast, percent
-from seqmine.mining import Budget, propose, sample
+from seqmine.mining import Budget, propose
 from seqmine.patterns.budget import TooManyPatterns
 from seqmine.patterns.orders.choosing import Chooser
 from seqmine.patterns.orders.dag import Path
 from seqmine.patterns.orders.neighbours import Pool
 from seqmine.patterns.orders.progress import MOST_STEPS, Progress
 from seqmine.patterns.search import top_k
+from seqmine.runtime import Parts
 
 # At an effort of 1:
 _SEARCHED, _WEIGHED = 60_000, 300_000  # events that patterns are found in, and weighed on
@@ -35,7 +38,8 @@ _WINDOWS = (4, 8, 16, 32)
 _LONG, _PIECE = 64, 16  # Longer sequences hold nearly every pattern, so they are mined in pieces.
 _MIN_COUNT, _FEWEST_SEQUENCES, _FEWEST_EVENTS = 3, 10, 1000
 
-_pools: WeakKeyDictionary[Sequences, dict[tuple, list[Path]]] = WeakKeyDictionary()
+_pools: WeakKeyDictionary[Data, dict[tuple, Parts[list[Path]]]] = WeakKeyDictionary()
+_pooling = Lock()
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,7 @@ class _ProgressMiner:
     max_length: int = 5
     max_findings: int = 4
 
+    takes_partitions: ClassVar[bool] = True
     _orders: ClassVar[bool]
 
     def __post_init__(self) -> None:
@@ -50,28 +55,30 @@ class _ProgressMiner:
         if whole_number("max_length", self.max_length, 1) > MOST_STEPS:
             raise InputError(f"max_length can be {MOST_STEPS} at most, not {self.max_length}.")
 
-    def mine(
-        self, data: Sequences, *, rng: np.random.Generator, budget: Budget
-    ) -> Iterator[Hypothesis]:
+    def mine(self, data: Data, *, rng: np.random.Generator, budget: Budget) -> Iterator[Hypothesis]:
         if not data.n_transitions:
             raise NotApplicable("no sequence has more than one event")
-        chooser = self._chooser(data, rng, budget.effort)
-        findings = chooser.choose(self.max_findings, orders=self._orders)
+        effort, long = budget.effort, _is_long(data)
+        n_weighed = min(int(max(_WEIGHED * effort, _FEWEST_EVENTS)), data.n_events)
+        # Larger data has more patterns that are common enough to test.
+        scale = effort * max(1.0, n_weighed / 30_000) ** 0.5
+        n_searched = max(_SEARCHED * effort, _FEWEST_EVENTS)
+        paths = _shared_pool(data, long, self.max_length, int(_PATTERNS * scale) + 1, n_searched)
+        weighed = sampled(data, n_weighed, rng)
+        findings = weighed.map(self._findings, paths, long, scale, budget).only()
         hypotheses = (hypothesis for found in findings for hypothesis in _proposed(data, found))
         return islice(hypotheses, budget.max_hypotheses)
 
-    def _chooser(self, data: Sequences, rng: np.random.Generator, effort: float) -> Chooser:
-        weighed = sample(data, max(_WEIGHED * effort, _FEWEST_EVENTS), rng)
-        # Larger data has more patterns that are common enough to test.
-        scale = effort * max(1.0, weighed.n_events / 30_000) ** 0.5
-        key = (self.max_length, int(_PATTERNS * scale) + 1, max(_SEARCHED * effort, _FEWEST_EVENTS))
-        if key not in (known := _pools.setdefault(data, {})):
-            known[key] = _closed_patterns(data, *key)
-        if not known[key]:
+    def _findings(
+        self, weighed: Sequences, paths: list[Path], long: bool, scale: float, budget: Budget
+    ) -> list[Progress]:
+        if not paths:
             raise NotApplicable(f"no pattern occurs in {_MIN_COUNT} sequences")
-        pool = Pool(known[key], int(_BREADTH * effort) + 1)
-        windows = (_PIECE, *_WINDOWS, None) if _is_long(data) else (None,)
-        return Chooser(weighed, pool, int(_SEEDS * scale) + 1, windows)
+        pool = Pool(paths, int(_BREADTH * budget.effort) + 1)
+        windows = (_PIECE, *_WINDOWS, None) if long else (None,)
+        chooser = Chooser(weighed, pool, int(_SEEDS * scale) + 1, windows)
+        findings = chooser.choose(self.max_findings, orders=self._orders)
+        return list(islice(findings, budget.max_hypotheses))
 
 
 @dataclass(frozen=True)
@@ -97,9 +104,14 @@ class OrdersMiner(_ProgressMiner):
     _orders = True
 
 
-def _is_long(data: Sequences) -> bool:
+def _is_long(data: Data) -> bool:
     """Whether the average event lies in a long sequence, or there are too few to count patterns."""
-    return len(data) < _FEWEST_SEQUENCES or data.lengths @ data.lengths > _LONG * data.n_events
+    squares = data.parts.map(_squared_lengths).total()
+    return len(data) < _FEWEST_SEQUENCES or squares > _LONG * data.n_events
+
+
+def _squared_lengths(part: Sequences) -> int:
+    return int(part.lengths @ part.lengths)
 
 
 def _pieces(data: Sequences) -> Sequences:
@@ -108,14 +120,26 @@ def _pieces(data: Sequences) -> Sequences:
     return data.rearranged(data.sequence_index[starts], np.arange(data.n_events), offsets)
 
 
-def _closed_patterns(data: Sequences, max_length: int, k: int, max_events: float) -> list[Path]:
+def _shared_pool(
+    data: Data, long: bool, max_length: int, k: int, max_events: float
+) -> Parts[list[Path]]:
+    """Both miners share the patterns, so those can't depend on the random numbers of either."""
+    key = long, max_length, k, max_events
+    with _pooling:
+        if key not in (known := _pools.setdefault(data, {})):
+            searched = sampled(data, max_events, np.random.default_rng(0))
+            known[key] = searched.map(_closed_patterns, *key).kept()
+        return known[key]
+
+
+def _closed_patterns(
+    searched: Sequences, long: bool, max_length: int, k: int, max_events: float
+) -> list[Path]:
     """The most frequent under each of a few limits on length, so each at its own support.
 
     One support for all would spend the budget on long patterns of the commonest states.
     """
-    # Both miners share the result, so it can't depend on the random numbers of either.
-    searched = sample(data, max_events, np.random.default_rng(0))
-    searched = _pieces(searched) if _is_long(data) else searched
+    searched = _pieces(searched) if long else searched
     search = partial(top_k, searched, kind="closed", min_count=_MIN_COUNT)
     supports: dict[Path, int] = {}
     for length in sorted({min(2, max_length), min(_SHORT, max_length), max_length}):
@@ -130,7 +154,7 @@ def _closed_patterns(data: Sequences, max_length: int, k: int, max_events: float
     return sorted(supports, key=lambda path: (len(path), -supports[path]))
 
 
-def _proposed(data: Sequences, progress: Progress) -> list[Hypothesis]:
+def _proposed(data: Data, progress: Progress) -> list[Hypothesis]:
     """The split, and the same split where it matters, the one with more evidence first."""
     name = f"{'pattern' if len(progress.paths) == 1 else 'order'} {progress}"
     hypotheses = propose(data, name, progress, sentence=partial(_sentence, progress))

@@ -135,6 +135,25 @@ def test_a_miner_finds_the_same_alone_and_after_the_other():
     assert names(["orders"]) == names(MINERS) != []
 
 
+def summed_up(hypotheses):
+    return [(h.name, h.description, h.beliefs.evidence_gain) for h in hypotheses]
+
+
+@pytest.mark.parametrize("miner", [ClosedMiner(), OrdersMiner()])
+@pytest.mark.parametrize("effort", [0.03, 0.3])  # with samples, and on all of the data
+def test_partitions_give_the_same_hypotheses(miner, effort):
+    data = sm.datasets.generators.free_order(1500, effect=0.8).data
+    expected = summed_up(mined(miner, data, effort=effort))
+    assert summed_up(mined(miner, sm.data.partition(data, 5), effort=effort)) == expected != []
+
+
+def test_both_miners_at_once_on_a_cluster(client):
+    data, budget = sm.datasets.generators.free_order(2000, effect=0.7).data, sm.Budget(effort=0.05)
+    there, here = (explore(data, budget=budget, client=c).table() for c in (client, None))
+    assert there["hypothesis"].to_list() == here["hypothesis"].to_list()
+    assert there["log_bayes_factor"].to_list() == pytest.approx(here["log_bayes_factor"].to_list())
+
+
 def test_parameters_are_checked():
     with pytest.raises(sm.InputError, match="max_length"):
         ClosedMiner(max_length=9)
