@@ -1,13 +1,18 @@
-"""Count many patterns in few sequences, by a table of where each item comes next."""
+"""Count many patterns in few sequences, by tables of where each item comes next and last."""
 
 import numpy as np
 
 from seqmine.runtime import kernel
 
+NEVER = np.iinfo(np.int16).max
+
 
 @kernel
-def fill_table(items: np.ndarray, offsets: np.ndarray, table: np.ndarray) -> None:
-    """`table[item, place]` becomes the place after the item's next event, or stays 0.
+def fill_tables(
+    items: np.ndarray, offsets: np.ndarray, following: np.ndarray, last: np.ndarray
+) -> None:
+    """`following[item, place]` becomes the place after the item's next event, and
+    `last[item, sequence]` that after its last one. Both stay 0 where there is none.
 
     Sequence `i` has the places from `offsets[i] + i`: one before each event, and one at its end.
     An item of -1 has no row.
@@ -15,44 +20,63 @@ def fill_table(items: np.ndarray, offsets: np.ndarray, table: np.ndarray) -> Non
     for sequence in range(len(offsets) - 1):
         first = offsets[sequence] + sequence
         for event in range(offsets[sequence], offsets[sequence + 1]):
-            if items[event] >= 0:
-                row = table[items[event]]
-                place = event + sequence
-                while place >= first and not row[place]:
-                    row[place] = event + sequence + 1
-                    place -= 1
+            item = items[event]
+            if item >= 0:
+                after = event + sequence + 1
+                for place in range(max(first, last[item, sequence]), after):
+                    following[item, place] = after
+                last[item, sequence] = after
 
 
 @kernel
-def count(
-    table: np.ndarray,
-    rows: np.ndarray,
-    codes: np.ndarray,
-    offsets: np.ndarray,
-    places: np.ndarray,
-    sizes: np.ndarray,
+def count_extensions(
+    following: np.ndarray,
+    last: np.ndarray,
+    starts: np.ndarray,
+    nodes: np.ndarray,
+    extensions: np.ndarray,
     supports: np.ndarray,
 ) -> None:
-    """Each pattern's support. One that starts like the one before reuses its work.
+    """The supports of patterns with one more item each, for a tree of patterns in preorder.
 
-    `places[d, :sizes[d]]` are the ends of the earliest matches of a pattern's first `d` items.
+    A row of `nodes` has a pattern's length, its last item, and its range of `extensions`.
+    `ends[d, :sizes[d]]` are the places and sequences at which the earliest matches of its first
+    `d` items end. An extension needs no search: its item must come last after that place.
     """
-    before = 0
-    for pattern in range(len(supports)):
-        begin, length = offsets[pattern], offsets[pattern + 1] - offsets[pattern]
-        shared = 0
-        while (
-            shared < min(length, begin - before) and codes[before + shared] == codes[begin + shared]
-        ):
-            shared += 1
-        for depth in range(shared, length):
-            row, n = rows[codes[begin + depth] >> 1], np.uint32(0)
-            for at in range(sizes[depth] if row >= 0 else 0):
-                place = table[row, places[depth, at]]
-                places[depth + 1, n] = place
-                n = np.uint32(n + (place != 0))
-            sizes[depth + 1] = n
-        supports[pattern], before = sizes[length], begin
+    sizes = np.full(nodes[:, 0].max() + 1, len(starts))
+    ends = np.empty((len(sizes), len(starts), 2), np.uint16)
+    for sequence in range(len(starts)):
+        ends[0, sequence, 0], ends[0, sequence, 1] = starts[sequence], sequence
+    matched, slot = np.empty(last.shape[1], np.int16), 0
+    for node in range(len(nodes)):
+        depth, item = np.uint64(nodes[node, 0]), np.uint64(nodes[node, 1])
+        if depth:
+            above, n = depth - np.uint64(1), np.uint64(0)
+            for at in range(np.uint64(sizes[above])):
+                place = following[item, ends[above, at, 0]]
+                ends[depth, n, 0], ends[depth, n, 1] = place, ends[above, at, 1]
+                n += np.uint64(place != 0)
+            sizes[depth] = n
+        for sequence in range(len(matched)):
+            matched[sequence] = NEVER
+        for at in range(np.uint64(sizes[depth])):
+            matched[ends[depth, at, 1]] = ends[depth, at, 0]
+        for extension in range(nodes[node, 2], nodes[node, 3]):
+            row, support = np.uint64(extensions[extension]), np.int16(0)
+            for sequence in range(len(matched)):
+                support = np.int16(support + (last[row, sequence] > matched[sequence]))
+            supports[slot] = support
+            slot += 1
+
+
+@kernel
+def count_items(items: np.ndarray, offsets: np.ndarray, supports: np.ndarray) -> None:
+    """Add the number of sequences that hold each item."""
+    seen_in = np.full(len(supports), -1)
+    for sequence in range(len(offsets) - 1):
+        for item in items[offsets[sequence] : offsets[sequence + 1]]:
+            supports[item] += seen_in[item] != sequence
+            seen_in[item] = sequence
 
 
 @kernel

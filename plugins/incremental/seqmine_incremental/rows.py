@@ -1,8 +1,8 @@
 """Sequences as rows of bytes, which are cheap to add, extend, remove and join."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 import polars as pl
@@ -13,6 +13,34 @@ from seqmine.patterns import Coded
 from seqmine_incremental import _kernels
 
 _BYTES = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Joined:
+    """Rows end to end. Sequences mostly come last and leave first, which needs no new join."""
+
+    coded: Coded
+    ids: pl.Series
+
+    @classmethod
+    def of(cls, rows: Mapping[str, bytes]) -> "Joined":
+        lengths = np.fromiter(map(len, rows.values()), np.int64, len(rows)) // _BYTES
+        codes = np.frombuffer(bytearray().join(rows.values()), np.int32)
+        return cls(Coded(codes, offsets_of(lengths)), pl.Series("sequence", list(rows), pl.String))
+
+    def without_first(self, n: int) -> "Joined":
+        codes, offsets = self.coded.codes, self.coded.offsets[min(n, len(self.ids)) :]
+        return Joined(Coded(codes[offsets[0] :], offsets - offsets[0]), self.ids[n:])
+
+    def continued(self, rows: dict[str, bytes]) -> "Joined":
+        """All of `rows`, which start with these."""
+        if not len(self.ids):
+            return Joined.of(rows)
+        last = list(islice(reversed(rows.items()), len(rows) - len(self.ids)))
+        (codes, offsets), more = self.coded, Joined.of(dict(reversed(last)))
+        offsets = np.append(offsets[:-1], offsets[-1] + more.coded.offsets)
+        ids = pl.concat([self.ids, more.ids], rechunk=True)
+        return Joined(Coded(np.append(codes, more.coded.codes), offsets), ids)
 
 
 class Vocabulary:
@@ -49,10 +77,9 @@ class Vocabulary:
             self._by_text = np.array([self.numbers[key] for key in sorted(self.numbers)], np.int32)
         return self._by_text
 
-    def view(self, rows: Collection[bytes], ids: Iterable[str] | None = None) -> "View":
+    def view(self, rows: "Joined") -> "View":
         """These rows as `Sequences`, whose states are the labels in them, sorted as text."""
-        lengths = np.fromiter(map(len, rows), np.int64, len(rows)) // _BYTES
-        coded = Coded(np.frombuffer(bytearray().join(rows), np.int32), offsets_of(lengths))
+        coded = rows.coded
         marks = np.zeros((len(self.labels), 2), bool)  # per number: starts an event, joins one
         _kernels.mark(coded.codes.view(np.uint32), marks.ravel())
         numbers = self.by_text()[(marks[:, 0] | marks[:, 1])[self.by_text()]]
@@ -61,13 +88,8 @@ class Vocabulary:
         items, itemsets = np.empty_like(coded.codes), marks[:, 1].any()
         _kernels.translate(coded.codes.view(np.uint32), codes, items)
         offsets, item_offsets = coded.as_sequences() if itemsets else (coded.offsets, None)
-        names = (
-            pl.Series(np.arange(len(rows)))
-            if ids is None
-            else pl.Series(list(ids), dtype=pl.String)
-        )
         states = tuple(map(self.labels.__getitem__, numbers.tolist()))
-        data = sm.Sequences(offsets, items, states, names.alias("sequence"), item_offsets)
+        data = sm.Sequences(offsets, items, states, rows.ids, item_offsets)
         return View(data, numbers, codes)
 
 

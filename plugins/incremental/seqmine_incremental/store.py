@@ -18,11 +18,12 @@ from seqmine.errors import InputError, listing, unknown, whole_number
 from seqmine.patterns import MAX_PATTERNS, Limits, Patterns, least_support, subsumed
 from seqmine.runtime import Format, Tabular
 from seqmine_incremental.ranking import Ranker, Ranking
-from seqmine_incremental.rows import View, Vocabulary
+from seqmine_incremental.rows import Joined, View, Vocabulary
 from seqmine_incremental.tracking import Tracker
 
 FORMAT = Format("seqmine.incremental", 1, "a saved pattern store")
 _SPARE_LABELS = 1000
+_NO_ROWS = Joined.of({})
 
 Rows = sm.Sequences | Mapping[Any, Iterable[Any]] | Iterable[Iterable[Any]]
 
@@ -62,6 +63,7 @@ class PatternStore(Tabular):
         )
         self._rows: dict[str, bytes] = {}
         self._counted: dict[str, bytes] = {}  # of changed ids, the row that the tracker knows
+        self._joined = _NO_ROWS  # the first rows, as far as they are as they were
         self._next_id = 0
         self._forget_results()
 
@@ -123,6 +125,7 @@ class PatternStore(Tabular):
         for key, row in zip(names, self._vocabulary.rows(_sequences(more.values())), strict=True):
             self._touch(key)
             self._rows[key] += row
+            self._joined = _NO_ROWS
 
     def drop(self, ids: Label | Iterable[Label]) -> None:
         """Remove the sequence with this id, or those with these ids."""
@@ -130,10 +133,14 @@ class PatternStore(Tabular):
         for name in dict.fromkeys(self._known(many)):
             self._touch(name)
             del self._rows[name]
+            self._joined = _NO_ROWS
 
     def drop_oldest(self, n: int) -> None:
         """Remove the `n` sequences that were added first, or all if there are fewer."""
-        self.drop(list(islice(self._rows, whole_number("n", n))))
+        names = list(islice(self._rows, whole_number("n", n)))
+        rest = self._joined.without_first(len(names))
+        self.drop(names)
+        self._joined = rest
 
     def patterns(self, kind: Literal["frequent", "closed", "maximal"] = "frequent") -> Patterns:
         """What the core's search of this kind gives on `data`, in the same order."""
@@ -239,7 +246,8 @@ class PatternStore(Tabular):
 
     def _whole(self) -> View:
         if self._view is None:
-            self._view = self._vocabulary.view(self._rows.values(), self._rows)
+            self._joined = self._joined.continued(self._rows)
+            self._view = self._vocabulary.view(self._joined)
         return self._view
 
     def _updated(self) -> Patterns:

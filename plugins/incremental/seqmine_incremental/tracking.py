@@ -1,13 +1,14 @@
 """Keep the frequent patterns exact while sequences change.
 
 The tracked patterns are those that had the support `floor`, somewhat below the threshold, at the
-last search. Their supports follow each change. Any other pattern has at most
+last search. Their supports follow each change. The whole is searched again only when another
+pattern may have become frequent, which on dense data the `Border` tells. Elsewhere, such a pattern
+has at most
 
     floor − 1 + gained + the number of unchecked sequences,
 
-where `gained` bounds its support in the new sequences that were checked. While that is below the
-threshold, no frequent pattern is missing. Once it is not, the unchecked sequences are mined on
-their own for a tighter bound, and only if that fails too is the whole searched again.
+where `gained` bounds its support in the new sequences that were checked. When that reaches the
+threshold, the unchecked sequences are first mined on their own for a tighter bound.
 """
 
 import math
@@ -19,9 +20,9 @@ import numpy as np
 
 import seqmine as sm
 from seqmine.data import offsets_of
-from seqmine.patterns import Answer, Coded, Patterns, TooManyPatterns
-from seqmine_incremental import counting
-from seqmine_incremental.rows import View, Vocabulary
+from seqmine.patterns import Answer, Coded, Limits, Matcher, Patterns, TooManyPatterns
+from seqmine_incremental.border import Border, is_plain
+from seqmine_incremental.rows import Joined, View, Vocabulary
 
 _MARGIN = 0.8  # the floor, as a share of the threshold
 _PROBE = 1.4  # a check's relative support, as a multiple of the floor's
@@ -45,6 +46,7 @@ class Tracker:
     tracked: Answer = field(default_factory=_nothing)
     margin: float = _MARGIN
     floor: float = math.inf
+    border: Border | None = None
     gained: int = 0
     unchecked: dict[str, bytes] = field(default_factory=dict)
     touched: set[int] = field(default_factory=set)  # the items of new sequences since the search
@@ -52,33 +54,53 @@ class Tracker:
     def record(self, before: Mapping[str, bytes], after: Mapping[str, bytes], size: int) -> None:
         """Replace some sequences by others, which leaves `size` of them."""
         if self.floor == math.inf or len(before) + len(after) > _MOST_RECOUNTED * size + 100:
-            self.tracked, self.floor = _nothing(), math.inf
+            self._forget()
             return
-        old, new = self.vocabulary.view(before.values()), self.vocabulary.view(after.values())
-        change = self._supports(new) - self._supports(old)
-        self.tracked = Answer(self.tracked.patterns, self.tracked.supports + change)
-        for name in before:
-            self.unchecked.pop(name, None)
-        self.unchecked.update(after)
+        old, new = (self.vocabulary.view(Joined.of(rows)) for rows in (before, after))
         self.touched.update(new.numbers.tolist())
+        if self.border is None:
+            supports = self.tracked.supports + self._supports(new) - self._supports(old)
+            for name in before:
+                self.unchecked.pop(name, None)
+            self.unchecked.update(after)
+        elif is_plain(new.data):
+            supports = self.border.update(old, new)
+        else:
+            self._forget()
+            return
+        self.tracked = Answer(self.tracked.patterns, supports)
 
     def frequent(self, whole: View, least: int) -> Answer:
         """All patterns with this support, in the codes of `whole.data`."""
-        if self._room(least) < len(self.unchecked):
-            self._check(least, len(whole.data))
-        if self._room(least) < len(self.unchecked):
+        if not self._has_all(least, len(whole.data)):
             self._refresh(whole, least)
         found = self.tracked.take(np.flatnonzero(self.tracked.supports >= least))
         if len(found) > self.max_patterns:
             self._search(whole.data, least)  # It refuses, and says which support would fit.
         return Answer(found.patterns.renamed(whole.codes), found.supports)
 
+    def _forget(self) -> None:
+        self.tracked, self.floor, self.border = _nothing(), math.inf, None
+
+    def _has_all(self, least: int, size: int) -> bool:
+        """Whether every pattern with this support is surely tracked."""
+        if self.border is not None:
+            return self.border.highest < least
+        if self._room(least) < len(self.unchecked):
+            self._check(least, size)
+        return self._room(least) >= len(self.unchecked)
+
     def _room(self, least: int) -> float:
         """The support that an untracked pattern can still gain without being frequent."""
         return least - self.floor - self.gained
 
     def _supports(self, part: View) -> np.ndarray:
-        return counting.supports(self.tracked.patterns, part, self.max_gap)
+        if not part.data.n_events or not len(self.tracked):
+            return np.zeros(len(self.tracked), np.int64)
+        used = np.zeros(len(part.codes), bool)
+        used[self.tracked.patterns.codes >> 1] = True
+        matcher = Matcher.of(part.data, Limits(self.max_gap), np.where(used, part.codes, -1))
+        return matcher.supports(self.tracked.patterns)
 
     def _search(
         self, data: sm.Sequences, least: int, excluded: Collection[int] = (), most: int = 0
@@ -99,7 +121,7 @@ class Tracker:
         probe = max(math.ceil(_PROBE * self.floor * len(self.unchecked) / size), _LEAST_PROBE)
         if probe > self._room(least):
             return
-        part = self.vocabulary.view(self.unchecked.values())
+        part = self.vocabulary.view(Joined.of(self.unchecked))
         with suppress(TooManyPatterns):  # They are unlike the rest, so the whole is searched.
             found = self._search(part.data, probe, most=4 * len(self.tracked) + 10_000)
             # A support that more patterns have than tracked ones do is an untracked one's.
@@ -132,6 +154,9 @@ class Tracker:
         supports[which] = np.concatenate([kept.supports, found.supports])
         self.tracked = Answer(merged.renamed(whole.numbers), supports)
         self.floor, self.gained, self.unchecked, self.touched = floor, 0, {}, set()
+        self.border = (
+            None if self.max_gap else Border.of(self.tracked, whole, floor, self.max_length)
+        )
         self.searches += 1
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from seqmine_incremental import PatternStore
+from seqmine_incremental import PatternStore, border
 
 import seqmine as sm
 
@@ -28,7 +28,7 @@ def assert_as_from_scratch(store, rows, kinds=("frequent",)):
 def changes(events):
     row = st.lists(events, max_size=5)
     return st.lists(
-        st.tuples(st.sampled_from("aaaed"), st.integers(0, 99), row, st.booleans()),
+        st.tuples(st.sampled_from("aaaaedo"), st.integers(0, 99), row, st.booleans()),
         min_size=8,
         max_size=30,
     )
@@ -39,6 +39,10 @@ def apply(store, rows, action, number, row):
     if name not in rows:
         store.add({name: row})
         rows[name] = row
+    elif action == "o":
+        store.drop_oldest(number % 3)
+        for oldest in list(rows)[: number % 3]:
+            del rows[oldest]
     elif action == "d":
         store.drop(name)
         del rows[name]
@@ -76,8 +80,9 @@ def test_it_equals_the_core_with_itemsets_gaps_and_all_kinds(steps, support, gap
 
 
 @pytest.mark.parametrize("support", [{"min_count": 150}, {"min_fraction": 0.12}])
-@pytest.mark.parametrize("gap", [None, 2])
-def test_drifting_data_stays_exact_with_few_searches(support, gap):
+@pytest.mark.parametrize(("gap", "least_share"), [(None, 0.02), (None, 1), (2, 0.02)])
+def test_drifting_data_stays_exact_with_few_searches(monkeypatch, support, gap, least_share):
+    monkeypatch.setattr(border, "_LEAST_SHARE", least_share)
     rng = np.random.default_rng(0)
 
     def row(drift):
@@ -99,6 +104,32 @@ def test_drifting_data_stays_exact_with_few_searches(support, gap):
         seen.add(frozenset(p.items for p in store.patterns()))
     assert len(seen) > 5
     assert 1 < store.searches < 25
+
+
+def test_a_window_that_slides_over_like_data_needs_no_new_search():
+    rng = np.random.default_rng(0)
+    rows = [rng.choice(6, 5, p=[0.4, 0.2, 0.1, 0.1, 0.1, 0.1]).tolist() for _ in range(9000)]
+    store = PatternStore(600)
+    store.add(rows[:4000])
+    store.patterns()
+    for start in range(250, 5001, 250):
+        store.add(rows[start + 3750 : start + 4000])
+        store.drop_oldest(250)
+        expected = sm.patterns.frequent(sm.Sequences.from_lists(rows[start : start + 4000]), 600)
+        assert store.table().equals(expected.table())
+    assert store.searches == 1
+
+
+@pytest.mark.parametrize("late", [[{"a", "b"}], ["a"] * 40_000 + ["b"], ["b", "a"] * 5000])
+def test_itemsets_and_long_sequences_may_come_later(late):
+    store, rows = PatternStore(10, max_length=2), {str(i): ["a", "b"] for i in range(20)}
+    store.add(rows)
+    store.patterns()
+    for start in (0, 5):
+        more = {f"late {i}": late for i in range(start, start + 5)}
+        store.add(more)
+        rows |= more
+        assert_as_from_scratch(store, rows)
 
 
 def test_a_burst_of_a_new_pattern_is_found_at_once():
