@@ -7,6 +7,7 @@ from typer import Argument
 
 import seqmine as sm
 from seqmine.cli import Json, emit, reads_data, say
+from seqmine.errors import counted
 
 _FILE = "The .csv, .tsv, .parquet, .spmf or .xes file to write. Add .gz to compress it."
 
@@ -21,7 +22,8 @@ def command(
     from seqmine.data.writing import losses
 
     data.write(file)
-    summary = f"Wrote {len(data):,} sequences with {data.n_events:,} events to {file}."
+    sequences, events = counted(len(data), "sequence"), counted(data.n_events, "event")
+    summary = f"Wrote {sequences} with {events} to {file}."
     if lost := losses(data, file):
         summary += f" Its format has no place for their {', '.join(lost)}."
     if json:

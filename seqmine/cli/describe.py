@@ -1,11 +1,11 @@
 from __future__ import annotations
 
 import seqmine as sm
-from seqmine.cli import Json, Output, Top, emit, reads_data, say, show_table
+from seqmine.cli import Json, Output, Top, emit, reads_data_at_scale, say, show_table
 
 
-@reads_data
-def command(data: sm.Sequences, top: Top = 10, output: Output = None, json: Json = False) -> None:
+@reads_data_at_scale
+def command(data: sm.data.Data, top: Top = 10, output: Output = None, json: Json = False) -> None:
     """Show sizes, lengths, the most frequent states and transitions, and the attributes."""
     found = data.describe()
     extra = {

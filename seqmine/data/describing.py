@@ -1,14 +1,21 @@
 """A first look at sequences."""
 
+from __future__ import annotations
+
+import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from seqmine.data.counting import pack, tally
 from seqmine.data.labels import Alphabet, text
+from seqmine.data.partitions import Data, Partitioned
+from seqmine.data.profiles import MOST_VALUES, Profile, extremes_of
 from seqmine.data.sequences import Origin, Sequences
+from seqmine.data.writing import attribute_tables
+from seqmine.errors import counted
 from seqmine.runtime import Tabular
 
 _ATTRIBUTE_COLUMNS = {
@@ -51,110 +58,135 @@ class Description(Tabular):
         return self.states
 
     def summary(self) -> str:
-        units = f" of {self.n_units:,} units" if self.n_units != self.n_sequences else ""
+        units = f" of {counted(self.n_units, 'unit')}" if self.n_units != self.n_sequences else ""
         items = f" with {self.n_items:,} items" if self.n_items != self.n_events else ""
         lines = [
-            f"{self.n_sequences:,} sequences{units}, {self.n_events:,} events{items}, "
-            f"{self.states.height:,} states, {self.n_transitions:,} transitions.",
+            f"{counted(self.n_sequences, 'sequence')}{units}, "
+            f"{counted(self.n_events, 'event')}{items}, {counted(self.states.height, 'state')}, "
+            f"{counted(self.n_transitions, 'transition')}.",
             "Lengths: {min:,} to {max:,}, median {median:,.10g}, mean {mean:,.1f}.".format_map(
                 self.lengths
             ),
         ]
-        if self.period is not None:
+        if self.period is not None and self.ties is not None:
             lines.append(
                 f"Times: {text(self.period[0])} to {text(self.period[1])}. "
-                f"{self.ties:,} transitions ({self.tie_share:.1%}) are ties, in row order."
+                f"{counted(self.ties, 'transition')} ({self.tie_share:.1%}) "
+                f"{'is a tie' if self.ties == 1 else 'are ties'}, in row order."
             )
         return "\n".join(lines)
 
 
-def describe(data: Sequences) -> Description:
-    lengths = data.lengths if len(data) else np.zeros(1, int)
-    ties = period = None
-    if data.times is not None and data.n_events:
-        times, source = data.times.to_physical().to_numpy(), data.transitions.event
-        ties = int(np.count_nonzero((times[:-1] == times[1:])[source]))
-        shown = data.times if data.clock is None else data.clock
-        period = shown.min(), shown.max()
+class _Counts(NamedTuple):
+    """Distinct keys in rising order, and how often each occurs."""
+
+    keys: np.ndarray
+    counts: np.ndarray
+
+    @staticmethod
+    def of(keys: np.ndarray, size: int) -> _Counts:
+        return _Counts(*tally(keys, size, inverse=False)[:2])
+
+    @staticmethod
+    def total(several: tuple[_Counts, ...]) -> _Counts:
+        keys, counts = map(np.concatenate, zip(*several, strict=True))
+        distinct, _, places = tally(keys, int(keys.max(initial=0)) + 1)
+        return _Counts(distinct, np.bincount(places, counts).astype(np.int64))
+
+
+class _Sums(NamedTuple):
+    """All that a description needs of one partition, or of several."""
+
+    states: np.ndarray  # two rows: the occurrences, and the sequences that hold each state
+    lengths: _Counts
+    transitions: _Counts
+    ties: int
+    period: pl.Series
+    attributes: dict[tuple[str, str], Profile]  # by name and level
+
+
+def _sums(part: Sequences, most: float) -> _Sums:
+    n, (event, source, target) = len(part.alphabet), part.transitions
+    ties, period = 0, pl.Series()
+    if part.times is not None:
+        times = part.times.to_physical().to_numpy()
+        ties = int(np.count_nonzero((times[:-1] == times[1:])[event]))
+        period = extremes_of(part.times if part.clock is None else part.clock)
+    profiles = {
+        (column.name, level): Profile.of(column, most)
+        for level, table in attribute_tables(part).items()
+        for column in table
+    }
+    lengths = _Counts.of(part.lengths, part.max_length + 1)
+    transitions = _Counts.of(pack(source, target, n), n * n)
+    return _Sums(_state_counts(part), lengths, transitions, ties, period, profiles)
+
+
+def _state_counts(part: Sequences) -> np.ndarray:
+    n = len(part.states)
+    owners = part.sequence_index[part.item_events] if part.has_itemsets else part.sequence_index
+    pairs = _Counts.of(pack(owners, part.items, n), len(part) * n).keys
+    return np.array([np.bincount(codes, minlength=n) for codes in (part.items, pairs % n)])
+
+
+def _total(several: list[_Sums]) -> _Sums:
+    states, lengths, transitions, ties, periods, profiles = zip(*several, strict=True)
+    return _Sums(
+        np.sum(states, axis=0),
+        _Counts.total(lengths),
+        _Counts.total(transitions),
+        sum(ties),
+        extremes_of(pl.concat(periods)),
+        {key: Profile.total(tuple(each[key] for each in profiles)) for key in profiles[0]},
+    )
+
+
+def describe(data: Data) -> Description:
+    most = MOST_VALUES if isinstance(data, Partitioned) else math.inf
+    sums = data.parts.map(_sums, most).total(_total)
+    attributes = [(*key, *profile.row()) for key, profile in sums.attributes.items()]
     return Description(
         n_sequences=len(data),
         n_events=data.n_events,
-        n_items=len(data.items),
+        n_items=int(sums.states[0].sum()),
         n_transitions=data.n_transitions,
         n_units=data.n_units,
-        lengths={
-            "min": int(lengths.min()),
-            "median": float(np.median(lengths)),
-            "mean": float(lengths.mean()),
-            "max": int(lengths.max()),
-        },
-        ties=ties,
-        period=period,
-        states=_states(data),
-        transitions=_transitions(data),
-        attributes=_attributes(data),
+        lengths=_lengths(sums.lengths if len(data) else _Counts.of(np.zeros(1, int), 1)),
+        ties=sums.ties if len(sums.period) else None,
+        period=(sums.period[0], sums.period[1]) if len(sums.period) else None,
+        states=_states(Alphabet(data.states), *sums.states),
+        transitions=_transitions(data.alphabet, sums.transitions),
+        attributes=pl.DataFrame(attributes, _ATTRIBUTE_COLUMNS, orient="row"),
         origin=data.origin,
     )
 
 
-def _states(data: Sequences) -> pl.DataFrame:
-    n = len(data.states)
-    counts = np.bincount(data.items, minlength=n)
-    owners = data.sequence_index[data.item_events] if data.has_itemsets else data.sequence_index
-    pairs = tally(pack(owners, data.items, n), len(data) * n, inverse=False).keys
+def _lengths(found: _Counts) -> dict[str, float]:
+    lengths, n = found.keys, found.counts.sum()
+    middle = np.searchsorted(np.cumsum(found.counts), [(n + 1) // 2, n // 2 + 1])
+    return {
+        "min": int(lengths[0]),
+        "median": float(lengths[middle].mean()),
+        "mean": float(lengths @ found.counts / n),
+        "max": int(lengths[-1]),
+    }
+
+
+def _states(alphabet: Alphabet, counts: np.ndarray, holders: np.ndarray) -> pl.DataFrame:
+    labels = alphabet.column("state", np.arange(len(alphabet)))
+    shares = counts / max(counts.sum(), 1)
+    table = pl.DataFrame({"state": labels, "count": counts, "share": shares, "sequences": holders})
+    return table.sort("count", descending=True, maintain_order=True)
+
+
+def _transitions(alphabet: Alphabet, found: _Counts) -> pl.DataFrame:
+    order = np.argsort(-found.counts, kind="stable")
+    counts, (sources, targets) = found.counts[order], np.divmod(found.keys[order], len(alphabet))
     return pl.DataFrame(
         {
-            "state": Alphabet(data.states).column("state", np.arange(n)),
+            "source": alphabet.column("source", sources),
+            "target": alphabet.column("target", targets),
             "count": counts,
-            "share": counts / max(len(data.items), 1),
-            "sequences": np.bincount(pairs % n, minlength=n),
-        }
-    ).sort("count", descending=True, maintain_order=True)
-
-
-def _transitions(data: Sequences) -> pl.DataFrame:
-    _, source, target = data.transitions
-    n = len(data.alphabet)
-    cells, counts, _ = tally(pack(source, target, n), n * n, inverse=False)
-    order = np.argsort(-counts, kind="stable")
-    sources, targets = np.divmod(cells[order], n)
-    return pl.DataFrame(
-        {
-            "source": data.alphabet.column("source", sources),
-            "target": data.alphabet.column("target", targets),
-            "count": counts[order],
-            "probability": counts[order] / np.bincount(source, minlength=n)[sources],
+            "probability": counts / np.bincount(sources, counts)[sources],
         }
     )
-
-
-def _attributes(data: Sequences) -> pl.DataFrame:
-    tables = {
-        "sequence": data.sequence_attributes,
-        "event": data.event_attributes,
-        "item": data.item_attributes,
-    }
-    rows = [
-        (column.name, level, *_profile(column))
-        for level, table in tables.items()
-        for column in table.iter_columns()
-    ]
-    return pl.DataFrame(rows, _ATTRIBUTE_COLUMNS, orient="row")
-
-
-def _profile(column: pl.Series) -> tuple[str, int, float, str]:
-    """The type, the number of distinct values, the share of missing ones, and a few values."""
-    missing = column.null_count() / max(len(column), 1)
-    given = column.drop_nulls().alias("value")
-    if given.dtype.is_numeric() or given.dtype.is_temporal():
-        kind = "number" if given.dtype.is_numeric() else "time"
-        span = f"{_short(given.min())} to {_short(given.max())}" if len(given) else ""
-        return kind, given.n_unique(), missing, span
-    counts = given.value_counts().sort("count", "value", descending=[True, False])
-    commonest = ", ".join(map(_short, counts["value"][:3])) + (", …" if counts.height > 3 else "")
-    return "flag" if given.dtype == pl.Boolean else "text", counts.height, missing, commonest
-
-
-def _short(value: Any) -> str:
-    words = f"{value:.6g}" if isinstance(value, float) else text(value)
-    return words if len(words) <= 32 else words[:31] + "…"

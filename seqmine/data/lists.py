@@ -229,5 +229,5 @@ def _with_times(data: Sequences, given: list[Any]) -> Sequences:
     if times.has_nulls() or not (times.dtype.is_numeric() or times.dtype == pl.Datetime):
         raise InputError("times must be all numbers or all datetimes, and none may be missing.")
     order = np.lexsort((times.to_physical().to_numpy(), data.sequence_index))
-    ordered = replace(data, times=times).rearranged(np.arange(len(data)), order, data.offsets)
-    return replace(ordered, inherited=None)
+    timed = replace(data, times=times)
+    return timed.rearranged(np.arange(len(data)), order, data.offsets, inherit=False)

@@ -7,7 +7,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple, NoReturn, TypeAlias, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NoReturn, TypeAlias, TypeVar, cast
 
 import numpy as np
 import polars as pl
@@ -18,6 +18,9 @@ from seqmine.data.sequences import Origin, Sequences
 from seqmine.data.sizes import Sized
 from seqmine.errors import InputError, whole_number
 from seqmine.runtime.parts import HERE, Parts, Place, place_of
+
+if TYPE_CHECKING:
+    from seqmine.data.describing import Description
 
 # With fewer units than this, units can't serve as independent repeats.
 MIN_UNITS = 4
@@ -116,6 +119,12 @@ class Partitioned(Sized):
         from seqmine.data.splits import split
 
         return split(self, fraction, by, seed)
+
+    def describe(self) -> Description:
+        """What `Sequences.describe` gives, but it counts at most 10,000 values of an attribute."""
+        from seqmine.data.describing import describe
+
+        return describe(self)
 
     def load(self) -> Sequences:
         """All the sequences, in this process's memory."""

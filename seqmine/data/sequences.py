@@ -314,14 +314,25 @@ class Sequences(Methods, Sized):
             ) from None
         return self.rearranged(chosen, *take_segments(self.offsets, chosen))
 
-    def take_events(self, events: np.ndarray) -> Self:
+    def take_events(self, events: np.ndarray, *, inherit: bool = True) -> Self:
         """The events at these indices. A sequence that keeps none of its events is dropped."""
         owners = self.sequence_index[events]
         starts = np.flatnonzero(starts_of_runs(owners))
-        return self.rearranged(owners[starts], events, np.append(starts, len(events)))
+        offsets = np.append(starts, len(events))
+        return self.rearranged(owners[starts], events, offsets, inherit=inherit)
 
-    def rearranged(self, sequences: np.ndarray, events: np.ndarray, offsets: np.ndarray) -> Self:
-        """New sequences, cut from `events` at `offsets`, with the ids of `sequences`."""
+    def rearranged(
+        self,
+        sequences: np.ndarray,
+        events: np.ndarray,
+        offsets: np.ndarray,
+        *,
+        inherit: bool = True,
+    ) -> Self:
+        """New sequences, cut from `events` at `offsets`, with the ids of `sequences`.
+
+        Unless they `inherit` this alphabet, they need not wait for its itemsets to be numbered.
+        """
         items, item_offsets = events, None
         if self.item_offsets is not None:
             items, item_offsets = take_segments(self.item_offsets, events)
@@ -338,7 +349,7 @@ class Sequences(Methods, Sized):
             sequence_attributes=rows(self.sequence_attributes, sequences),
             event_attributes=rows(self.event_attributes, events),
             item_attributes=rows(self.item_attributes, items),
-            inherited=self.alphabet,
+            inherited=self.alphabet if inherit else self.inherited,
             order_keys=None if self.order_keys is None else self.order_keys[sequences],
         )
 

@@ -16,7 +16,7 @@ from seqmine.data.reading.attributes import with_type
 from seqmine.data.reading.containers.records import as_polars
 from seqmine.data.reading.options import Options
 from seqmine.data.sequences import Sequences
-from seqmine.errors import InputError, listing, unknown
+from seqmine.errors import InputError, counted, listing, unknown
 
 _METRES_PER_DEGREE = 6_371_008.8 * np.pi / 180  # on a sphere of the Earth's mean radius
 _NAMES = {"latitude": ("latitude", "lat"), "longitude": ("longitude", "lon", "lng", "long")}
@@ -67,7 +67,8 @@ def grid_tracks(
     data = Sequences.from_frame(frame, state=_CELL, **options)
     data = _with_types(data, Options.checked(options)) if from_file else data
     data = replace(data, origin=replace(data.origin, columns={**data.origin.columns, **columns}))
-    data = noted(data, f"Put the points into {len(data.states):,} cells of {cell_size:,g} m.")
+    n_cells = counted(len(data.states), "cell")
+    data = noted(data, f"Put the points into {n_cells} of {cell_size:,g} m.")
     # Pauses are measured between points: once dwelling is collapsed, a long stay looks like one.
     data = data if session_gap is None else data.sessions(session_gap)
     cells = cells.filter(pl.col("state").is_in(data.states)).sort("state")

@@ -1,44 +1,75 @@
 """Write `Sequences` as a table, and to files that `seqmine.read` reads back."""
 
-import gzip
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
+from polars.io.plugins import register_io_source
+from xopen import xopen
 
 from seqmine.data.labels import Alphabet
-from seqmine.data.sequences import Sequences, rows
+from seqmine.data.sequences import Sequences
 from seqmine.errors import InputError, listing, unknown
-from seqmine.runtime.files import PathLike, replacing, write_table
+from seqmine.runtime.files import PathLike, replacing, write_delimited
 
 _ROLES = ("sequence", "state", "time", "end", "unit", "event_index")
 _BLOCK = 2**16
+# A table repeats a sequence's attributes in each row, so it may be far larger than the data.
+_CELLS_AT_ONCE = 2**23
 
 
 def to_frame(data: Sequences) -> pl.DataFrame:
-    if len(twice := data.id_column.filter(data.id_column.is_duplicated())):
+    return next(_frames(data, len(data.items) + 1))
+
+
+def _frames(data: Sequences, height: int | None = None) -> Iterator[pl.DataFrame]:
+    """The table with a row per item, in parts of this height."""
+    if data.id_column.n_unique() < len(data):
+        twice = data.id_column.filter(data.id_column.is_duplicated())
         raise InputError(f"Several sequences have the id {twice[0]!r}, so a table would join them.")
-    events = data.item_events
-    sequences = data.sequence_index[events]
+    columns, wall = _columns(data), _wall_clock(data)
+    height = height or max(_CELLS_AT_ONCE // len(columns), 1)
+    events, owners = data.item_events, data.sequence_index
+    for start in range(0, len(events) or 1, height):
+        part = events[start : start + height]
+        found = {
+            "sequence": owners[part],
+            "event": part,
+            "item": np.arange(start, start + len(part)),
+            "state": data.items[start : start + height],
+        }
+        rows = {level: pl.Series(index.astype(np.uint32)) for level, index in found.items()}
+        frame = pl.DataFrame({name: each.gather(rows[of]) for name, (each, of) in columns.items()})
+        yield frame if wall is None else _on_local_clock(frame, wall.gather(rows["event"]))
+
+
+def _columns(data: Sequences) -> dict[str, tuple[pl.Series, str]]:
+    """Each column's values, and what they belong to."""
     roles = {
-        "sequence": (data.id_column, sequences),
-        "state": (pl.Series(Alphabet(data.states).texts, dtype=pl.String), data.items),
-        "time": (_on_local_clock(data.times, data), events),
-        "end": (_on_local_clock(data.ends, data), events),
-        "unit": (data.units, sequences),
-        "event_index": (pl.Series(data.positions) if data.has_itemsets else None, events),
+        "sequence": (data.id_column, "sequence"),
+        "state": (pl.Series(Alphabet(data.states).texts, dtype=pl.String), "state"),
+        "time": (data.times, "event"),
+        "end": (data.ends, "event"),
+        "unit": (data.units, "sequence"),
+        "event_index": (pl.Series(data.positions) if data.has_itemsets else None, "event"),
     }
-    columns = {name: each.gather(at) for name, (each, at) in roles.items() if each is not None}
+    columns = {name: (each, of) for name, (each, of) in roles.items() if each is not None}
     names = _attribute_names(data)
-    for table in (
-        rows(data.sequence_attributes, sequences),
-        rows(data.event_attributes, events),
-        data.item_attributes,
-    ):
-        columns |= {names[column.name]: column for column in table.iter_columns()}
-    return pl.DataFrame(columns)
+    for of, table in attribute_tables(data).items():
+        columns |= {names[column.name]: (column, of) for column in table}
+    return columns
+
+
+def attribute_tables(data: Sequences) -> dict[str, pl.DataFrame]:
+    return {
+        "sequence": data.sequence_attributes,
+        "event": data.event_attributes,
+        "item": data.item_attributes,
+    }
 
 
 def _attribute_names(data: Sequences) -> dict[str, str]:
@@ -51,18 +82,23 @@ def _attribute_names(data: Sequences) -> dict[str, str]:
     return names
 
 
-def _on_local_clock(times: pl.Series | None, data: Sequences) -> pl.Series | None:
-    """ISO text where rows have offsets from UTC of their own, as no type of column holds those."""
-    if times is None or data.times is None or data.local_times is None:
-        return times
-    local = data.local_times.dt.replace_time_zone(None)
-    if local.equals(data.times.dt.replace_time_zone(None)):
-        return times
-    shift = local.dt.epoch("us") - data.times.dt.epoch("us")
-    wall = (times.dt.epoch("us") + shift).cast(pl.Datetime("us"))
+def _wall_clock(data: Sequences) -> pl.Series | None:
+    """The local times, if some event has an offset from UTC that the type of `times` lacks."""
+    if data.times is None or data.local_times is None:
+        return None
+    wall = data.local_times.dt.replace_time_zone(None)
+    return None if wall.equals(data.times.dt.replace_time_zone(None)) else wall
+
+
+def _on_local_clock(frame: pl.DataFrame, wall: pl.Series) -> pl.DataFrame:
+    """Times as ISO text, since no type of column holds an offset per row."""
+    shift = wall.dt.epoch("us") - frame["time"].dt.epoch("us")
     minutes = shift // 60_000_000
     offsets = {m: f"{'+-'[m < 0]}{abs(m) // 60:02}:{abs(m) % 60:02}" for m in minutes.unique()}
-    return wall.dt.to_string("%Y-%m-%dT%H:%M:%S%.f") + minutes.replace_strict(offsets)
+    local = (cs.by_name("time", "end", require_all=False).dt.epoch("us") + shift).cast(pl.Datetime)
+    return frame.with_columns(
+        local.dt.to_string("%Y-%m-%dT%H:%M:%S%.f") + minutes.replace_strict(offsets)
+    )
 
 
 def write(data: Sequences, path: PathLike) -> None:
@@ -73,7 +109,7 @@ def write(data: Sequences, path: PathLike) -> None:
         if Path(path).suffix.lower() != ".gz":
             plain.replace(scratch)
             return
-        with plain.open("rb") as source, gzip.GzipFile(scratch, "wb", 6, mtime=0) as packed:
+        with plain.open("rb") as source, xopen(scratch, "wb", 2, 0, format="gz") as packed:
             shutil.copyfileobj(source, packed)
 
 
@@ -99,12 +135,11 @@ def losses(data: Sequences, path: PathLike) -> list[str]:
     return [part for part, is_lost in lost.items() if is_lost]
 
 
-def _write_table(data: Sequences, path: Path) -> None:
-    try:
-        write_table(to_frame(data), path)
-    except InputError as error:
-        # `write` reports a failure of the disk itself, under the name that the user gave.
-        raise error.__cause__ or error from None
+def _write_parquet(data: Sequences, path: Path) -> None:
+    frames = _frames(data)
+    first = next(frames)
+    source = register_io_source(lambda *_: chain([first], frames), schema=first.schema)
+    source.sink_parquet(path)
 
 
 def spmf_header(labels: list[str]) -> str:
@@ -133,13 +168,13 @@ def _write_xes(data: Sequences, path: Path) -> None:
 
     names = _attribute_names(data)
     of_traces = ["sequence", "unit", *(names[name] for name in data.sequence_attributes.columns)]
-    write_xes(to_frame(data), of_traces, path)
+    write_xes(_frames(data), of_traces, path)
 
 
 _WRITERS: dict[str, Callable[[Sequences, Path], None]] = {
-    ".csv": _write_table,
-    ".tsv": _write_table,
-    ".parquet": _write_table,
+    ".csv": lambda data, path: write_delimited(_frames(data), path, ","),
+    ".tsv": lambda data, path: write_delimited(_frames(data), path, "\t"),
+    ".parquet": _write_parquet,
     ".spmf": _write_spmf,
     ".xes": _write_xes,
 }

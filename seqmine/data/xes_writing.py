@@ -20,30 +20,35 @@ _FORBIDDEN = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}]"
 _BLOCK = 2**15
 
 
-def write_xes(frame: pl.DataFrame, of_traces: list[str], path: Path) -> None:
+def write_xes(frames: Iterable[pl.DataFrame], of_traces: list[str], path: Path) -> None:
     """Write the columns `of_traces` once per trace, and the others with each event."""
+    before = None  # the id in the row before
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.write(_HEAD)
+        for part in (part for frame in frames for part in _writable(frame).iter_slices(_BLOCK)):
+            trace = _elements(column for column in part if column.name in of_traces)
+            event = _elements(column for column in part if column.name not in of_traces)
+            previous = pl.col("sequence").shift(1, fill_value=before)
+            opens = previous.ne_missing(pl.col("sequence"))
+            pieces = pl.concat_str(
+                pl.when(opens & previous.is_not_null()).then(pl.lit("</trace>\n")),
+                pl.when(opens).then(pl.format("<trace>{}\n", trace)),
+                pl.format("  <event>{}</event>\n", event),
+                ignore_nulls=True,
+            )
+            file.write(part.select(pieces.str.join("")).item())
+            before = pl.lit(part["sequence"][-1])
+        file.write("</log>\n" if before is None else "</trace>\n</log>\n")
+
+
+def _writable(frame: pl.DataFrame) -> pl.DataFrame:
     frame = frame.with_columns(
         cs.by_name("sequence", "unit", require_all=False).cast(pl.String),
         (cs.categorical() | cs.enum()).cast(pl.String),
         cs.date().cast(pl.Datetime),
     )
     _refuse_control_codes(frame)
-    opens = (frame["sequence"] != frame["sequence"].shift(1)).fill_null(True)
-    trace = _elements(frame[name] for name in frame.columns if name in of_traces)
-    event = _elements(frame[name] for name in frame.columns if name not in of_traces)
-    with path.open("w", encoding="utf-8", newline="") as file:
-        file.write(_HEAD)
-        closes = opens.shift(-1, fill_value=True)
-        for start in range(0, frame.height, _BLOCK):
-            part = slice(start, start + _BLOCK)
-            pieces = pl.concat_str(
-                pl.when(opens[part]).then(pl.format("<trace>{}\n", trace)),
-                pl.format("  <event>{}</event>\n", event),
-                pl.when(closes[part]).then(pl.lit("</trace>\n")),
-                ignore_nulls=True,
-            )
-            file.write(frame[part].select(pieces.str.join("")).item())
-        file.write("</log>\n")
+    return frame
 
 
 def _refuse_control_codes(frame: pl.DataFrame) -> None:

@@ -24,13 +24,19 @@ class Effect(Protocol):
         """See that these walkers are at `source`, and change some of their `target`s in place."""
 
 
-def draw(probabilities: np.ndarray, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """A column for each of these rows, by that row's probabilities."""
-    n = probabilities.shape[1]
-    # With each row's bounds shifted by its number, one search serves all rows.
-    bounds = np.minimum(probabilities.cumsum(axis=1), 1) + np.arange(len(probabilities))[:, None]
-    found = np.searchsorted(bounds.ravel(), rows + rng.random(len(rows)), "right")
-    return np.minimum(found - rows * n, n - 1)
+class Rows:
+    """Rows of probabilities to draw from."""
+
+    def __init__(self, probabilities: np.ndarray) -> None:
+        n_rows, self._width = probabilities.shape
+        # With each row's bounds shifted by its number, one search serves all rows.
+        bounds = np.minimum(probabilities.cumsum(axis=1), 1) + np.arange(n_rows)[:, None]
+        self._bounds = bounds.ravel()
+
+    def draw(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """A column for each of these rows, by that row's probabilities."""
+        found = self._bounds.searchsorted(rows + rng.random(len(rows)), "right")
+        return np.minimum(found - rows * self._width, self._width - 1)
 
 
 def walk(
@@ -43,15 +49,16 @@ def walk(
     """The codes and offsets of walks with these lengths, all of which are at least 1."""
     offsets = offsets_of(lengths)
     codes = np.empty(offsets[-1], np.int64)
-    walkers = np.arange(len(lengths))
-    codes[offsets[:-1]] = draw(start[None], np.zeros_like(walkers), rng)
+    walkers, rows = np.arange(len(lengths)), Rows(chain)
+    codes[offsets[:-1]] = Rows(start[None]).draw(np.zeros_like(walkers), rng)
     for step in range(1, lengths.max()):
         walkers = walkers[lengths[walkers] > step]
-        source = codes[offsets[walkers] + step - 1]
-        target = draw(chain, source, rng)
+        places = offsets[walkers] + step
+        source = codes[places - 1]
+        target = rows.draw(source, rng)
         for effect in effects:
             effect.divert(walkers, source, target, rng)
-        codes[offsets[walkers] + step] = target
+        codes[places] = target
     return codes, offsets
 
 
@@ -117,13 +124,13 @@ class Regimes:
     """A walker's hidden regime has `tastes`, which pick the target with probability `share`."""
 
     def __init__(self, first: np.ndarray, tastes: np.ndarray, stay: float, share: float) -> None:
-        self.regime, self.tastes, self.share = first.copy(), tastes, share
+        self.regime, self.tastes, self.share = first.copy(), Rows(tastes), share
         n = len(tastes)
-        self.switches = np.where(np.eye(n, dtype=bool), stay, (1 - stay) / (n - 1))
+        self.switches = Rows(np.where(np.eye(n, dtype=bool), stay, (1 - stay) / (n - 1)))
 
     def divert(
         self, walkers: np.ndarray, source: np.ndarray, target: np.ndarray, rng: np.random.Generator
     ) -> None:
-        self.regime[walkers] = draw(self.switches, self.regime[walkers], rng)
+        self.regime[walkers] = self.switches.draw(self.regime[walkers], rng)
         moved = rng.random(len(walkers)) < self.share
-        target[moved] = draw(self.tastes, self.regime[walkers[moved]], rng)
+        target[moved] = self.tastes.draw(self.regime[walkers[moved]], rng)

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from seqmine.data import Sequences
-from seqmine.datasets.planting import Planted, draw
+from seqmine.datasets.planting import Planted, Rows
 from seqmine.errors import unknown, whole_number
 from seqmine.evidence import Hypothesis, beliefs, groups
 
@@ -42,7 +42,7 @@ def walkers(
 
     tastes = np.where(painted == np.arange(3)[:, None], _PREFERENCE, 1)
     weights = (nx.to_numpy_array(graph, range(_NODES)) * tastes[:, None, :]).reshape(-1, _NODES)
-    rows = weights / weights.sum(axis=1, keepdims=True)
+    rows = Rows(weights / weights.sum(axis=1, keepdims=True))
     paths, red_lead = np.empty((n, steps + 1), np.int32), np.zeros(n, np.int64)
     paths[:, 0] = rng.integers(_NODES, size=n)
     for step in range(steps):
@@ -53,7 +53,7 @@ def walkers(
             "memory": np.select([red_lead > 0, red_lead < 0], [_RED, _BLUE], _NEITHER),
             "violet": np.where(rng.random(n) < redness[:, step], _RED, _BLUE),
         }[habit]
-        paths[:, step + 1] = draw(rows, preferred * _NODES + paths[:, step], rng)
+        paths[:, step + 1] = rows.draw(preferred * _NODES + paths[:, step], rng)
 
     data = replace(
         Sequences.from_codes(paths.ravel(), np.arange(n + 1) * (steps + 1), range(_NODES)),

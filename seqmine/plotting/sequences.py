@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from seqmine.data import Sequences
+from seqmine.data import AnyData, Sequences, in_memory
 from seqmine.data.counting import offsets_of, pack
-from seqmine.errors import InputError, unknown, whole_number
+from seqmine.errors import InputError, counted, unknown, whole_number
 from seqmine.plotting.grids import draw_shades, ranked_shades
 from seqmine.plotting.style import axes, colours, legend
 
@@ -29,9 +29,11 @@ class _Shaded(NamedTuple):
         if not data.n_events:
             raise InputError("There are no events to draw.")
         steps = min(int(np.quantile(data.lengths, 0.98)) or 1, most) if steps is None else steps
-        shown = np.flatnonzero(data.positions < whole_number("steps", steps, 1))
+        lengths = np.minimum(data.lengths, whole_number("steps", steps, 1))
+        sequence = np.repeat(np.arange(len(data)), lengths)
+        position = np.arange(len(sequence)) - offsets_of(lengths)[sequence]
         shade, names = ranked_shades(data.codes, data.alphabet.labels)
-        return cls(shade[shown], data.positions[shown], data.sequence_index[shown], names)
+        return cls(shade[data.offsets[sequence] + position], position, sequence, names)
 
     def counts(self, column: np.ndarray) -> np.ndarray:
         """Shades × the values of `column`."""
@@ -42,12 +44,13 @@ class _Shaded(NamedTuple):
 
 
 def index_plot(
-    data: Sequences, *, top: int = 400, steps: int | None = None, ax: Axes | None = None
+    data: AnyData, *, top: int = 400, steps: int | None = None, ax: Axes | None = None
 ) -> Axes:
     """A row per sequence, sorted by its states, and a coloured cell per event.
 
     Of more than `top` sequences, an even selection is drawn. `steps` cuts long sequences.
     """
+    data = in_memory(data, "An index plot")
     shaded = _Shaded.of(data, steps)
     n = min(whole_number("top", top, 1), len(data))
     row = np.full(len(data), -1)
@@ -61,7 +64,7 @@ def index_plot(
 
 
 def distribution_plot(
-    data: Sequences, *, over: str = "step", steps: int | None = None, ax: Axes | None = None
+    data: AnyData, *, over: str = "step", steps: int | None = None, ax: Axes | None = None
 ) -> Axes:
     """The share of each state at each step, among the sequences that last that long.
 
@@ -69,6 +72,7 @@ def distribution_plot(
     """
     if over not in ("step", "time"):
         raise unknown("choice of over", over, ("step", "time"))
+    data = in_memory(data, "A distribution plot")
     if over == "step":
         shaded = _Shaded.of(data, steps)
         counts = shaded.counts(shaded.position)
@@ -91,8 +95,9 @@ def distribution_plot(
     return ax
 
 
-def flow_plot(data: Sequences, *, steps: int = 6, ax: Axes | None = None) -> Axes:
+def flow_plot(data: AnyData, *, steps: int = 6, ax: Axes | None = None) -> Axes:
     """A bar of states per step, and a ribbon for the sequences that go from one to the next."""
+    data = in_memory(data, "A flow plot")
     shaded, ax = _Shaded.of(data, steps), axes(ax, (9, 5))
     counts, n = shaded.counts(shaded.position), len(shaded.names)
     shades, gap = colours(n), 0.012 * len(data)
@@ -111,7 +116,7 @@ def flow_plot(data: Sequences, *, steps: int = 6, ax: Axes | None = None) -> Axe
             x = step - 0.93 + 0.86 * along
             ax.fill_between(x, edge, edge + flows[a, b], color=shades[a], alpha=0.4, linewidth=0)
     ax.invert_yaxis()
-    ax.set(xticks=places, yticks=[], xlabel="step", ylabel=f"{len(data):,} sequences")
+    ax.set(xticks=places, yticks=[], xlabel="step", ylabel=counted(len(data), "sequence"))
     ax.spines["left"].set_visible(False)
     legend(ax, bars, shaded.names)
     return ax

@@ -53,8 +53,8 @@ def replacing(path: PathLike) -> Iterator[Path]:
 def write_table(table: pl.DataFrame, path: PathLike) -> None:
     """Write a table as CSV, TSV, JSON or Parquet, by the file's ending."""
     writers: dict[str, Callable[[Path], object]] = {
-        ".csv": lambda file: _write_delimited(table, file, ","),
-        ".tsv": lambda file: _write_delimited(table, file, "\t"),
+        ".csv": lambda file: write_delimited([table], file, ","),
+        ".tsv": lambda file: write_delimited([table], file, "\t"),
         ".json": table.write_json,
         ".parquet": table.write_parquet,
     }
@@ -65,11 +65,17 @@ def write_table(table: pl.DataFrame, path: PathLike) -> None:
         writers[ending](scratch)
 
 
-def _write_delimited(table: pl.DataFrame, file: Path, separator: str) -> None:
-    """Readers strip the spaces around a cell that has no quotes."""
-    flat = _for_spreadsheets(table)
-    padded = any(column.str.contains(r"^\s|\s$").any() for column in flat.select(cs.string()))
-    flat.write_csv(file, separator=separator, quote_style="non_numeric" if padded else "necessary")
+def write_delimited(parts: Iterable[pl.DataFrame], path: Path, separator: str) -> None:
+    """The parts of a table, one after the other. Readers strip spaces that are not in quotes."""
+    with path.open("wb") as file:
+        for place, flat in enumerate(map(_for_spreadsheets, parts)):
+            padded = any(each.str.contains(r"^\s|\s$").any() for each in flat.select(cs.string()))
+            flat.write_csv(
+                file,
+                include_header=place == 0,
+                separator=separator,
+                quote_style="non_numeric" if padded else "necessary",
+            )
 
 
 def _for_spreadsheets(table: pl.DataFrame) -> pl.DataFrame:

@@ -56,7 +56,7 @@ def test_describe(cli, log):
     assert found["columns"] == {"sequence": "case", "state": "activity", "time": "timestamp"}
     assert found["table"][0] == {"state": "/b", "count": 3, "share": 3 / 7, "sequences": 2}
     printed = cli("describe", log, "--collapse-repeats")
-    for words in ("2 sequences", "probability", "free, pro", "activity", "Collapsed 1 events"):
+    for words in ("2 sequences", "probability", "free, pro", "activity", "Collapsed 1 event "):
         assert (printed.out + printed.err).count(words) == 1
 
 

@@ -208,7 +208,7 @@ def test_filters(visits, options, expected):
 
 
 def test_a_filter_says_when_it_joins_events(visits):
-    assert "1 transitions now skip" in visits.filter("load<1").origin.notes[-1]
+    assert "leaves 1 transition across" in visits.filter("load<1").origin.notes[-1]
     assert "skip" not in visits.filter("age<40").origin.notes[-1]
 
 

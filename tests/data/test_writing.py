@@ -1,5 +1,6 @@
 import csv
 from dataclasses import replace
+from datetime import datetime, timedelta, timezone
 from xml.etree import ElementTree
 
 import polars as pl
@@ -9,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import seqmine as sm
+from seqmine.data import writing
 from seqmine.data.writing import losses
 
 from_lists = sm.Sequences.from_lists
@@ -147,7 +149,7 @@ def test_a_refused_write_leaves_the_old_file(tmp_path, name, data, message):
 
 def test_a_write_that_fails_halfway_leaves_the_old_file(tmp_path, monkeypatch):
     def fill_the_disk(_, file, **options):
-        file.write_text("sequence,sta")
+        file.write(b"sequence,sta")
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(pl.DataFrame, "write_csv", fill_the_disk)
@@ -161,3 +163,16 @@ def test_a_categorical_attribute_is_written_as_text(tmp_path):
     plan = pl.Series("plan", ["<pro>"], pl.Categorical)
     data = replace(from_lists(["a"]), sequence_attributes=plan.to_frame())
     assert reread(data, tmp_path / "log.xes").sequence_attributes.rows() == [("<pro>",)]
+
+
+@pytest.mark.parametrize("ending", ["csv", "tsv.gz", "parquet", "xes"])
+def test_writing_in_parts_changes_nothing(tmp_path, monkeypatch, ending):
+    zones = [timezone(timedelta(hours=hours)) for hours in (0, 0, 0, -2)]
+    times = [datetime(2024, 1, day, tzinfo=zone) for day, zone in enumerate(zones, 1)]
+    lists = [[{"a", "b"}, "c", " d", "a"], ["c", "a", {"c", "=x"}, "b"]]
+    data = from_lists(lists, times=[times] * 2, attributes={"n": [1, 2], "at": ["wxyz", "zyxw"]})
+    whole = reread(data, tmp_path / f"whole.{ending}")
+    for cells in (1, 20):
+        monkeypatch.setattr(writing, "_CELLS_AT_ONCE", cells)
+        assert reread(data, tmp_path / f"parts.{ending}").to_frame().equals(whole.to_frame())
+    assert whole.to_frame().equals(data.to_frame().cast({"sequence": pl.String}))

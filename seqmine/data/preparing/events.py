@@ -17,7 +17,7 @@ from seqmine.data.preparing.rebuilding import (
     without_lost_states,
 )
 from seqmine.data.sequences import Sequences
-from seqmine.errors import InputError, unknown
+from seqmine.errors import InputError, counted, unknown
 
 _SECONDS = {
     name: seconds
@@ -42,12 +42,14 @@ def sessions(data: Sequences, gap: str | float | timedelta) -> Sequences:
     pause = times - busy_until.shift(1)
     starts = np.flatnonzero((pause > limit).fill_null(True).to_numpy() | (data.positions == 0))
     owners = data.sequence_index[starts]
-    cut = data.rearranged(owners, np.arange(data.n_events), np.append(starts, data.n_events))
+    offsets = np.append(starts, data.n_events)
+    cut = data.rearranged(owners, np.arange(data.n_events), offsets, inherit=False)
     numbers = pl.Series(np.arange(len(owners)) - np.searchsorted(owners, owners) + 1)
     ids = cut.id_column.cast(pl.String) + "#" + numbers.cast(pl.String)
     return noted(
-        replace(cut, id_column=ids, units=cut.unit_column, inherited=data.inherited),
-        f"Cut {len(data):,} sequences into {len(cut):,} sessions at pauses longer than {gap}.",
+        replace(cut, id_column=ids, units=cut.unit_column),
+        f"Cut {counted(len(data), 'sequence')} into {counted(len(cut), 'session')} "
+        f"at pauses longer than {gap}.",
     )
 
 
@@ -84,24 +86,24 @@ def merge_ties(data: Sequences) -> Sequences:
     merged = _one_per_run(data, first, np.flatnonzero(np.roll(first, -1)))
     owners = (np.cumsum(first) - 1)[data.item_events]
     merged = regrouped(replace(merged, item_attributes=data.item_attributes), data.items, owners)
-    note = f"Merged {data.n_events - merged.n_events:,} events into the itemset of the same time."
+    n_merged = counted(data.n_events - merged.n_events, "event")
+    note = f"Merged {n_merged} into the itemset of the same time."
     if repeats := len(data.items) - len(merged.items):
-        note += f" {repeats:,} items that repeat within an itemset count once."
+        note += f" An item counts once in an itemset, which drops {counted(repeats, 'repeat')}."
     return noted(merged, note)
 
 
 def collapse_repeats(data: Sequences) -> Sequences:
     first = starts_of_runs(data.codes) | (data.positions == 0)
     collapsed = _one_per_run(data, first, np.flatnonzero(first))
-    return noted(
-        replace(collapsed, inherited=data.inherited),
-        f"Collapsed {data.n_events - collapsed.n_events:,} events that repeat the one before.",
-    )
+    repeats = counted(data.n_events - collapsed.n_events, "event")
+    return noted(collapsed, f"Collapsed {repeats} equal to the one before.")
 
 
 def _one_per_run(data: Sequences, first: np.ndarray, chosen: np.ndarray) -> Sequences:
     """The chosen event of each run, which lasts until the run's latest end."""
-    result = data.rearranged(np.arange(len(data)), chosen, offsets_of(first)[data.offsets])
+    offsets = offsets_of(first)[data.offsets]
+    result = data.rearranged(np.arange(len(data)), chosen, offsets, inherit=False)
     if data.ends is None:
         return result
     runs = pl.DataFrame({"end": data.ends, "run": np.cumsum(first)})
@@ -121,12 +123,13 @@ def resolve_back(data: Sequences, label: Label, mode: str) -> Sequences:
     shown, stays = np.empty(data.n_events, np.int64), np.zeros(data.n_events, bool)
     follow_back(back, data.offsets, shown, np.empty(data.lengths.max(), np.int64), stays)
     n_back, n_idle = int(back.sum()), int((shown < 0).sum())
+    n_undone = n_back - n_idle
     if mode == "drop":
         result = data.take_events(np.flatnonzero(stays))
-        note = f"Dropped {n_back:,} back clicks and the {n_back - n_idle:,} visits that they undo."
+        note = f"Dropped {counted(n_back, 'back click')} and {counted(n_undone, 'visit')} undone."
     else:
         result = replace(data, items=data.items[shown]).take_events(np.flatnonzero(shown >= 0))
-        note = f"Replaced {n_back - n_idle:,} back clicks by the state that they return to."
+        note = f"Replaced {counted(n_undone, 'back click')} by the state returned to."
         note += f" Dropped {n_idle:,} with nothing to return to." if n_idle else ""
     if not result.n_events:
         raise InputError(f"Every event is the back button {text(label)!r}. Check its label.")
@@ -148,7 +151,7 @@ def add_boundaries(data: Sequences, start: Label | None, end: Label | None) -> S
     # A new event begins as a copy of its neighbour, which gives it a time.
     neighbours = np.cumsum(~is_new) - 1
     neighbours[opening] += 1
-    padded = data.rearranged(np.arange(len(data)), neighbours, offsets)
+    padded = data.rearranged(np.arange(len(data)), neighbours, offsets, inherit=False)
 
     items, owners = padded.items.copy(), padded.item_events
     items[is_new[owners]] = len(data.states) + len(added) - 1

@@ -14,7 +14,7 @@ from seqmine.data.counting import starts_of_runs
 from seqmine.data.labels import Alphabet, Label, encode_column, text, usable_name
 from seqmine.data.preparing.rebuilding import noted, regrouped, relabelled, without_lost_states
 from seqmine.data.sequences import Sequences, rows
-from seqmine.errors import InputError, listing, unknown, whole_number
+from seqmine.errors import InputError, counted, listing, unknown, whole_number
 
 Condition = str | pl.Expr | Mapping[str, Any]
 
@@ -43,7 +43,7 @@ def filter_sequences(
         data = _keep(data, _per_item(data, enough), f"with {min_events} or more events")
     if max_events is not None:
         few = data.lengths <= whole_number("max_events", max_events)
-        data = _keep(data, _per_item(data, few), f"with at most {max_events} events")
+        data = _keep(data, _per_item(data, few), f"with at most {counted(max_events, 'event')}")
     return data
 
 
@@ -67,17 +67,17 @@ def _keep(data: Sequences, kept: np.ndarray, reason: str) -> Sequences:
     owners = data.item_events[kept]
     first = starts_of_runs(owners)
     events = owners[first]
-    result = data.take_events(events)
+    result = data.take_events(events, inherit=False)
     note = (
-        f"Kept {len(result):,} of {len(data):,} sequences and "
-        f"{result.n_events:,} of {data.n_events:,} events {reason}."
+        f"Kept {len(result):,} of {counted(len(data), 'sequence')} and "
+        f"{result.n_events:,} of {counted(data.n_events, 'event')} {reason}."
     )
     if len(result.items) > len(owners):
         note += f" These events lose {len(result.items) - len(owners):,} of their items."
         result = replace(result, item_attributes=rows(data.item_attributes, np.flatnonzero(kept)))
         result = regrouped(result, data.items[kept], np.cumsum(first) - 1)
     if joins := np.count_nonzero((np.diff(events) > 1) & (result.positions[1:] > 0)):
-        note += f" {joins:,} transitions now skip events that were left out."
+        note += f" This leaves {counted(joins, 'transition')} across events that were left out."
     return noted(without_lost_states(result, data), note)
 
 

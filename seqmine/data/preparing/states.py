@@ -6,7 +6,7 @@ from typing import Any
 from seqmine.data.labels import Label, text
 from seqmine.data.preparing.rebuilding import noted, relabelled, state_counts
 from seqmine.data.sequences import Sequences
-from seqmine.errors import InputError, listing, whole_number
+from seqmine.errors import InputError, counted, listing, whole_number
 
 
 def pool_rare(data: Sequences, min_count: int, label: Label) -> Sequences:
@@ -17,8 +17,8 @@ def pool_rare(data: Sequences, min_count: int, label: Label) -> Sequences:
     labels = [label if pooled else state for state, pooled in zip(data.states, rare, strict=True)]
     return noted(
         relabelled(data, labels),
-        f"Pooled {rare.sum():,} states that occur fewer than {min_count:,} times "
-        f"({counts[rare].sum():,} occurrences) as {text(label)!r}.",
+        f"Pooled {counted(rare.sum(), 'state')} with a count below {min_count:,} "
+        f"({counted(counts[rare].sum(), 'occurrence')}) as {text(label)!r}.",
     )
 
 
@@ -26,7 +26,8 @@ def rename(data: Sequences, mapping: Mapping[Any, Label]) -> Sequences:
     names = _by_text(mapping, data)
     renamed = relabelled(data, [names.get(text(state), state) for state in data.states])
     absent = sorted(names.keys() - set(map(text, data.states)))
-    note = f"Renamed {len(names) - len(absent):,} states, which leaves {len(renamed.states):,}."
+    n_renamed = counted(len(names) - len(absent), "state")
+    note = f"Renamed {n_renamed}, which leaves {len(renamed.states):,}."
     return noted(renamed, note + (f" Not in the data: {listing(absent, 3)}." if absent else ""))
 
 
@@ -43,7 +44,8 @@ def roll_up(
     else:
         raise InputError("Give either each state's parent, or the separator within the labels.")
     rolled = relabelled(data, labels)
-    note = f"Rolled {len(data.states):,} states up to {len(rolled.states):,} at level {level}."
+    before = counted(len(data.states), "state")
+    note = f"Rolled {before} up to {len(rolled.states):,} at level {level}."
     return noted(rolled, note)
 
 
