@@ -2,20 +2,31 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain, product
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from seqmine.data import Alphabet, AnyData, Data, Label, Sequences, placed, take_segments, text
+from seqmine.data import Alphabet, AnyData, Data, Label, Sequences, placed, take_segments
 from seqmine.data.counting import offsets_of
 from seqmine.errors import InputError
 from seqmine.evidence.cells import Cells, count_assigned, count_pairs, summed
-from seqmine.evidence.groups.base import Assignment, Grouping, assign, check_length
+from seqmine.evidence.groups.base import (
+    Assignment,
+    Grouping,
+    assign,
+    check_length,
+    in_order,
+    natural,
+)
 from seqmine.evidence.groups.basic import Given, Limited
-from seqmine.evidence.groups.composed import Product, Shuffled, shuffle
+from seqmine.evidence.groups.composed import POOLED, Product, check_room
+from seqmine.evidence.groups.ranges import Clock
+from seqmine.evidence.groups.shuffling import Shuffled
 from seqmine.runtime import Parts
 
 
@@ -100,26 +111,11 @@ def _common_form(forms: list[_Form]) -> _Form:
         raise InputError(
             "The grouping gives labels for some sequences, and probabilities for others."
         )
-    longest = max(forms, key=lambda form: len(form.labels))
+    if all(form == forms[0] for form in forms):
+        return forms[0]
     if all(isinstance(form.labels, range) for form in forms):
-        return longest
-    everything = Alphabet(longest.labels).extended(g for form in forms for g in form.labels)
-    if everything.labels is longest.labels:
-        return longest
-    return longest._replace(labels=tuple(sorted(everything.labels, key=_natural)))
-
-
-def _natural(label: Label) -> tuple[Any, ...]:
-    """The order in which one process lists the values of a column: missing, then rising."""
-    if isinstance(label, tuple):
-        return 3, tuple(map(_natural, label))
-    return (
-        (0,)
-        if label is None
-        else (1, label)
-        if isinstance(label, int | float)
-        else (2, text(label))
-    )
+        return max(forms, key=lambda form: len(form.labels))
+    return forms[0]._replace(labels=in_order(set(chain(*(form.labels for form in forms)))))
 
 
 def _aligned(found: Assignment, labels: Sequence[Label]) -> Assignment:
@@ -136,24 +132,44 @@ def _aligned(found: Assignment, labels: Sequence[Label]) -> Assignment:
 
 
 def _for_each_part(grouping: Grouping, data: Data) -> Grouping | Parts[Grouping]:
-    """An array of groups and a shuffle refer to the whole data, so each partition gets its rows."""
-    if len(data.parts) == 1:
+    """What refers to the whole data is worked out for it, and each partition is given its rows."""
+    if isinstance(data, Sequences):
         return grouping
+    if isinstance(grouping, Clock):
+        grouping.check(data)
     if isinstance(grouping, Given):
         check_length(grouping.assignment, data.n_transitions)
-        return _dealt(grouping.assignment, _places(data), data)
+        rows = (Given(grouping.assignment.take(some)) for some in _places(data))
+        return Parts.of(rows, data.parts.place)
     if isinstance(grouping, Shuffled):
-        return _shuffled(grouping, data)
+        return grouping.dealt(data, Assigned.of(grouping.grouping, data).parts).map(Given)
     if isinstance(grouping, Limited):
         inner = _for_each_part(grouping.grouping, data)
         return inner.map(Limited, grouping.sources) if isinstance(inner, Parts) else grouping
     if isinstance(grouping, Product):
-        return data.parts.map(_product, *(_for_each_part(part, data) for part in grouping.parts))
+        return _product([Assigned.of(part, data) for part in grouping.parts], data).map(Given)
     return grouping
 
 
-def _product(_: Sequences, *parts: Grouping) -> Grouping:
-    return Product(parts)
+def _product(factors: list[Assigned], data: Data) -> Parts[Assignment]:
+    """The factors' groups go by their numbers here, which sort as one process lists them."""
+    numbered = (factor.named(range(len(factor.labels))).parts for factor in factors)
+    found = data.parts.map(_assign_product, *numbered).kept()
+    codes: Any
+    codes, is_certain = found.map(_form).total(_common_form)
+    if not is_certain:
+        used = [sorted(set(column), key=natural) for column in zip(*codes, strict=True)]
+        check_room(data.n_transitions // len(found), math.prod(map(len, used)))
+        codes = tuple(product(*used))
+    labels = tuple(
+        tuple(n if n == POOLED else f.labels[n] for f, n in zip(factors, code, strict=True))
+        for code in codes
+    )
+    return found.map(_aligned, codes).map(partial(replace, labels=labels))
+
+
+def _assign_product(part: Sequences, *factors: Assignment) -> Assignment:
+    return Product(tuple(map(Given, factors))).encode(part)
 
 
 def _places(data: Data) -> list[np.ndarray]:
@@ -168,23 +184,3 @@ def _places(data: Data) -> list[np.ndarray]:
 
 def _keys_and_sizes(part: Sequences) -> tuple[Any, np.ndarray]:
     return part.order_keys, np.maximum(part.lengths - 1, 0)
-
-
-def _dealt(whole: Assignment, places: list[np.ndarray], data: Data) -> Parts[Grouping]:
-    return Parts.of((Given(whole.take(some)) for some in places), data.parts.place)
-
-
-def _shuffled(grouping: Shuffled, data: Data) -> Parts[Grouping]:
-    inner, places = Assigned.of(grouping.grouping, data), _places(data)
-    order, found = np.argsort(np.concatenate(places)), inner.parts.collect()
-    values = np.concatenate([part.values for part in found])
-    pooled = None if found[0].pooled is None else np.concatenate([part.pooled for part in found])
-    whole = Assignment(inner.labels, values, pooled).take(order)
-    within = (
-        data.parts.map(_sources).total(np.concatenate)[order] if grouping.within_source else None
-    )
-    return _dealt(shuffle(whole, np.random.default_rng(grouping.seed), within), places, data)
-
-
-def _sources(part: Sequences) -> np.ndarray:
-    return part.transitions.source

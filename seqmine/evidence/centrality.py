@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from seqmine.data import Alphabet, Label, Sequences, text
+from seqmine.data import Alphabet, AnyData, Label, placed, text
 from seqmine.errors import InputError, whole_number
 from seqmine.evidence.beliefs import Belief, Weights, targets
 from seqmine.evidence.beliefs.base import Term
@@ -98,10 +98,10 @@ def _inflow(weights: Weights, n: int) -> Callable[[np.ndarray], np.ndarray]:
     return lambda x: np.maximum(sum(times(term, states, x) for term in flipped), 0)
 
 
-def _alphabet(model: Any, states: Any) -> Alphabet:
+def _alphabet(model: Any, states: Any, client: Any) -> Alphabet:
     states = getattr(model, "states", None) if states is None else states
-    if isinstance(states, Sequences):
-        return states.alphabet
+    if isinstance(states, AnyData):
+        return placed(states, client, "states").alphabet
     if isinstance(states, Alphabet):
         return states
     if not is_list(states) or not (labels := numbered(list(states))[0]):
@@ -111,18 +111,20 @@ def _alphabet(model: Any, states: Any) -> Alphabet:
 
 def pagerank(
     model: Any,
-    states: Sequences | Iterable[Label] | None = None,
+    states: AnyData | Iterable[Label] | None = None,
     *,
     damping: float = 0.85,
     teleport: Any = None,
     tol: float = 1e-10,
+    client: Any = None,
 ) -> PageRank:
     """Rank states by the time that a walker spends in each.
 
     `model` is a belief or a fitted first-order chain. `states` is the data, or a list of labels;
     it may be left out where the model lists its own. With probability `damping` the walker follows
     the model. Otherwise, and where the model states nothing, they jump: to any state, or by the
-    weights `{state: weight}` of `teleport`. The scores' errors sum to at most `tol`.
+    weights `{state: weight}` of `teleport`. The scores' errors sum to at most `tol`. With a
+    Dask `client`, its workers find the states of a scan.
 
     >>> from seqmine.evidence.beliefs import links
     >>> round(pagerank(links([("a", "b"), ("c", "b")]))["b"], 3)
@@ -136,7 +138,7 @@ def pagerank(
         )
     if damping != 0 and positive("damping", damping) > MOST_DAMPING:
         raise InputError(f"damping must lie between 0 and {MOST_DAMPING}, not {damping!r}.")
-    alphabet = _alphabet(belief if hasattr(belief, "states") else model, states)
+    alphabet = _alphabet(belief if hasattr(belief, "states") else model, states, client)
     codes = np.arange(len(alphabet))
     jump = np.ones(len(alphabet))
     if teleport is not None:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from seqmine.data import Alphabet, Data, Label, Sequences, text
+from seqmine.data import Alphabet, AnyData, Data, Label, Sequences, in_memory, text
 from seqmine.data.counting import offsets_of
 from seqmine.errors import InputError, listing
 from seqmine.evidence.assigning import Assigned
@@ -93,11 +93,12 @@ class Hypothesis:
             return tuple(self.beliefs)
         return range(n_columns)
 
-    def assignments(self, data: Sequences) -> pl.DataFrame:
+    def assignments(self, data: AnyData) -> pl.DataFrame:
         """A row per transition, with its `group` (null if it has none) and its `probability`.
 
         With probabilistic groups, there is a row for each group that a transition may be in.
         """
+        data = in_memory(data, "A table of assignments")
         found = self.assign(data)
         index, group, share = np.arange(len(found.values)), found.values, np.ones(len(found.values))
         if not found.is_certain:

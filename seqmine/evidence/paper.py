@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 from scipy.special import betaln, gammaln
 
-from seqmine.data import Alphabet, Sequences
+from seqmine.data import Alphabet, AnyData, Sequences, in_memory
 from seqmine.data.counting import offsets_of
 from seqmine.errors import InputError, whole_number
 from seqmine.evidence.assigning import Assigned, count
@@ -23,7 +23,7 @@ from seqmine.evidence.beliefs.weights import Sparse
 from seqmine.evidence.cells import gather
 from seqmine.evidence.curves import Curve, checked_kappas
 from seqmine.evidence.estimator import Estimate
-from seqmine.evidence.groups.composed import shuffle
+from seqmine.evidence.groups.shuffling import shuffle
 from seqmine.evidence.hypothesis import Hypothesis
 from seqmine.evidence.plots import plot_curves
 from seqmine.evidence.scoring import Scoring
@@ -47,13 +47,19 @@ MOST_DENSE_STATES = 5000
 _MOST_CHIPS = 10**15
 
 
-def mixed(data: Sequences, hypothesis: Hypothesis, name: str | None = None) -> Hypothesis:
+def _loaded(data: AnyData, purpose: str) -> Sequences:
+    found = in_memory(data, purpose)
+    found.require_transitions(purpose)
+    return found
+
+
+def mixed(data: AnyData, hypothesis: Hypothesis, name: str | None = None) -> Hypothesis:
     """The hypothesis after the paper's mixing step, which blends the beliefs of uncertain groups.
 
     Group g gets Σ_h W(g, h)·φ_h, with W(g, h) = Σ γ_g·γ_h / Σ γ_g over the transitions of `data`.
     Fixed groups keep their beliefs.
     """
-    assignment = hypothesis.assign(data)
+    assignment = hypothesis.assign(in_memory(data, "Mixing beliefs"))
     renamed = replace(hypothesis, name=name or f"{hypothesis.name}, mixed")
     if assignment.is_certain:
         return renamed
@@ -85,7 +91,7 @@ def _log_rising(start: np.ndarray, counts: np.ndarray) -> np.ndarray:
 
 
 def direct_sampling(
-    data: Sequences,
+    data: AnyData,
     hypothesis: Hypothesis,
     kappas: Iterable[float] | None = None,
     *,
@@ -97,7 +103,7 @@ def direct_sampling(
     The beliefs count as given, so pass `mixed(data, hypothesis)` for the paper's whole method.
     On all but tiny data the estimate is far too low, and its standard error doesn't show that.
     """
-    data.require_transitions("Sampling the evidence")
+    data = _loaded(data, "Direct sampling")
     n_states, rng = len(data.alphabet), np.random.default_rng(whole_number("seed", seed))
     grid, samples = checked_kappas(kappas, n_states), whole_number("samples", samples, 1)
     assignment = hypothesis.assign(data)
@@ -135,7 +141,7 @@ def _error_of_mean(draws: np.ndarray) -> np.ndarray:
 
 
 def shuffled_curve(
-    data: Sequences,
+    data: AnyData,
     hypothesis: Hypothesis,
     kappas: Iterable[float] | None = None,
     *,
@@ -149,7 +155,7 @@ def shuffled_curve(
     """
     if hypothesis.groups is None:
         raise InputError(f"Hypothesis {hypothesis.name!r} has no groups to shuffle.")
-    data.require_transitions("Shuffling groups")
+    data = _loaded(data, "The curve with shuffled groups")
     grid = checked_kappas(kappas, len(data.alphabet))
     whole, rng = hypothesis.assign(data), np.random.default_rng(whole_number("seed", seed))
     drawn = np.empty((whole_number("shuffles", shuffles, 1), len(grid)))
@@ -210,7 +216,7 @@ def _dealt(weights: Sparse, chips: int, per_row: bool, seed: int) -> Sparse:
 
 
 def trial_roulette(
-    data: Sequences, belief: Belief, chips: int, *, per_row: bool = False, seed: int = 0
+    data: AnyData, belief: Belief, chips: int, *, per_row: bool = False, seed: int = 0
 ) -> pl.DataFrame:
     """HypTrails' elicitation: a table of the whole `chips` that each `source` and `target` gets.
 
@@ -218,6 +224,7 @@ def trial_roulette(
     is believed more firmly. With `per_row`, each row that has weight gets that many. The seed
     breaks ties between remainders. A cell's prior is its chips plus 1.
     """
+    data = in_memory(data, "Trial roulette")
     dealt = _dealt(_every_cell(data, belief), chips, per_row, seed)
     some = dealt.values > 0
     return pl.DataFrame(
@@ -230,10 +237,10 @@ def trial_roulette(
 
 
 def roulette_curve(
-    data: Sequences, belief: Belief, chips: Iterable[int], *, per_row: bool = False, seed: int = 0
+    data: AnyData, belief: Belief, chips: Iterable[int], *, per_row: bool = False, seed: int = 0
 ) -> Curve:
     """The exact evidence under `trial_roulette`, with each number of `chips` in place of κ."""
-    data.require_transitions("Computing the evidence")
+    data = _loaded(data, "Trial roulette")
     grid = checked_kappas(chips, len(data.alphabet))
     weights, cells, values = _every_cell(data, belief), count(data), []
     for amount in grid.tolist():

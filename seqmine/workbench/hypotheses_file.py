@@ -10,7 +10,7 @@ from typing import Any
 
 import polars as pl
 
-from seqmine.data import Sequences
+from seqmine.data import AnyData, Data, placed
 from seqmine.data.reading import read, read_table
 from seqmine.errors import InputError, unknown
 from seqmine.evidence import Hypothesis, beliefs, estimate, groups
@@ -71,7 +71,8 @@ class HypothesesFile(Sequence[Hypothesis]):
 
 @dataclass
 class _Reader(TomlFile):
-    data: Sequences | None = None
+    data: AnyData | None = None
+    client: Any = None
     built: dict[tuple[str, str], Any] = field(default_factory=dict)
 
     def named(self, section: str, name: str) -> Any:
@@ -108,7 +109,7 @@ class _Reader(TomlFile):
             parameters = {
                 "table" if name in _TABLES else name: parameter
                 for name, parameter in signature(kinds[kind]).parameters.items()
-                if (kind, name) != ("similarity", "states")
+                if name != "client" and (kind, name) != ("similarity", "states")
             }
             known_keys(given, parameters)
             if "data" in parameters:
@@ -153,11 +154,12 @@ class _Reader(TomlFile):
             chosen[name] = table[name]
         return pl.DataFrame(chosen)
 
-    def sequences(self, value: Any, place: str) -> Sequences:
+    def sequences(self, value: Any, place: str) -> Data:
         """A file's name, or `{file = …}` with reading options. By default, the data under test."""
         if value is None:
             if self.data is None:
                 raise InputError("Name a file as its data, or give read_hypotheses the data.")
+            self.data = placed(self.data, self.client)
             return self.data
         with self.at(place):
             given = {"file": value} if isinstance(value, str) else typed("data", value, dict)
@@ -187,15 +189,18 @@ class _Reader(TomlFile):
             return Hypothesis(name, stated, grouping, description=description)
 
 
-def read_hypotheses(path: PathLike, data: Sequences | None = None) -> HypothesesFile:
+def read_hypotheses(
+    path: PathLike, data: AnyData | None = None, *, client: Any = None
+) -> HypothesesFile:
     """The hypotheses of a TOML file, to pass to `compare` or `explore`.
 
     Side tables are found from the file's own folder. `data` is needed only for beliefs that are
     counted from the data under test: `fitted`, `estimate` or `popularity` without a file.
+    With a Dask `client`, its workers count it.
     """
     path = Path(path).expanduser()
     try:
-        return _read(_Reader(path, parsed(path), [path.resolve()], data))
+        return _read(_Reader(path, parsed(path), [path.resolve()], data, client))
     except RecursionError:
         raise InputError(f"{path} nests its definitions too deeply.") from None
     except Placed as error:

@@ -1,10 +1,11 @@
 """Beliefs counted from sequences. They remember which, so that none is confirmed on those."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from seqmine.data import Alphabet, Sequences
+from seqmine.data import Alphabet, AnyData, Data, Sequences, placed
 from seqmine.errors import InputError
 from seqmine.evidence.assigning import count
 from seqmine.evidence.beliefs.attraction import Targets
@@ -31,29 +32,35 @@ class Observed(Belief):
         return self.counts.weights(alphabet)
 
 
-def _require_sequences(data: object) -> None:
-    if not isinstance(data, Sequences):
+def _counted(data: AnyData, client: Any) -> Data:
+    if not isinstance(data, AnyData):
         raise InputError(
             f"A belief is counted from Sequences, not from a {type(data).__name__}. "
             "For numbers of your own, use seqmine.beliefs.targets or seqmine.beliefs.table."
         )
-    data.require_transitions("Counting a belief")
+    found = placed(data, client)
+    found.require_transitions("Counting a belief")
+    return found
 
 
-def fitted(data: Sequences) -> Belief:
+def fitted(data: AnyData, *, client: Any = None) -> Belief:
     """Steps are as frequent as in `data`. `seqmine.estimate` gives the smoothed counterpart.
 
     Tested on `data` itself, this is the paper's upper bound: it is marked, and never confirmed.
     """
-    _require_sequences(data)
+    data = _counted(data, client)
     cells, labels = count(data), tuple(data.alphabet.labels)
     places = np.array([cells.source, cells.target])
     counts = Matrix(len(labels), cells.count.astype(np.float64), places, labels)
     return Observed(counts, sketch(data))
 
 
-def popularity(data: Sequences) -> Belief:
+def popularity(data: AnyData, *, client: Any = None) -> Belief:
     """A target weighs as much as `data` visits it. Tested on `data`, it is never confirmed."""
-    _require_sequences(data)
-    visits = np.bincount(data.codes, minlength=len(data.alphabet)).astype(np.float64)
+    data = _counted(data, client)
+    visits = data.parts.map(_visits).total().astype(np.float64)
     return Observed(Targets(tuple(data.alphabet.labels), visits), sketch(data))
+
+
+def _visits(part: Sequences) -> np.ndarray:
+    return np.bincount(part.codes, minlength=len(part.alphabet))

@@ -2,9 +2,10 @@
 
 from seqmine.evidence.groups.base import Assignment, Grouping
 from seqmine.evidence.groups.basic import attribute, expression, limited
-from seqmine.evidence.groups.composed import probabilities, product, shuffled
+from seqmine.evidence.groups.composed import probabilities, product
 from seqmine.evidence.groups.past import history, most_seen, previous, visited
 from seqmine.evidence.groups.ranges import bins, day_of_week, position, time_of_day
+from seqmine.evidence.groups.shuffling import shuffled
 
 __all__ = [
     "Assignment",

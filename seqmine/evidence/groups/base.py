@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from datetime import date, time, timedelta
+from numbers import Number
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 import polars as pl
 
-from seqmine.data import Label, Sequences, text
+from seqmine.data import Alphabet, Label, Sequences, text
 from seqmine.data.labels import encode_column
 from seqmine.errors import InputError
 
@@ -86,19 +88,47 @@ class Assignment:
                 if n_groups < 2**31 and n_groups <= 16 * len(groups) + 2**20:
                     return cls(range(n_groups), groups.astype(np.int32, copy=False))
             if groups.dtype == object:
-                index: dict[Label, int] = {}
-                try:
-                    codes = [index.setdefault(label, len(index)) for label in groups.tolist()]
-                except TypeError as error:
-                    raise InputError(
-                        f"A group must be a plain value or a tuple ({error})."
-                    ) from None
-                return cls(tuple(index), np.array(codes, np.int32))
+                return _of_objects(groups.tolist())
             groups = pl.Series(groups)
         if groups.dtype.is_nested():
             raise InputError(f"A group must be a plain value, but {groups.name!r} holds lists.")
         values, found = encode_column(groups)
-        return cls(found, values)
+        return _ordered(found, values) if found[:2] == (None, "") else cls(found, values)
+
+
+def _of_objects(groups: list[Any]) -> Assignment:
+    index: dict[Label, int] = {}
+    try:
+        codes = [index.setdefault(label, len(index)) for label in groups]
+    except TypeError as error:
+        raise InputError(f"A group must be a plain value or a tuple ({error}).") from None
+    return _ordered(tuple(index), np.array(codes, np.int32))
+
+
+def _ordered(labels: Sequence[Label], codes: np.ndarray) -> Assignment:
+    distinct = in_order(labels)
+    return Assignment(distinct, Alphabet(distinct).encode(labels)[codes])
+
+
+def in_order(labels: Iterable[Label]) -> tuple[Label, ...]:
+    """One label for each text, in the order of a column's values: missing, then rising."""
+    first: dict[str, Label] = {}
+    for label in sorted(labels, key=natural):
+        first.setdefault(text(label), label)
+    return tuple(first.values())
+
+
+def natural(label: Label) -> tuple[Any, ...]:
+    """A key that sorts labels of any types."""
+    if label is None:
+        return (0,)
+    if isinstance(label, Number) and label == label:  # NaN has no place among numbers.
+        return 1, label
+    if isinstance(label, tuple):
+        return 4, tuple(map(natural, label))
+    if isinstance(label, bytes | date | time | timedelta):
+        return 3, type(label).__name__, label
+    return 2, text(label)
 
 
 def improper_row(values: np.ndarray) -> int | None:

@@ -1,4 +1,4 @@
-"""Probabilities from columns, products of groupings, and shuffled groups."""
+"""Probabilities from columns, and products of groupings."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -10,7 +10,7 @@ import numpy as np
 
 from seqmine.data import Label, Sequences, text
 from seqmine.data.counting import pack, tally
-from seqmine.errors import InputError, whole_number
+from seqmine.errors import InputError
 from seqmine.evidence.beliefs.tables import is_list
 from seqmine.evidence.groups.base import (
     TOLERANCE,
@@ -115,18 +115,22 @@ def _crossed(parts: list[Assignment]) -> Assignment:
 def _multiplied(parts: list[Assignment]) -> Assignment:
     """The parts are independent, so their probabilities multiply."""
     used = [np.unique(p.values) if p.is_certain else np.arange(len(p.labels)) for p in parts]
-    n, n_groups = len(parts[0].values), math.prod(map(len, used))
-    if n * n_groups > MOST_PROBABILITIES:
-        raise InputError(
-            f"The product needs probabilities for {n_groups:,} groups at {n:,} transitions, and "
-            f"the limit is {MOST_PROBABILITIES:,} numbers. Use fewer groups."
-        )
+    n = len(parts[0].values)
+    check_room(n, math.prod(map(len, used)))
     values, names = np.ones((n, 1)), []
     for part, codes in zip(parts, used, strict=True):
         shares = part.values[:, None] == codes if part.is_certain else part.values
         values = (values[:, :, None] * shares[:, None, :]).reshape(n, values.shape[1] * len(codes))
         names.append([part.labels[code] for code in codes.tolist()])
     return Assignment(tuple(combinations(*names)), values)
+
+
+def check_room(n_transitions: int, n_groups: int) -> None:
+    if n_transitions * n_groups > MOST_PROBABILITIES:
+        raise InputError(
+            f"The product needs probabilities for {n_groups:,} groups at {n_transitions:,} "
+            f"transitions, and the limit is {MOST_PROBABILITIES:,} numbers. Use fewer groups."
+        )
 
 
 def product(*parts: Any) -> Grouping:
@@ -137,35 +141,3 @@ def product(*parts: Any) -> Grouping:
     if not parts:
         raise InputError("A product of groupings needs at least one.")
     return Product(tuple(map(as_grouping, parts)))
-
-
-@register("groups.shuffled")
-@dataclass(frozen=True, eq=False)
-class Shuffled(Encoded):
-    grouping: Grouping
-    seed: int
-    within_source: bool
-
-    def encode(self, data: Sequences) -> Assignment:
-        within = data.transitions.source if self.within_source else None
-        return shuffle(assign(self.grouping, data), np.random.default_rng(self.seed), within)
-
-    def describe(self, group: Label) -> str:
-        return f"{describe(self.grouping, group)} (shuffled)"
-
-
-def shuffle(whole: Assignment, rng: np.random.Generator, within: np.ndarray | None) -> Assignment:
-    """Deal the groups out again, `within` each value of an array. Pooled transitions stay so."""
-    strata = whole.pooled if within is None else within
-    order = rng.permutation(len(whole.values))
-    if strata is not None:
-        order[np.argsort(strata, kind="stable")] = order[np.argsort(strata[order], kind="stable")]
-    return whole.take(order)
-
-
-def shuffled(groups: Any, *, seed: int = 0, within_source: bool = False) -> Grouping:
-    """The same groups in the same sizes, dealt out to the transitions at random: a control.
-
-    With `within_source`, transitions swap groups only with others from the same state.
-    """
-    return Shuffled(as_grouping(groups), whole_number("seed", seed), within_source)

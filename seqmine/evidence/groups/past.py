@@ -6,11 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from seqmine.data import Alphabet, Label, Sequences, text
+from seqmine.data import Alphabet, Label, Sequences, offsets_of, pack, text
 from seqmine.errors import InputError, listing, whole_number
 from seqmine.evidence.beliefs.tables import is_list, numbered, pairs_of
+from seqmine.evidence.groups._kernels import find_leaders
 from seqmine.evidence.groups.base import Assignment, Encoded, Grouping
 from seqmine.evidence.kinds import register
+
+LONGEST_HISTORY = 200_000
 
 
 def _codes(data: Sequences, labels: tuple[Label, ...]) -> np.ndarray:
@@ -86,13 +89,13 @@ class MostSeen(Encoded):
 
     def encode(self, data: Sequences) -> Assignment:
         codes, tie = _codes(data, self.states), len(self.labels) - 1
-        most, leader = np.zeros(data.n_transitions, np.int64), np.full(data.n_transitions, tie)
-        for category in range(tie):
-            seen = _seen_so_far(data, codes[self.category == category])
-            leader[seen == most] = tie
-            leader[seen > most] = category
-            np.maximum(most, seen, out=most)
-        return Assignment(self.labels, leader.astype(np.int32))
+        known = codes >= 0
+        pairs = np.unique(pack(codes[known], self.category[known], tie))
+        starts = offsets_of(np.bincount(pairs // tie, minlength=len(data.states)))
+        events = np.arange(data.n_events + 1) if data.item_offsets is None else data.item_offsets
+        leaders = np.empty(data.n_events, np.int32)
+        find_leaders(data.offsets, events, data.items, starts, pairs % tie, tie, leaders)
+        return Assignment(self.labels, leaders[data.transitions.event])
 
     def describe(self, group: Label) -> str:
         return f"{'no category' if group == self.labels[-1] else text(group)} has been seen most"
@@ -115,6 +118,12 @@ class History(Encoded):
     group_of: Callable[[list[Any]], Label]
 
     def encode(self, data: Sequences) -> Assignment:
+        if data.max_length > LONGEST_HISTORY:
+            raise InputError(
+                f"history copies the past at each step, so it takes sequences of up to "
+                f"{LONGEST_HISTORY:,} events, and one has {data.max_length:,}. Use visited, "
+                "previous or most_seen, or write a grouping with assign(data)."
+            )
         groups = (
             self.group_of(events[:stop])
             for events in data.to_lists()

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from seqmine.data import Label, Sequences, text
+from seqmine.data import Data, Label, Sequences, text
 from seqmine.errors import InputError, unknown
 from seqmine.evidence.beliefs.tables import is_list
 from seqmine.evidence.groups.base import Assignment, Encoded, Grouping
@@ -93,17 +93,22 @@ class Clock(Encoded):
     codes: tuple[int, ...]
     labels: tuple[Label, ...]
 
-    def encode(self, data: Sequences) -> Assignment:
-        if data.clock is None:
+    def check(self, data: Data) -> None:
+        if not data.has_clock:
             raise InputError(
                 "Groups by the time of day or week need dates with times, and these sequences "
                 "have none. Name a column of timestamps when reading."
             )
+        if not (self.weekly or data.parts.map(_has_time_of_day).total(any)):
+            raise InputError("These sequences have dates only, with no time of day to group by.")
+
+    def encode(self, data: Sequences) -> Assignment:
+        if data.order_keys is None or data.clock is None:  # A partition may hold only midnights.
+            self.check(data)
+        assert data.clock is not None
         clock = data.clock.gather(data.transitions.event)
         if self.weekly:
             seconds = (clock.dt.weekday().cast(pl.Int64).to_numpy() - 1) * _DAY
-        elif (data.clock.dt.truncate("1d") == data.clock).all():
-            raise InputError("These sequences have dates only, with no time of day to group by.")
         else:
             seconds = clock.dt.time().cast(pl.Int64).to_numpy() / 1e9
         period = np.searchsorted(self.starts, seconds, "right") - 1
@@ -111,6 +116,10 @@ class Clock(Encoded):
 
     def describe(self, group: Label) -> str:
         return f"the {'day' if self.weekly else 'time of day'} is {text(group)}"
+
+
+def _has_time_of_day(part: Sequences) -> bool:
+    return part.clock is not None and bool(part.clock.dt.time().cast(pl.Int64).max())
 
 
 def _clock(weekly: bool, spans: dict[Label, list[tuple[float, float]]], otherwise: Label) -> Clock:

@@ -1,0 +1,123 @@
+"""Groups dealt out at random, in a way that neither the order of rows nor the partitioning changes.
+
+Each transition has a random key, from its sequence's id and its position. The key sends it to a
+pile, whose transitions swap groups in the order of their keys. Only a pile is ever in one place.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from seqmine.data import Data, Label, Sequences, offsets_of
+from seqmine.data.hashing import mix, seeded
+from seqmine.errors import whole_number
+from seqmine.evidence.groups.base import Assignment, Encoded, Grouping, assign, describe
+from seqmine.evidence.groups.basic import as_grouping
+from seqmine.evidence.kinds import register
+from seqmine.runtime import Parts
+
+_PILE = 2**21  # transitions
+
+
+@register("groups.shuffled")
+@dataclass(frozen=True, eq=False)
+class Shuffled(Encoded):
+    grouping: Grouping
+    seed: int
+    within_source: bool
+
+    def encode(self, data: Sequences) -> Assignment:
+        return self.dealt(data, Parts.of([assign(self.grouping, data)])).only()
+
+    def describe(self, group: Label) -> str:
+        return f"{describe(self.grouping, group)} (shuffled)"
+
+    def dealt(self, data: Data, groups: Parts[Assignment]) -> Parts[Assignment]:
+        """These groups, which have the same labels in each partition, dealt out again."""
+        strata = data.parts.map(_strata, groups, self.within_source)
+        sizes = strata.map(np.bincount, None, len(data.alphabet) + 1).total()
+        n_piles = max(math.ceil(data.n_transitions / _PILE), 1)
+        senders = Parts.of(range(len(groups)), groups.place)
+        cards = data.parts.map(_cards, groups, strata, self.seed)
+        # A small stratum lies in one pile, or its transitions would have few to swap with.
+        piles = cards.map(_by_pile, senders, -(-sizes // _PILE), n_piles)
+        returned = piles.exchanged(n_piles, _swapped).exchanged(len(groups), list)
+        return groups.map(_with_values, returned).kept()
+
+
+def shuffled(groups: Any, *, seed: int = 0, within_source: bool = False) -> Grouping:
+    """The same groups in the same sizes, dealt out to the transitions at random: a control.
+
+    With `within_source`, transitions swap groups only with others from the same state.
+    """
+    return Shuffled(as_grouping(groups), whole_number("seed", seed), within_source)
+
+
+def shuffle(whole: Assignment, rng: np.random.Generator, within: np.ndarray | None) -> Assignment:
+    """Deal the groups out again, `within` each value of an array. Pooled transitions stay so."""
+    strata = whole.pooled if within is None else within
+    return whole.take(_permutation(len(whole.values), rng, strata))
+
+
+def _permutation(n: int, rng: np.random.Generator, strata: np.ndarray | None) -> np.ndarray:
+    order = rng.permutation(n)
+    if strata is not None and strata.any():
+        strata = strata.astype(np.min_scalar_type(int(strata.max())))  # 16 bits sort by radix.
+        order[np.argsort(strata, kind="stable")] = order[np.argsort(strata[order], kind="stable")]
+    return order
+
+
+class _Cards(NamedTuple):
+    places: np.ndarray  # among the transitions of their partition
+    keys: np.ndarray
+    strata: np.ndarray
+    values: np.ndarray
+
+
+def _strata(part: Sequences, groups: Assignment, within_source: bool) -> np.ndarray:
+    if within_source:
+        return part.transitions.source
+    return np.zeros(part.n_transitions, bool) if groups.pooled is None else groups.pooled
+
+
+def _cards(part: Sequences, groups: Assignment, strata: np.ndarray, seed: int) -> _Cards:
+    places, sizes = np.arange(part.n_transitions), np.maximum(part.lengths - 1, 0)
+    starts = seeded(part.id_hashes, seed) - offsets_of(sizes)[:-1].view(np.uint64)
+    return _Cards(places, mix(starts.repeat(sizes) + places.view(np.uint64)), strata, groups.values)
+
+
+def _by_pile(
+    cards: _Cards, sender: int, spreads: np.ndarray, n_piles: int
+) -> dict[int, tuple[int, _Cards]]:
+    if n_piles == 1:
+        return {0: (sender, cards)}
+    steps = (cards.keys >> np.uint64(1)).view(np.int64) % spreads.take(cards.strata)
+    piles = ((cards.strata + steps) % n_piles).astype(np.min_scalar_type(n_piles))
+    chosen = np.split(np.argsort(piles, kind="stable"), np.bincount(piles).cumsum()[:-1])
+    return {
+        pile: (sender, _Cards(*(column[some] for column in cards)))
+        for pile, some in enumerate(chosen)
+        if len(some)
+    }
+
+
+def _swapped(pile: list[tuple[int, _Cards]]) -> dict[int, tuple[np.ndarray, np.ndarray]]:
+    """For each sender, the places of its cards and their new groups."""
+    if not pile:
+        return {}
+    senders, hands = zip(*pile, strict=True)
+    _, keys, strata, values = map(np.concatenate, zip(*hands, strict=True))
+    order = np.argsort(keys)
+    rng = np.random.default_rng(keys[order[:1]].tolist())
+    values[order] = values[order[_permutation(len(order), rng, strata[order])]]
+    dealt = np.split(values, np.cumsum([len(hand.places) for hand in hands])[:-1])
+    return {s: (hand.places, new) for s, hand, new in zip(senders, hands, dealt, strict=True)}
+
+
+def _with_values(groups: Assignment, pieces: list[tuple[np.ndarray, np.ndarray]]) -> Assignment:
+    values = np.empty_like(groups.values)
+    for places, some in pieces:
+        values[places] = some
+    return replace(groups, values=values)
