@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Option
 
 import seqmine as sm
-from seqmine.cli import Json, Output, Plot, Seed, Top, emit, reads_data, say, show_table
+from seqmine.cli import Json, Output, Plot, Seed, Top, emit, reads_data_at_scale, say, show_table
 
 if TYPE_CHECKING:
     import polars as pl
 
 
-@reads_data
+@reads_data_at_scale
 def command(
-    data: sm.Sequences,
+    data: sm.data.Data,
     max_order: Annotated[int, Option(min=0, help="The highest order to score.")] = 5,
     order: Annotated[
         int | None, Option(min=0, help="The order of the chain to show. By default, BIC's.")

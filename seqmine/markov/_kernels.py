@@ -66,7 +66,7 @@ def locate(
 
 
 @kernel
-def append_symbols(
+def read_symbols(
     codes: np.ndarray,
     offsets: np.ndarray,
     span: tuple[int, int],
@@ -75,7 +75,7 @@ def append_symbols(
     bits: int,
     keys: np.ndarray,
 ) -> None:
-    """Shift `width` symbols into each key: the one `lag` steps back, then ever earlier ones.
+    """Pack `width` symbols into each key: the one `lag` steps back, then ever earlier ones.
 
     A sequence of length L has a key for each step in `range(span[0], L + span[1])`. The reset
     state, which lies before and after it, is 0, and a state is its code plus 1.
@@ -89,8 +89,26 @@ def append_symbols(
             if 0 <= step - lag < length:
                 window |= (codes[np.uint64(start + step - lag)] + 1) << top
             if step >= span[0]:
-                keys[np.uint64(n)] = keys[np.uint64(n)] << (top + bits) | window
+                keys[np.uint64(n)] = window
                 n += 1
+
+
+@kernel
+def rank_repeats(keys: np.ndarray, rows: np.ndarray, ranks: np.ndarray) -> int:
+    """Of sorted keys, move the `rows` of those that repeat to the front, and give them `ranks`.
+
+    Ranks rise from 1. Returns how many repeat.
+    """
+    kept, rank, joined = np.uint64(0), 0, False
+    for i in range(len(keys) - 1):
+        goes_on = keys[i + 1] == keys[i]
+        rank += goes_on & ~joined
+        rows[kept], ranks[kept] = rows[i], rank
+        kept += np.uint64(goes_on | joined)
+        joined = goes_on
+    if joined:
+        rows[kept], ranks[kept] = rows[-1], rank
+    return int(kept) + joined
 
 
 @kernel

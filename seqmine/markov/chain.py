@@ -5,26 +5,30 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
-from seqmine.data import Label, Sequences, text
+from seqmine.data import AnyData, Label, placed, text
 from seqmine.errors import InputError, listing, unknown, whole_number
 from seqmine.evidence import Belief, register
 from seqmine.evidence.beliefs.basic import Matrix
 from seqmine.evidence.overlap import sketch
 from seqmine.markov import plots
+from seqmine.markov.counts import Counts
+from seqmine.markov.grams import Grams, merged
 from seqmine.markov.model import (
     ContextModel,
     Rows,
     Smoothing,
     as_labels,
+    check_fitting,
     checked_order,
-    count_contexts,
 )
+from seqmine.markov.steps import Steps
 from seqmine.markov.trie import ARROW, START
+from seqmine.runtime import Parts
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -225,18 +229,31 @@ class Chain(ContextModel):
         return plots.draw_rows(self, np.flatnonzero(self._full), top, ax)
 
 
-def fit(data: Sequences, order: int = 1, *, reset: bool = True, smoothing: Smoothing = 0) -> Chain:
+def fit(
+    data: AnyData,
+    order: int = 1,
+    *,
+    reset: bool = True,
+    smoothing: Smoothing = 0,
+    client: Any = None,
+) -> Chain:
     """Fit a chain in which each state depends on the `order` states before it.
 
     With `reset`, the chain also learns how sequences start and end. `smoothing` is a count to add
     to every cell, or "backoff", which shrinks each context toward its shorter one and predicts
-    new data best. The default is the maximum-likelihood chain.
+    new data best. The default is the maximum-likelihood chain. With a Dask `client`, its workers
+    count the data.
 
+    >>> from seqmine import Sequences
     >>> chain = fit(Sequences.from_lists(["abc", "abd", "abc", "abc"]), order=2)
     >>> chain.predict(["a", "b"]).rows()
     [('c', 0.75), ('d', 0.25)]
     """
-    order = checked_order("order", order)
-    counts = count_contexts(data, order, reset, smoothing)
+    order, data = checked_order("order", order), placed(data, client)
+    check_fitting(data, order, reset, smoothing)
+    steps = data.parts.map(Steps.of, None if reset else 0)
+    if len(steps) > 1:
+        steps = Parts.of([steps.map(Grams.of, order).total(merged).steps()])
+    counts = steps.map(Counts.grow, order, reset).only()
     rows = Rows.smoothed(counts, len(data.alphabet) + reset, smoothing)
     return Chain(data.alphabet, order, reset, rows, sketch(data))

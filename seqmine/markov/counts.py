@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln, logsumexp
 
-from seqmine.data.counting import find, offsets_of, pack, tally
+from seqmine.data.counting import find, offsets_of, pack
 from seqmine.evidence import Cells
 from seqmine.evidence.estimator import best_strength
+from seqmine.markov.steps import Level, Steps
 from seqmine.markov.trie import Trie
 from seqmine.runtime import progress
 
@@ -38,47 +39,24 @@ class Counts:
     width: int  # the number of symbols, with the reset
 
     @classmethod
-    def grow(
-        cls,
-        stream: np.ndarray,
-        positions: np.ndarray,
-        depth: int,
-        *,
-        starts: bool,
-        min_count: int = 1,
-    ) -> Counts:
-        """Count the symbols at `positions` under each context of up to `depth` earlier ones.
+    def grow(cls, steps: Steps, depth: int, starts: bool, min_count: int = 1) -> Counts:
+        """Count the steps under each context of up to `depth` symbols that occurs often enough.
 
         With `starts`, a context may reach back to the reset before its sequence.
         """
-        reset = int(stream[0])
-        width, first = reset + 1, 0
-        node, target = np.zeros(len(positions), np.int32), stream[positions]
-        parents, symbols, cells = [np.array([-1])], [np.array([-1])], []
+        level, first, above, found = Level.root(steps), 0, 0, []
         with progress("Counting contexts", depth + 1) as advance:
-            while True:
-                size = len(parents[-1])
-                keys, count, _ = tally(pack(node, target, width), size * width, inverse=False)
-                cells.append((keys // width + first, keys % width, count))
+            while len(level.symbols):
+                node, target, (_, count, _) = level.cells()
+                columns = level.parents + above, level.symbols, node + first, target
+                found.append([*(column.astype(np.int32) for column in columns), count])
+                above, first = first, first + len(level.symbols)
                 advance()
-                if len(cells) > depth:
+                if len(found) > depth:
                     break
-                positions = positions - 1
-                earlier = stream[positions]
-                keys, count, place = tally(pack(node, earlier, width), size * width)
-                kept = (count >= min_count) & (symbols[-1][keys // width] != reset)
-                kept &= starts | (keys % width != reset)
-                if not kept.any():
-                    break
-                parents.append(keys[kept] // width + first)
-                symbols.append(keys[kept] % width)
-                first += size
-                alive = np.flatnonzero(kept[place])
-                node = (np.cumsum(kept, dtype=np.int32) - 1)[place[alive]]
-                positions, target = positions[alive], target[alive]
-        nodes, targets, counts = zip(*cells, strict=True)
-        trie = Trie(_joined(parents), _joined(symbols))
-        return cls(trie, _joined(nodes), _joined(targets), np.concatenate(counts), width)
+                level = level.deeper(starts=starts, min_count=min_count)[0]
+        parents, symbols, node, target, count = map(np.concatenate, zip(*found, strict=True))
+        return cls(Trie(parents, symbols), node, target, count, steps.reset + 1)
 
     @cached_property
     def first_cell(self) -> np.ndarray:
@@ -129,20 +107,26 @@ class Counts:
             phi[cells] += trust[node] * (count / self.totals[node] - phi[cells])
         return trust, gains
 
-    def significant(self, level: float) -> np.ndarray:
+    @cached_property
+    def _tested(self) -> np.ndarray:
+        return self._splits & (self.totals > 1) & (self.trie.depths > 0)
+
+    def tests(self) -> np.ndarray:
+        """Per depth, how many nodes `significant` tests."""
+        return np.bincount(self.trie.depths[self._tested], minlength=self.trie.depth + 1)
+
+    def significant(self, level: float, tests: np.ndarray | None = None) -> np.ndarray:
         """Per node, whether it surely differs from its parent.
 
         Under the parent's row, a Bayes factor exceeds t with a probability of at most 1 / t, so
-        t = tests / level keeps the chance of any false context near or below `level`.
+        t = tests / level keeps the chance of any false context near or below `level`. Give `tests`
+        where more nodes were tested than these.
         """
-        trie = self.trie
-        tested = self._splits & (self.totals > 1)
-        tested[0] = False
+        trie, tested, tests = self.trie, self._tested, self.tests() if tests is None else tests
         cells = np.flatnonzero(tested[self.node])
         node, count, above = self.node[cells], self.count[cells], self._above[cells]
         phi = self.count[above] / self.totals[self.node[above]]
-        tests = np.bincount(trie.depths[tested], minlength=trie.depth + 1) * trie.depth
-        needed = np.log(np.maximum(tests, 1) / level)[trie.depths]
+        needed = np.log(np.maximum(tests * (len(tests) - 1), 1) / level)[trie.depths]
         # No Bayes factor exceeds the likelihood ratio, which rules out most nodes cheaply.
         ratio = np.bincount(node, count * np.log(count / self.totals[node] / phi), len(trie))
         kept = tested & (ratio > needed)
@@ -165,10 +149,6 @@ class Counts:
         best = best[np.argsort(-surprise[best])[:most]]
         outside = (column[best] - count[best]) / (total[best] - row[best])
         return Raised(node[best], self.target[cells[best]], count[best] / row[best], outside)
-
-
-def _joined(parts: list[np.ndarray] | tuple[np.ndarray, ...]) -> np.ndarray:
-    return np.concatenate(parts, dtype=np.int32)
 
 
 def _log_bayes_factors(node: np.ndarray, count: np.ndarray, phi: np.ndarray) -> np.ndarray:

@@ -1,107 +1,157 @@
-"""How often the cells and rows of every order occur, from as few sorts as 64 bits allow.
+"""Steps that travel between partitions: each distinct one once, with its history and its count.
 
-An observation's key is its symbol followed by ever earlier ones, so after one sort the cells of
-each order are the runs of a prefix. Likelihood and evidence need only the lengths of these runs.
+There may be as many as there are events, so they are not gathered but dealt out to *shards*, by
+the latest symbols of their histories. A shard thus has whole subtrees of the contexts. The few
+shorter contexts above those, the *head*, are summed over all partitions.
 """
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
-from seqmine.data import Sequences
-from seqmine.data.counting import tally
-from seqmine.markov._kernels import append_symbols, merge_runs
-from seqmine.runtime import progress
+from seqmine.data import Data
+from seqmine.data.counting import offsets_of, starts_of_runs
+from seqmine.data.hashing import mix
+from seqmine.data.partitions import PARTITION_EVENTS
+from seqmine.errors import InputError
+from seqmine.markov.steps import Steps
+from seqmine.runtime import Parts
 
-_BINS = 1024
-
-
-class Spectrum(NamedTuple):
-    """`times[i]` cells, or rows, have the count `counts[i]`."""
-
-    counts: np.ndarray
-    times: np.ndarray
-
-    def joined(self, other: "Spectrum") -> "Spectrum":
-        return Spectrum(*map(np.concatenate, zip(self, other, strict=True)))
+_HEAD_CELLS = 2**16
+_SHARD_GRAMS = PARTITION_EVENTS
+_MOST_BYTES = 2**30
 
 
-def spectra(data: Sequences, max_order: int, reset: bool) -> list[tuple[Spectrum, Spectrum]]:
-    """Per order from 0, the spectra of its cells and of its rows.
+@dataclass(frozen=True, eq=False)
+class Grams:
+    """A row of `symbols` is a history, earliest first and padded with resets, then a target."""
 
-    A context of order k is a cell of order k − 1, one step earlier.
+    symbols: np.ndarray
+    weights: np.ndarray
+    folds: np.ndarray
+    reset: int
+
+    @classmethod
+    def of(cls, steps: Steps, order: int) -> Grams:
+        n, stream = len(steps.positions), steps.stream.astype(np.min_scalar_type(steps.reset + 1))
+        if n * (order + 1) * stream.itemsize > _MOST_BYTES:
+            most = _MOST_BYTES // (n * stream.itemsize) - 1
+            raise InputError(
+                f"The histories of order {order} in a partition of {n:,} steps need more than "
+                f"1 GB. Give an order of at most {most}, or load the data into memory."
+            )
+        symbols, at = np.empty((n, order + 1), stream.dtype), steps.positions - 1
+        symbols[:, order] = stream[steps.positions]
+        for column in range(order - 1, -1, -1):
+            symbols[:, column] = earlier = stream[at]
+            at -= earlier != steps.reset
+        folds = np.zeros(n, np.uint8) if steps.folds is None else steps.folds
+        return cls(symbols, np.ones(n, np.int64), folds, steps.reset).distinct()
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    @property
+    def order(self) -> int:
+        return self.symbols.shape[1] - 1
+
+    def steps(self) -> Steps:
+        positions = np.arange(self.order, self.symbols.size, self.order + 1)
+        stream = self.symbols.ravel().astype(np.int32)
+        return Steps(stream, positions, self.reset, self.weights, self.folds)
+
+    def take(self, rows: np.ndarray) -> Grams:
+        columns = self.symbols, self.weights, self.folds
+        symbols, weights, folds = (column.take(rows, axis=0) for column in columns)
+        return Grams(symbols, weights, folds, self.reset)
+
+    def distinct(self) -> Grams:
+        """Equal rows as one. A clash of hashes can only leave some apart, which changes no sum."""
+        bits = np.uint64(len(self).bit_length())
+        keys = _hashes([*self.symbols.T, self.folds]) << bits
+        keys |= np.arange(len(self), dtype=np.uint64)
+        keys.sort()
+        ordered = self.take((keys ^ (keys >> bits << bits)).view(np.int64))
+        first = starts_of_runs(ordered.folds)
+        for column in ordered.symbols.T:
+            first |= starts_of_runs(column)
+        starts = np.flatnonzero(first)
+        return replace(ordered.take(starts), weights=np.add.reduceat(ordered.weights, starts))
+
+    def shortened(self, order: int) -> Grams:
+        return replace(self, symbols=self.symbols[:, self.order - order :]).distinct()
+
+    def cut_off(self, depths: np.ndarray) -> Grams:
+        """With only so many symbols of each history."""
+        beyond = np.arange(self.order, -1, -1) > depths[:, None]
+        return replace(self, symbols=np.where(beyond, self.reset + 1, self.symbols)).distinct()
+
+    def under(self, head: Grams) -> Grams:
+        """A shard's steps, and those of all other shards as far as the head knows them."""
+        own = self.shortened(head.order)
+        others = merged([head, replace(own, weights=-own.weights)])
+        others = others.take(np.flatnonzero(others.weights))
+        margins = (0, 0), (self.order - head.order, 0)
+        padded = np.pad(others.symbols, margins, constant_values=self.reset + 1)
+        return _stacked([self, replace(others, symbols=padded)])
+
+
+def _hashes(columns: list[np.ndarray]) -> np.ndarray:
+    total = np.zeros(len(columns[0]), np.uint64)
+    for column, factor in zip(columns, mix(np.arange(len(columns))), strict=True):
+        total += column * factor
+    return mix(total)
+
+
+def _stacked(several: list[Grams]) -> Grams:
+    columns = zip(*((g.symbols, g.weights, g.folds) for g in several), strict=True)
+    symbols, weights, folds = map(np.concatenate, columns)
+    return Grams(symbols, weights, folds, several[0].reset)
+
+
+def merged(several: list[Grams]) -> Grams:
+    return _stacked(several).distinct()
+
+
+@dataclass(frozen=True, eq=False)
+class Shards:
+    """Each context that is longer than `head.order` is in one of the `parts`, with all its steps.
+
+    Where the head has all the contexts, there is one part, which equals it.
     """
-    if reset:
-        # Only the closing resets are followed by nothing, and only the opening ones follow nothing.
-        ends, rows = _prefixes(data, (0, 1), max_order + 1, len(data))
-        cells = list(map(Spectrum.joined, ends, rows))
-        rows = [row.joined(_single(len(data))) for row in rows[:-1]]
-    else:
-        cells = _prefixes(data, (max_order, 0), max_order + 1, 0)[1]
-        rows = _prefixes(data, (max_order - 1, -1), max_order, 0)[1]
-    return list(zip(cells, [_single(cells[0].counts @ cells[0].times), *rows], strict=True))
+
+    head: Grams
+    parts: Parts[Grams]
+
+    @classmethod
+    def of(cls, data: Data, steps: Parts[Steps], order: int) -> Shards:
+        """With few states the head is deeper, or there would be too few keys to deal by."""
+        depth = max(int(math.log(_HEAD_CELLS, len(data.alphabet) + 1)), 1)
+        grams = steps.map(Grams.of, order)
+        if order < depth:
+            head = grams.total(merged)
+            return cls(head, Parts.of([head]))
+        grams = grams.kept()
+        head = grams.map(Grams.shortened, depth - 1).total(merged)
+        threads = min(grams.place.n_threads, len(grams))
+        n = max(math.ceil(grams.map(len).total() / _SHARD_GRAMS), threads)
+        blank = replace(
+            head.take(np.arange(0)), symbols=np.empty((0, order + 1), head.symbols.dtype)
+        )
+        return cls(head, grams.map(_dealt, depth, n).exchanged(n, partial(_received, blank)))
 
 
-def _single(count: int) -> Spectrum:
-    return Spectrum(np.array([count]), np.array([1]))
+def _dealt(grams: Grams, depth: int, n: int) -> dict[int, Grams]:
+    home = _hashes(list(grams.symbols.T[-depth - 1 : -1])) % np.uint64(n)
+    home = home.astype(np.min_scalar_type(n))
+    order, ends = np.argsort(home, kind="stable"), pairwise(offsets_of(np.bincount(home)))
+    return {shard: grams.take(order[a:b]) for shard, (a, b) in enumerate(ends) if a < b}
 
 
-def _prefixes(
-    data: Sequences, span: tuple[int, int], length: int, split: int
-) -> tuple[list[Spectrum], list[Spectrum]]:
-    """Per prefix of 1 to `length` symbols, the spectra of the `split` lowest keys and the rest."""
-    low: list[Spectrum] = []
-    high: list[Spectrum] = []
-    bits = len(data.alphabet).bit_length()
-    with progress("Counting contexts", length) as advance:
-        for keys, ends, width in _sorted_keys(data, span, length, bits):
-            cut = int(np.searchsorted(ends, ends.dtype.type(split), "right"))
-            ends[cut:] -= split
-            low += _merged(keys[:cut], ends[:cut], width, bits)
-            high += _merged(keys[cut:], ends[cut:], width, bits)
-            advance(width)
-    return low, high
-
-
-def _sorted_keys(
-    data: Sequences, span: tuple[int, int], length: int, bits: int
-) -> Iterator[tuple[np.ndarray, np.ndarray, int]]:
-    """Sorted keys, their running counts, and how many new symbols they hold.
-
-    Where the symbols don't fit one key, the next key starts with the rank of the one before.
-    """
-    n = int(np.maximum(data.lengths + span[1] - span[0], 0).sum())
-    counter = np.int32 if n < 2**31 else np.int64
-    keys = np.zeros(n, np.int32 if length * bits < 32 else np.int64)
-    lag = used = 0
-    while lag < length:
-        width = length - lag
-        if used + width * bits > 63:
-            width = max(1, (62 - n.bit_length() - used) // bits)  # Leaves room for a fast `tally`.
-        append_symbols(data.codes, data.offsets, span, lag, width, bits, keys)
-        lag += width
-        if lag == length:
-            keys.sort()
-            yield keys, np.arange(1, n + 1, dtype=counter), width
-        else:
-            distinct, counts, ranks = tally(keys, 2 ** (used + width * bits))
-            keys[:], used = ranks, len(distinct).bit_length()
-            yield distinct, np.cumsum(counts, dtype=counter), width
-
-
-def _merged(keys: np.ndarray, ends: np.ndarray, width: int, bits: int) -> list[Spectrum]:
-    """The spectra of the last `width` prefixes, the shortest first. It overwrites both arrays."""
-    found = []
-    for dropped in range(width):
-        histogram = np.zeros(_BINS + 1, np.int64)
-        if len(keys):
-            n = merge_runs(keys, ends, bits if dropped else 0, histogram)
-            keys, ends = keys[:n], ends[:n]
-        counts = np.flatnonzero(histogram[:-1])
-        spectrum = Spectrum(counts, histogram[counts])
-        if histogram[-1]:
-            counts = np.diff(ends, prepend=ends.dtype.type(0))
-            spectrum = spectrum.joined(Spectrum(*np.unique_counts(counts[counts >= _BINS])))
-        found.append(spectrum)
-    return found[::-1]
+def _received(blank: Grams, pieces: list[Grams]) -> Grams:
+    return merged([blank, *pieces])

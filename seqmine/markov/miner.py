@@ -21,7 +21,8 @@ from seqmine.markov.counts import Counts
 from seqmine.markov.highlights import Highlight, highlights
 from seqmine.markov.model import checked_order
 from seqmine.markov.selection import select_order
-from seqmine.markov.trie import ARROW, START, Trie, positions_from, stream_of
+from seqmine.markov.steps import Steps
+from seqmine.markov.trie import ARROW, START, Trie, stream_of
 from seqmine.mining import Budget, propose, sampled
 
 if TYPE_CHECKING:
@@ -96,8 +97,7 @@ class MarkovMiner:
             raise NotApplicable("memory needs a sequence of at least three events")
         # Contexts seen once still help to predict, but in large data they are most of the cost.
         least = 1 if data.n_events <= _FEW_EVENTS * effort else 2
-        stream, targets = stream_of(data, data.alphabet), positions_from(data, 1)
-        counts = Counts.grow(stream, targets, self.max_order, starts=self.starts, min_count=least)
+        counts = Counts.grow(Steps.of(data, 1), self.max_order, self.starts, least)
         counts = counts.keeping(np.append(counts.totals > 1, True)[counts.trie.parents])
         if counts.trie.depth < 2:
             raise NotApplicable("no two states occur in a row often enough to learn what follows")

@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 
-from seqmine.data import Alphabet, Label, Sequences, text
-from seqmine.data.counting import offsets_of, take_segments
+from seqmine.data import Alphabet, AnyData, Data, Label, Sequences, in_memory, placed, text
+from seqmine.data.counting import offsets_of, pack, take_segments, tally
 from seqmine.data.lists import from_event_codes
 from seqmine.errors import InputError, whole_number
 from seqmine.markov._kernels import draw
 from seqmine.markov.counts import Counts
-from seqmine.markov.trie import END, START, Trie, positions_from, stream_of
+from seqmine.markov.steps import Steps, as_nats, fixed_sum, steps_per_sequence
+from seqmine.markov.trie import END, START, Trie
 from seqmine.runtime import Tabular
 
 Smoothing = float | Literal["backoff"]
@@ -34,15 +34,11 @@ def checked_order(name: str, order: int, least: int = 0) -> int:
     return order
 
 
-def check_data(data: Sequences, order: int, reset: bool) -> None:
+def check_data(data: Data, order: int, reset: bool) -> None:
     """Raise an `InputError` unless `data` has something for a chain of this order to predict."""
-    if not isinstance(data, Sequences):
-        raise InputError(
-            f"data must be Sequences, as from seqmine.read, not {type(data).__name__}."
-        )
     if order:
         data.require_transitions("A Markov chain")
-    if not reset and (longest := int(data.lengths.max(initial=0))) <= order:
+    if not reset and (longest := data.max_length) <= order:
         raise InputError(
             f"Without reset states, order {order} needs a sequence of {order + 1} events, and the "
             f"longest has {longest}. Lower the order, or keep the reset states."
@@ -55,11 +51,6 @@ def as_labels(given: Label | Iterable[Label]) -> list[Label]:
         return [frozenset(given)]
     several = isinstance(given, Iterable) and not isinstance(given, str | frozenset)
     return list(given) if several else [given]  # type: ignore[arg-type, list-item]
-
-
-def observed(data: Sequences, order: int, reset: bool) -> np.ndarray:
-    """The positions in the stream that a model of this order predicts."""
-    return np.arange(1, data.n_events + len(data) + 1) if reset else positions_from(data, order)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -86,23 +77,16 @@ class Rows:
         own = np.where(cell < 0, 0, self.counts.count[cell]) / self.counts.totals[nodes]
         return trust * own + (1 - trust) * rest
 
-    def by_depth(self, nodes: np.ndarray, targets: np.ndarray) -> Iterator[np.ndarray]:
-        """The probabilities under backing off, with contexts cut to 0, 1, 2, … states."""
-        trie, steps = self.counts.trie, []
-        for depth in range(trie.depth, -1, -1):
-            here = np.flatnonzero(trie.depths[nodes] == depth)
-            steps.append((here, nodes[here]))
-            nodes = nodes.copy()
-            nodes[here] = trie.parents[nodes[here]]
-        p = np.full(len(targets), 1 / self.n_targets)
-        for here, ancestors in reversed(steps):
-            p[here] = self._mixed(ancestors, targets[here], p[here])
-            yield p
-
     def at(self, nodes: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        if self.backs_off:
-            return deque(self.by_depth(nodes, targets), maxlen=1)[0]
-        return self._mixed(nodes, targets, np.array(1 / self.n_targets))
+        """The probability of each target after its node."""
+        p = np.full(len(targets), 1 / self.n_targets)
+        paths = [(np.arange(len(nodes)), nodes)]
+        while self.backs_off and (inner := np.flatnonzero(nodes)).size:
+            nodes = self.counts.trie.parents[nodes[inner]]
+            paths.append((paths[-1][0][inner], nodes))
+        for here, ancestors in reversed(paths):
+            p[here] = self._mixed(ancestors, targets[here], p[here])
+        return p
 
     def possible(self, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The cells of these nodes that have a probability: index into `nodes`, target and that."""
@@ -120,17 +104,32 @@ class Rows:
         return index, targets, self.at(nodes[index], targets)
 
 
-def count_contexts(
-    data: Sequences, order: int, reset: bool, smoothing: Smoothing, min_count: int = 1
-) -> Counts:
-    """Check what `fit` and `context_tree` have in common, and count."""
+def check_fitting(data: Data, order: int, reset: bool, smoothing: Smoothing) -> None:
+    """Check what `fit` and `context_tree` have in common."""
     check_data(data, order, reset)
     if smoothing != "backoff" and not (isinstance(smoothing, Real) and 0 <= smoothing < np.inf):
         raise InputError(f'smoothing must be a number from 0 up, or "backoff", not {smoothing!r}.')
     if reset and (data.alphabet.encode([START, END]) >= 0).any():
         raise InputError(f"{START} and {END} name the reset state. Give reset=False to use yours.")
-    stream, positions = stream_of(data, data.alphabet), observed(data, 0, reset)
-    return Counts.grow(stream, positions, order, starts=reset, min_count=min_count)
+
+
+def _log_probabilities(
+    data: Sequences, rows: Rows, states: Alphabet, skip: int | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """ln p of each distinct pair of context and target, and each step's index among them."""
+    steps, width = Steps.of(data, skip, states), len(states) + 2
+    nodes = rows.counts.trie.locate(steps.stream, steps.positions)
+    keys, _, index = tally(pack(nodes, steps.targets + 1, width), len(rows.trust) * width)
+    nodes, targets = np.divmod(keys, width)
+    with np.errstate(divide="ignore"):
+        return np.log(rows.at(nodes, targets - 1) * (targets > 0)), index
+
+
+def _log_likelihood(data: Sequences, rows: Rows, states: Alphabet, skip: int | None) -> np.ndarray:
+    """The `fixed_sum` of ln p, and whether some step is impossible."""
+    nats, index = _log_probabilities(data, rows, states, skip)
+    impossible = bool(np.isinf(nats).any())
+    return np.array([0 if impossible else fixed_sum(nats, np.bincount(index)), impossible], object)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -166,22 +165,23 @@ class ContextModel(Tabular):
         empty = pl.Series("context", [[]] * int(np.sum(depths == 0)), pl.List(pl.String))
         return pl.concat([empty, lists["context"]]).gather(place)
 
-    def log_likelihoods(self, data: Sequences) -> np.ndarray:
+    def log_likelihoods(self, data: AnyData) -> np.ndarray:
         """Per sequence, ln p. It is −∞ with an unknown state or, unsmoothed, an unseen step.
 
         Without reset states, it is conditional on the sequence's first `order` events.
         """
-        check_data(data, 0, reset=True)
-        stream, positions = stream_of(data, self.alphabet), observed(data, self.order, self.reset)
-        nodes, targets = self.trie.locate(stream, positions), stream[positions]
-        with np.errstate(divide="ignore"):
-            nats = np.log(self.rows.at(nodes, targets) * (targets >= 0))
-        steps = data.lengths + 1 if self.reset else np.maximum(data.lengths - self.order, 0)
-        return np.bincount(np.repeat(np.arange(len(data)), steps), nats, len(data))
+        data = in_memory(data, "A log-likelihood per sequence")
+        skip = None if self.reset else self.order
+        nats, index = _log_probabilities(data, self.rows, self.alphabet, skip)
+        sequence = np.repeat(np.arange(len(data)), steps_per_sequence(data, skip))
+        return np.bincount(sequence, nats[index], len(data))
 
-    def log_likelihood(self, data: Sequences) -> float:
-        """The sum of `log_likelihoods`."""
-        return float(self.log_likelihoods(data).sum())
+    def log_likelihood(self, data: AnyData, *, client: Any = None) -> float:
+        """The sum of `log_likelihoods`. With a Dask `client`, its workers hold the data."""
+        skip = None if self.reset else self.order
+        parts = placed(data, client).parts
+        total, impossible = parts.map(_log_likelihood, self.rows, self.alphabet, skip).total()
+        return -np.inf if impossible else as_nats(total)
 
     def _node(self, history: Label | Iterable[Label]) -> np.ndarray:
         """The context of the latest states. An empty history is the start of a sequence."""

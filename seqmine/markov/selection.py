@@ -4,22 +4,23 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import polars as pl
 from scipy.special import chdtrc, gammaln
 
-from seqmine.data import Sequences
-from seqmine.data.splits import unit_order
+from seqmine.data import AnyData, Data, placed
 from seqmine.errors import InputError, unknown, whole_number
 from seqmine.evidence.verdicts import LEVEL
 from seqmine.markov import plots
-from seqmine.markov.counts import Counts
-from seqmine.markov.grams import Spectrum, spectra
-from seqmine.markov.model import Rows, check_data, checked_order, observed
-from seqmine.markov.trie import stream_of
-from seqmine.runtime import Tabular, progress
+from seqmine.markov.folds import folded_steps
+from seqmine.markov.grams import Grams, Shards
+from seqmine.markov.model import check_data, checked_order
+from seqmine.markov.spectra import Spectra, Spectrum, spectra, summed_spectra
+from seqmine.markov.steps import Steps
+from seqmine.markov.validation import held_out_gains
+from seqmine.runtime import Tabular
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -80,36 +81,59 @@ class OrderSelection(Tabular):
 
 
 def select_order(
-    data: Sequences,
+    data: AnyData,
     max_order: int = 5,
     *,
     reset: bool = True,
     parameters: Literal["textbook", "observed"] = "textbook",
     folds: int | None = None,
     seed: int = 0,
+    client: Any = None,
 ) -> OrderSelection:
     """Score the orders 0 to `max_order` by AIC, BIC, likelihood ratio and Bayes factor.
 
     A chain has S − 1 parameters for each of its S^k contexts or, with `parameters="observed"`,
     for each that occurs. `folds` adds cross-validation over units. Without `reset`, all orders
-    predict only the events that have `max_order` events before them.
+    predict only the events that have `max_order` events before them. With a Dask `client`, its
+    workers hold and count the data.
 
+    >>> from seqmine import Sequences
     >>> data = Sequences.from_lists(["aabb" * 10] * 20)
     >>> select_order(data, max_order=3).best("bic")
     2
     """
     max_order = checked_order("max_order", max_order)
-    check_data(data, max_order, reset)
     if parameters not in ("textbook", "observed"):
         raise unknown("way to count parameters", parameters, ("textbook", "observed"))
-    size, orders = len(data.alphabet) + reset, range(max_order + 1)
-    held_out = None
     if folds is not None:
         folds, seed = whole_number("folds", folds, 2), whole_number("seed", seed)
-        held_out = _cross_validate(data, max_order, reset, folds, seed)
+    data = placed(data, client)
+    check_data(data, max_order, reset)
+    counted, gains = _counted(data, max_order, reset, folds, seed)
+    return _scored(counted, gains, len(data.alphabet) + reset, parameters)
 
-    counted = spectra(data, max_order, reset)
-    n = int(counted[0][1].counts[0])
+
+def _counted(
+    data: Data, max_order: int, reset: bool, folds: int | None, seed: int
+) -> tuple[Spectra, np.ndarray | None]:
+    """The spectra and, with `folds`, the held-out gains."""
+    skip = None if reset else max_order
+    steps = folded_steps(data, skip, folds, seed) if folds else data.parts.map(Steps.of, skip)
+    if len(steps) == 1:
+        counted, n_shared = data.parts.map(spectra, max_order, reset).only(), 0
+    else:
+        shards = Shards.of(data, steps, max_order)
+        counted, n_shared = summed_spectra(shards), shards.head.order + 1
+        steps = shards.parts.map(Grams.under, shards.head).map(Grams.steps)
+    if folds is None:
+        return counted, None
+    return counted, held_out_gains(steps, n_shared, max_order, folds, len(data.alphabet) + reset)
+
+
+def _scored(
+    counted: Spectra, gains: np.ndarray | None, size: int, parameters: str
+) -> OrderSelection:
+    n, orders = int(counted[0][1].counts[0]), range(len(counted))
     contexts = [int(rows.times.sum()) for _, rows in counted]
     free = [(contexts[k] if parameters == "observed" else size**k) * (size - 1) for k in orders]
     count = np.array([exact if exact < 1e300 else np.inf for exact in free], np.float64)
@@ -127,7 +151,9 @@ def select_order(
         "log_bayes_factor": [None, *np.diff(evidence)],
         "likelihood_ratio": [None, *ratio],
         "p_value": [None, *p_values],
-        "cv_bits": [None] * len(orders) if held_out is None else held_out,
+        "cv_bits": [None] * len(orders)
+        if gains is None
+        else (np.log(size) - gains / n) / np.log(2),
     }
     columns = [pl.Series(name, values, pl.Float64) for name, values in scores.items()]
     table = pl.DataFrame([pl.Series("order", orders), *columns, pl.Series("contexts", contexts)])
@@ -142,37 +168,3 @@ def _entropy_term(spectrum: Spectrum) -> float:
 def _rising(spectrum: Spectrum, prior: int) -> float:
     """Σ ln Γ(prior + n) − ln Γ(prior)."""
     return float(spectrum.times @ (gammaln(prior + spectrum.counts) - gammaln(prior)))
-
-
-def _cross_validate(
-    data: Sequences, max_order: int, reset: bool, folds: int, seed: int
-) -> np.ndarray:
-    """Per order, the mean of −log2 p over held-out observations, smoothed by backing off."""
-    stream, positions = stream_of(data, data.alphabet), observed(data, max_order, reset)
-    fold = _folds(data, positions, folds, seed)
-    nats = np.zeros(max_order + 1)
-    with progress("Cross-validating", folds) as advance:
-        for held in (fold == index for index in range(folds)):
-            counts = Counts.grow(stream, positions[~held], max_order, starts=reset)
-            rows = Rows.smoothed(counts, len(data.alphabet) + reset, "backoff")
-            nodes, targets = counts.trie.locate(stream, positions[held]), stream[positions[held]]
-            by_depth = [np.log(p).sum() for p in rows.by_depth(nodes, targets)]
-            nats -= np.pad(by_depth, (0, max_order + 1 - len(by_depth)), "edge")
-            advance()
-    return nats / len(positions) / np.log(2)
-
-
-def _folds(data: Sequences, positions: np.ndarray, folds: int, seed: int) -> np.ndarray:
-    """Each observation's fold: whole units or, with too few of them, contiguous blocks."""
-    if len(positions) < folds:
-        raise InputError(f"{folds} folds need as many observations. Give fewer, or more data.")
-    opening = data.offsets + np.arange(len(data) + 1)
-    unit = data.unit_index[np.searchsorted(opening, positions) - 1]
-    active = np.bincount(unit, minlength=data.n_units) > 0
-    if np.count_nonzero(active) >= folds:
-        order, starts = unit_order(data, seed)
-        shuffled = data.unit_index[order[starts]]
-        fold = np.empty(data.n_units, np.int64)
-        fold[shuffled] = np.cumsum(active[shuffled]) % folds
-        return fold[unit]
-    return np.arange(len(positions)) * folds // len(positions)

@@ -28,12 +28,6 @@ def stream_of(data: Sequences, states: Alphabet) -> np.ndarray:
     return np.insert(codes, data.offsets, len(states))
 
 
-def positions_from(data: Sequences, step: int) -> np.ndarray:
-    """Where in the stream the events lie that have at least `step` events before them."""
-    events = np.flatnonzero(data.positions >= step)
-    return events + data.sequence_index[events] + 1
-
-
 @register("markov.trie")
 @dataclass(frozen=True, eq=False, repr=False)
 class Trie:

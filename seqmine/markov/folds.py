@@ -1,0 +1,107 @@
+"""Deal the steps out to folds, in the same way however the data is partitioned."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from itertools import pairwise
+from operator import itemgetter
+
+import numpy as np
+
+from seqmine.data import Data, Sequences
+from seqmine.data.counting import offsets_of
+from seqmine.data.hashing import seeded
+from seqmine.data.partitions import PARTITION_EVENTS
+from seqmine.errors import InputError
+from seqmine.markov.steps import Steps, steps_per_sequence
+from seqmine.runtime import Parts
+
+_UNITS_AT_ONCE = PARTITION_EVENTS
+
+
+def folded_steps(data: Data, skip: int | None, n_folds: int, seed: int) -> Parts[Steps]:
+    """Units take turns in the order of their hashes. Too few of them give contiguous blocks."""
+    units = data.parts.map(_units, skip, seed).kept()
+    if (n_units := units.map(_number).total()) >= n_folds:
+        ranks = _ranks(units.map(itemgetter(0)), n_units)
+        folds = units.map(_by_unit, ranks, n_folds)
+    else:
+        folds = _blocks(data, skip, n_folds)
+    return data.parts.map(_steps, skip, folds, n_folds)
+
+
+def _units(part: Sequences, skip: int | None, seed: int) -> tuple[np.ndarray, ...]:
+    """The units' rising hashes, and the place among them and the steps of each active sequence."""
+    sizes = steps_per_sequence(part, skip)
+    return *np.unique_inverse(seeded(part.unit_hashes[sizes > 0], seed)), sizes[sizes > 0]
+
+
+def _number(units: tuple[np.ndarray, ...]) -> int:
+    return len(units[0])
+
+
+def _by_unit(units: tuple[np.ndarray, ...], ranks: np.ndarray, n_folds: int) -> np.ndarray:
+    _, places, sizes = units
+    return np.repeat(((ranks + 1) % n_folds)[places], sizes)
+
+
+def _steps(part: Sequences, skip: int | None, folds: np.ndarray, n_folds: int) -> Steps:
+    return replace(Steps.of(part, skip), folds=folds.astype(np.min_scalar_type(n_folds)))
+
+
+def _ranks(hashes: Parts[np.ndarray], n_hashes: int) -> Parts[np.ndarray]:
+    """Each rising hash's rank among all. A task ranks a range of them, and answers the senders."""
+    senders = len(hashes)
+    if senders == 1:
+        return hashes.map(len).map(np.arange)
+    n = math.ceil(n_hashes / _UNITS_AT_ONCE)
+    letters = hashes.map(_by_range, Parts.of(range(senders), hashes.place), n)
+    ranges = letters.exchanged(n, _ranked)
+    firsts = offsets_of(np.array(ranges.map(itemgetter(0)).collect()))[:-1]
+    answers = ranges.map(_answers, Parts.of(firsts, hashes.place))
+    return answers.exchanged(senders, _in_order)
+
+
+def _by_range(hashes: np.ndarray, sender: int, n: int) -> dict[int, tuple[int, np.ndarray]]:
+    cuts = hashes.searchsorted(np.arange(1, n, dtype=np.uint64) * np.uint64((2**64 - 1) // n))
+    return {i: (sender, some) for i, some in enumerate(np.split(hashes, cuts)) if len(some)}
+
+
+def _ranked(letters: list[tuple[int, np.ndarray]]) -> tuple[int, dict[int, np.ndarray]]:
+    hashes = np.concatenate([np.empty(0, np.uint64), *(some for _, some in letters)])
+    distinct, ranks = np.unique_inverse(hashes)
+    ends = pairwise(offsets_of(np.array([len(some) for _, some in letters], np.int64)))
+    return len(distinct), {who: ranks[a:b] for (who, _), (a, b) in zip(letters, ends, strict=True)}
+
+
+def _answers(ranked: tuple[int, dict[int, np.ndarray]], first: int) -> dict[int, np.ndarray]:
+    return {sender: ranks + first for sender, ranks in ranked[1].items()}
+
+
+def _in_order(ranks: list[np.ndarray]) -> np.ndarray:
+    return np.concatenate([np.empty(0, np.int64), *ranks])
+
+
+def _blocks(data: Data, skip: int | None, n_folds: int) -> Parts[np.ndarray]:
+    """Only the sizes of the few units' sequences come here."""
+    keys, sizes = zip(*data.parts.map(_keys_and_sizes, skip).collect(), strict=True)
+    order = np.argsort(np.concatenate(keys), kind="stable")
+    offsets, firsts = offsets_of(np.concatenate(sizes)[order]), np.empty_like(order)
+    if offsets[-1] < n_folds:
+        raise InputError(f"{n_folds} folds need as many observations. Give fewer, or more data.")
+    firsts[order] = offsets[:-1]
+    dealt = zip(np.split(firsts, np.cumsum(list(map(len, sizes)))[:-1]), sizes, strict=True)
+    return Parts.of(dealt, data.parts.place).map(_by_block, n_folds, offsets[-1])
+
+
+def _keys_and_sizes(part: Sequences, skip: int | None) -> tuple[np.ndarray, np.ndarray]:
+    sizes = steps_per_sequence(part, skip)
+    active = np.flatnonzero(sizes)
+    return active if part.order_keys is None else part.order_keys[active], sizes[active]
+
+
+def _by_block(sequences: tuple[np.ndarray, np.ndarray], n_folds: int, n_steps: int) -> np.ndarray:
+    firsts, sizes = sequences
+    places = np.repeat(firsts - offsets_of(sizes)[:-1], sizes) + np.arange(sizes.sum())
+    return places * n_folds // n_steps
