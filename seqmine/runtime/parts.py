@@ -115,9 +115,21 @@ class Parts(Generic[T]):
         step = _Step(function, tuple(a._step if isinstance(a, Parts) else a for a in given))
         return Parts(self.place, step, held)
 
-    def kept(self) -> Parts[T]:
-        """The same values, computed once and held where they are for as long as this lives."""
-        return _holding(self.place, self._handles())
+    def kept(self, *, urgent: bool = False) -> Parts[T]:
+        """The same values, computed once and held where they are for as long as this lives.
+
+        Small values of large ones are `urgent`: they are made before those can be spilled to disk.
+        """
+        return _holding(self.place, self._handles(urgent=urgent))
+
+    def updated(
+        self, indices: Sequence[int], other: Parts[Any], *, urgent: bool = False
+    ) -> Parts[T]:
+        """These values, kept, but at `indices` those of `other`, which computes no more of them."""
+        chosen = {step: [held[index] for index in indices] for step, held in other._held.items()}
+        handles = Parts(self.place, other._step, chosen)._handles(urgent=urgent)
+        new = dict(zip(indices, handles, strict=True))
+        return _holding(self.place, [new.get(i, old) for i, old in enumerate(self._handles())])
 
     def collect(self) -> list[T]:
         """All values, brought here."""
@@ -152,11 +164,11 @@ class Parts(Generic[T]):
         """
         return _holding(self.place, _route(self.place, self.map(_letters)._handles(), n, combine))
 
-    def _handles(self) -> list[Any]:
+    def _handles(self, *, urgent: bool = False) -> list[Any]:
         if self._step in self._held:
             return self._held[self._step]
         function = partial(_evaluate, self._step, tuple(self._held))
-        return self.place.run(function, zip(*self._held.values(), strict=True))
+        return self.place.run(function, zip(*self._held.values(), strict=True), urgent=urgent)
 
 
 def _holding(place: Place, handles: list[Any]) -> Parts[Any]:

@@ -7,7 +7,7 @@ from datetime import timedelta
 import numpy as np
 import polars as pl
 
-from seqmine.data.counting import offsets_of, starts_of_runs
+from seqmine.data.counting import offsets_of, pack, starts_of_runs
 from seqmine.data.labels import Alphabet, Label, text
 from seqmine.data.preparing.rebuilding import (
     is_sorted,
@@ -16,7 +16,9 @@ from seqmine.data.preparing.rebuilding import (
     relabelled,
     without_lost_states,
 )
+from seqmine.data.reading.ordering import sortable, stable_order
 from seqmine.data.sequences import Sequences
+from seqmine.data.whole import anywhere, total
 from seqmine.errors import InputError, counted, unknown
 
 _SECONDS = {
@@ -46,9 +48,10 @@ def sessions(data: Sequences, gap: str | float | timedelta) -> Sequences:
     cut = data.rearranged(owners, np.arange(data.n_events), offsets, inherit=False)
     numbers = pl.Series(np.arange(len(owners)) - np.searchsorted(owners, owners) + 1)
     ids = cut.id_column.cast(pl.String) + "#" + numbers.cast(pl.String)
+    before, after = total("sequences", len(data)), total("sessions", len(cut))
     return noted(
         replace(cut, id_column=ids, units=cut.unit_column),
-        f"Cut {counted(len(data), 'sequence')} into {counted(len(cut), 'session')} "
+        f"Cut {counted(before, 'sequence')} into {counted(after, 'session')} "
         f"at pauses longer than {gap}.",
     )
 
@@ -75,8 +78,11 @@ def duration(
 
 
 def _running_max(column: pl.Series, data: Sequences) -> pl.Series:
-    frame = pl.DataFrame({"value": column, "sequence": data.sequence_index})
-    return frame.select(pl.col("value").cum_max().over("sequence")).to_series()
+    """Within each sequence: packed behind its index, a rank exceeds those of earlier sequences."""
+    order, ranks = stable_order(sortable(column)), np.empty(len(column), np.int64)
+    ranks[order] = np.arange(len(column))
+    highest = np.maximum.accumulate(pack(data.sequence_index, ranks, len(column)))
+    return column.gather(order[highest % max(len(column), 1)])
 
 
 def merge_ties(data: Sequences) -> Sequences:
@@ -86,9 +92,9 @@ def merge_ties(data: Sequences) -> Sequences:
     merged = _one_per_run(data, first, np.flatnonzero(np.roll(first, -1)))
     owners = (np.cumsum(first) - 1)[data.item_events]
     merged = regrouped(replace(merged, item_attributes=data.item_attributes), data.items, owners)
-    n_merged = counted(data.n_events - merged.n_events, "event")
+    n_merged = counted(total("merged", data.n_events - merged.n_events), "event")
     note = f"Merged {n_merged} into the itemset of the same time."
-    if repeats := len(data.items) - len(merged.items):
+    if repeats := total("repeats", len(data.items) - len(merged.items)):
         note += f" An item counts once in an itemset, which drops {counted(repeats, 'repeat')}."
     return noted(merged, note)
 
@@ -96,7 +102,7 @@ def merge_ties(data: Sequences) -> Sequences:
 def collapse_repeats(data: Sequences) -> Sequences:
     first = starts_of_runs(data.codes) | (data.positions == 0)
     collapsed = _one_per_run(data, first, np.flatnonzero(first))
-    repeats = counted(data.n_events - collapsed.n_events, "event")
+    repeats = counted(total("repeats", data.n_events - collapsed.n_events), "event")
     return noted(collapsed, f"Collapsed {repeats} equal to the one before.")
 
 
@@ -106,8 +112,8 @@ def _one_per_run(data: Sequences, first: np.ndarray, chosen: np.ndarray) -> Sequ
     result = data.rearranged(np.arange(len(data)), chosen, offsets, inherit=False)
     if data.ends is None:
         return result
-    runs = pl.DataFrame({"end": data.ends, "run": np.cumsum(first)})
-    return replace(result, ends=runs.group_by("run", maintain_order=True).max()["end"])
+    latest = np.maximum.reduceat(data.ends.to_physical().to_numpy(), np.flatnonzero(first))
+    return replace(result, ends=pl.Series("end", latest).cast(data.ends.dtype))
 
 
 def resolve_back(data: Sequences, label: Label, mode: str) -> Sequences:
@@ -118,11 +124,11 @@ def resolve_back(data: Sequences, label: Label, mode: str) -> Sequences:
     if data.has_itemsets:
         raise InputError("The back button needs single events. Resolve it before merging ties.")
     back = data.items == Alphabet(data.states).encode([label])[0]
-    if not back.any():
+    if not anywhere("back", back.any()):
         return noted(data, f"No event is the back button {text(label)!r}.")
     shown, stays = np.empty(data.n_events, np.int64), np.zeros(data.n_events, bool)
-    follow_back(back, data.offsets, shown, np.empty(data.lengths.max(), np.int64), stays)
-    n_back, n_idle = int(back.sum()), int((shown < 0).sum())
+    follow_back(back, data.offsets, shown, np.empty(data.max_length, np.int64), stays)
+    n_back, n_idle = total("clicks", int(back.sum())), total("idle", int((shown < 0).sum()))
     n_undone = n_back - n_idle
     if mode == "drop":
         result = data.take_events(np.flatnonzero(stays))
@@ -131,7 +137,7 @@ def resolve_back(data: Sequences, label: Label, mode: str) -> Sequences:
         result = replace(data, items=data.items[shown]).take_events(np.flatnonzero(shown >= 0))
         note = f"Replaced {counted(n_undone, 'back click')} by the state returned to."
         note += f" Dropped {n_idle:,} with nothing to return to." if n_idle else ""
-    if not result.n_events:
+    if not anywhere("left", result.n_events):
         raise InputError(f"Every event is the back button {text(label)!r}. Check its label.")
     return noted(without_lost_states(result, data), note)
 

@@ -14,6 +14,7 @@ from seqmine.data.counting import starts_of_runs
 from seqmine.data.labels import Alphabet, Label, encode_column, text, usable_name
 from seqmine.data.preparing.rebuilding import noted, regrouped, relabelled, without_lost_states
 from seqmine.data.sequences import Sequences, rows
+from seqmine.data.whole import anywhere, is_partial, total
 from seqmine.errors import InputError, counted, listing, unknown, whole_number
 
 Condition = str | pl.Expr | Mapping[str, Any]
@@ -62,21 +63,25 @@ def _per_item(data: Sequences, of_sequences: np.ndarray) -> np.ndarray:
 
 def _keep(data: Sequences, kept: np.ndarray, reason: str) -> Sequences:
     """The items under the mask, in the events and sequences that still have any."""
-    if not kept.any():
+    if not anywhere("left", kept.any()):
         raise InputError(f"Nothing is left {reason}. Loosen the filter.")
     owners = data.item_events[kept]
     first = starts_of_runs(owners)
     events = owners[first]
     result = data.take_events(events, inherit=False)
+    sizes = len(result), len(data), result.n_events, data.n_events
+    n_sequences, all_sequences, n_events, all_events = (total("size", size) for size in sizes)
     note = (
-        f"Kept {len(result):,} of {counted(len(data), 'sequence')} and "
-        f"{result.n_events:,} of {counted(data.n_events, 'event')} {reason}."
+        f"Kept {n_sequences:,} of {counted(all_sequences, 'sequence')} and "
+        f"{n_events:,} of {counted(all_events, 'event')} {reason}."
     )
+    if lost := total("lost items", len(result.items) - len(owners)):
+        note += f" These events lose {lost:,} of their items."
     if len(result.items) > len(owners):
-        note += f" These events lose {len(result.items) - len(owners):,} of their items."
         result = replace(result, item_attributes=rows(data.item_attributes, np.flatnonzero(kept)))
         result = regrouped(result, data.items[kept], np.cumsum(first) - 1)
-    if joins := np.count_nonzero((np.diff(events) > 1) & (result.positions[1:] > 0)):
+    skips = (np.diff(events) > 1) & (result.positions[1:] > 0)
+    if joins := total("joins", np.count_nonzero(skips)):
         note += f" This leaves {counted(joins, 'transition')} across events that were left out."
     return noted(without_lost_states(result, data), note)
 
@@ -95,7 +100,7 @@ def _holds(data: Sequences, condition: Condition) -> np.ndarray:
     if sign in _ORDERS:
         return _compare(column, sign, value)
     found = _among(column, [value])
-    if not found.any():
+    if not anywhere("found", found.any()):
         raise unknown(f"value of {name}", value, map(text, column.drop_nulls().unique().sort()))
     return ~found & column.is_not_null().to_numpy() if sign == "!=" else found
 
@@ -121,6 +126,11 @@ def _among(column: pl.Series, values: list[Label]) -> np.ndarray:
 
 
 def _evaluate(data: Sequences, expression: pl.Expr) -> np.ndarray:
+    if is_partial() and not expression.meta.is_row_separable():
+        raise InputError(
+            f"The condition {expression} looks at several rows at once, which partitions don't "
+            "allow. Compute such a value first, and compare with the number."
+        )
     needed = dict.fromkeys(["position", *expression.meta.root_names()])
     table = pl.DataFrame([_column(data, name) for name in needed])
     try:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -10,6 +11,7 @@ from seqmine.data.counting import offsets_of, pack, starts_of_runs
 from seqmine.data.labels import Alphabet, Label, text
 from seqmine.data.reading.values import merged_items
 from seqmine.data.sequences import Sequences
+from seqmine.data.whole import union, whole
 
 
 def noted(data: Sequences, note: str) -> Sequences:
@@ -61,7 +63,21 @@ def is_sorted(data: Sequences) -> bool:
 
 def without_lost_states(data: Sequences, before: Sequences) -> Sequences:
     """`data` less the states that occurred `before` and no longer do, as if read on its own."""
-    lost = (state_counts(data) == 0) & (state_counts(before) > 0)
-    return relabelled(
-        data, [None if gone else s for s, gone in zip(data.states, lost, strict=True)]
-    )
+    used = _used(before), _used(data)
+    lost = _lost(whole("used", used, _used_by_any, _lost)) - used[1]
+    return relabelled(data, [None if text(state) in lost else state for state in data.states])
+
+
+Usage = tuple[frozenset[str], frozenset[str]]  # the states in use, before and after
+
+
+def _used(data: Sequences) -> frozenset[str]:
+    return frozenset(map(text, compress(data.states, state_counts(data).tolist())))
+
+
+def _used_by_any(usages: list[Usage]) -> Usage:
+    return union([before for before, _ in usages]), union([after for _, after in usages])
+
+
+def _lost(usage: Usage) -> frozenset[str]:
+    return usage[0] - usage[1]

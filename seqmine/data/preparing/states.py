@@ -3,14 +3,17 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from seqmine.data.labels import Label, text
 from seqmine.data.preparing.rebuilding import noted, relabelled, state_counts
 from seqmine.data.sequences import Sequences
+from seqmine.data.whole import whole
 from seqmine.errors import InputError, counted, listing, whole_number
 
 
 def pool_rare(data: Sequences, min_count: int, label: Label) -> Sequences:
-    counts = state_counts(data)
+    counts = np.array(whole("counts", state_counts(data).tolist(), _summed), np.int64)
     rare = counts < whole_number("min_count", min_count, least=1)
     if not text(label) or text(label) in map(text, data.states):
         raise InputError(f"The pool needs a label that no state has, not {label!r}.")
@@ -20,6 +23,10 @@ def pool_rare(data: Sequences, min_count: int, label: Label) -> Sequences:
         f"Pooled {counted(rare.sum(), 'state')} with a count below {min_count:,} "
         f"({counted(counts[rare].sum(), 'occurrence')}) as {text(label)!r}.",
     )
+
+
+def _summed(counts: list[list[int]]) -> list[int]:
+    return list(map(sum, zip(*counts, strict=True)))
 
 
 def rename(data: Sequences, mapping: Mapping[Any, Label]) -> Sequences:

@@ -11,6 +11,7 @@ from seqmine.data.reading.layouts.owners import distinct_ids
 from seqmine.data.reading.options import Options
 from seqmine.data.reading.values import as_labels, plain, read_numbers
 from seqmine.data.sequences import Sequences
+from seqmine.data.whole import anywhere, everywhere, preceding, total, whole
 from seqmine.errors import InputError, counted, listing
 
 MAX_REPEATED = 200_000_000
@@ -28,18 +29,21 @@ def repeated(data: Sequences, name: str, notes: list[str]) -> Sequences:
             f"Sequence {data.id_column[bad]!r} has the count {given[bad]!r}. "
             f"Each value of {name!r} must be a whole number of at least 0."
         )
-    total = float(counts.to_numpy() @ np.maximum(data.lengths, 1))
-    if not 0 < total <= MAX_REPEATED:
+    size = whole("repeated", float(counts.to_numpy() @ np.maximum(data.lengths, 1)), sum)
+    if not 0 < size <= MAX_REPEATED:
         raise InputError(
-            f"Repeating by {name!r} gives {total:,.0f} events, and it must give between 1 and "
+            f"Repeating by {name!r} gives {size:,.0f} events, and it must give between 1 and "
             f"{MAX_REPEATED:,}. Check that it is the right column, or scale it."
         )
     copies = data.without_attributes([name]).take(
         np.repeat(np.arange(len(data)), counts.cast(pl.Int64).to_numpy())
     )
-    notes.append(f"Repeated {counted(len(data), 'sequence')} by {name!r}, giving {len(copies):,}.")
-    if data.id_column.equals(pl.int_range(len(data), eager=True)):
-        return replace(copies, id_column=pl.Series("sequence", np.arange(len(copies))))
+    before, after = total("originals", len(data)), total("copies", len(copies))
+    notes.append(f"Repeated {counted(before, 'sequence')} by {name!r}, giving {after:,}.")
+    numbers = pl.int_range(len(data), eager=True) + preceding("earlier originals", len(data))
+    if everywhere("numbered", data.id_column.equals(numbers)):
+        ids = np.arange(len(copies)) + preceding("earlier copies", len(copies))
+        return replace(copies, id_column=pl.Series("sequence", ids))
     return replace(copies, id_column=distinct_ids(copies.id_column.cast(pl.String)))
 
 
@@ -59,13 +63,13 @@ def with_side_table(
     rows = plain(as_labels(ids, textual=True)).replace_strict(
         side[key], np.arange(side.height), default=None, return_dtype=pl.Int64
     )
-    if rows.null_count() == len(rows):
+    if not anywhere("joined", rows.count()):
         raise InputError(
             f"{source} has none of the data's ids: its {key!r} has {listing(side[key], 3)}, "
             f"and the data {listing(ids, 3)}. Ids must match as text."
         )
-    if rows.has_nulls():
-        notes.append(f"{source} has no row for {counted(rows.null_count(), 'sequence')}.")
+    if missing := total("not joined", rows.null_count()):
+        notes.append(f"{source} has no row for {counted(missing, 'sequence')}.")
     added = [with_type(c, options, notes) if options else c for c in side.drop(key)]
     columns = [*data.sequence_attributes, *(plain(column).gather(rows) for column in added)]
     return replace(data, sequence_attributes=pl.DataFrame(columns))

@@ -1,5 +1,7 @@
 """Give attributes their types, and tell those of sequences from those of events."""
 
+from itertools import chain
+
 import numpy as np
 import polars as pl
 
@@ -7,6 +9,7 @@ from seqmine.data.reading import dates, names
 from seqmine.data.reading.options import DATE_ORDERS, Options, flag
 from seqmine.data.reading.times import TimeReader
 from seqmine.data.reading.values import is_number, is_text, number_values, plain, read_numbers
+from seqmine.data.whole import anywhere, everywhere, leading, total, whole
 from seqmine.errors import InputError
 
 # Digits that a number would not give back: a leading zero, or more than an integer holds.
@@ -29,25 +32,53 @@ def with_type(column: pl.Series, options: Options, notes: list[str]) -> pl.Serie
 
 def _typed(cells: pl.Series, options: Options, notes: list[str]) -> pl.Series | None:
     given = cells.str.strip_chars().replace(["NA", ""], None)
-    sample = given.drop_nulls().head(_SAMPLE).to_list()
-    if not sample:
-        return None
-    if sample[0].lower() in ("true", "false"):
+    name = cells.name
+    kind = _likely_kind(whole((name, "sample"), _sample(given), _first_distinct, _likely_kind))
+    if kind == "flags":
         lower = given.str.to_lowercase()
-        return lower == "true" if lower.is_in(["true", "false"]).all() else None
-    if dates.forms(sample[0]):
+        fits = everywhere((name, "flags"), lower.is_in(["true", "false"]).all())
+        return lower == "true" if fits else None
+    if kind == "dates":
         return _as_times(given, options, notes)
-    if 2 * sum(map(is_number, sample)) >= len(sample) and not given.str.contains(_CODE).any():
-        return _as_numbers(given, options, notes)
-    return None
+    if kind == "text" or anywhere((name, "codes"), given.str.contains(_CODE).any()):
+        return None
+    return _as_numbers(given, options, notes, expected=kind == "numbers")
 
 
-def _as_numbers(cells: pl.Series, options: Options, notes: list[str]) -> pl.Series | None:
-    numbers, *others = read_numbers(cells, options.decimal)
+def _sample(cells: pl.Series) -> list[str]:
+    """The first distinct values."""
+    size = _SAMPLE
+    while len(found := cells.head(size).drop_nulls().unique(maintain_order=True)) < _SAMPLE:
+        if size >= len(cells):
+            break
+        size *= 16
+    return found.head(_SAMPLE).to_list()
+
+
+def _first_distinct(samples: list[list[str]]) -> list[str]:
+    return list(dict.fromkeys(chain(*samples)))[:_SAMPLE]
+
+
+def _likely_kind(sample: list[str]) -> str:
+    if not sample:
+        return "text"
+    if sample[0].lower() in ("true", "false"):
+        return "flags"
+    if dates.forms(sample[0]):
+        return "dates"
+    lead = 2 * sum(map(is_number, sample)) - len(sample)
+    return "numbers" if lead > 0 else "either" if lead == 0 else "text"
+
+
+def _as_numbers(
+    cells: pl.Series, options: Options, notes: list[str], *, expected: bool
+) -> pl.Series | None:
+    numbers, *others = read_numbers(cells, options.decimal, of_whole=True)
     unread = cells.filter(numbers.is_null()).drop_nulls()
-    if len(unread):
-        if 2 * len(unread) < cells.count():
-            notes.append(f"{cells.name!r} stays text, as {unread[0][:40]!r} is not a number.")
+    if anywhere((cells.name, "unread"), len(unread)):
+        example = total((cells.name, "first unread"), unread.first(), leading)
+        if expected:
+            notes.append(f"{cells.name!r} stays text, as {str(example)[:40]!r} is not a number.")
     elif others:
         notes.append(
             f"{cells.name!r} stays text, as its commas or points may mark decimals or thousands. "
@@ -63,13 +94,16 @@ def _as_times(cells: pl.Series, options: Options, notes: list[str]) -> pl.Series
     reader = TimeReader(cells.name, Options(time_format=order))
     try:
         reader.add(cells, str)
-        return reader.finish().instants
+        instants = reader.finish().instants
     except InputError:
-        notes.append(
-            f"{cells.name!r} stays text, as no one way of reading dates fits it. "
-            f"If day and month are ambiguous, give {flag('time_format', 'dmy')} or mdy."
-        )
-        return None
+        instants = None
+    if everywhere((cells.name, "dates"), instants is not None):
+        return instants
+    notes.append(
+        f"{cells.name!r} stays text, as no one way of reading dates fits it. "
+        f"If day and month are ambiguous, give {flag('time_format', 'dmy')} or mdy."
+    )
+    return None
 
 
 def varies(column: pl.Series, starts: pl.Series) -> bool:
@@ -107,13 +141,13 @@ def split_attributes(
         return pl.DataFrame(), pl.DataFrame()
     index = pl.Series(rows.astype(np.uint32))
     for column in table:
-        if _constant(column, index, first):
+        if everywhere((column.name, "constant"), _constant(column, index, first)):
             of_sequences.append(plain(column.gather(index.filter(first))))
             continue
         filled = carried_forward(column.gather(index), first)
         if kept is not None:
             filled = filled.filter(pl.Series(kept))
-        if varies(filled, first_event):
+        if anywhere((column.name, "varies"), varies(filled, first_event)):
             of_events.append(plain(filled))
         else:
             of_sequences.append(plain(filled.filter(first_event)))

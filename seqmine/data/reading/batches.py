@@ -18,7 +18,8 @@ from seqmine.data.reading.attributes import with_type
 from seqmine.data.reading.options import Options, flag
 from seqmine.data.reading.plans import Plan
 from seqmine.data.reading.times import TimeReader, Times, without_na
-from seqmine.data.reading.values import as_labels, is_text
+from seqmine.data.reading.values import as_labels, is_text, plain
+from seqmine.data.whole import anywhere, leading, total, union, whole
 from seqmine.errors import InputError, counted, listing
 from seqmine.runtime.threads import n_threads, parallel_map
 
@@ -61,6 +62,11 @@ class Table:
     times: dict[str, Times]
     notes: list[str]
     batches: list[Batch] = field(repr=False)  # without their frames, to tell where a row was
+    numbers: np.ndarray | None = None  # in a partition, each row's place in the whole table
+
+    def order_keys(self, rows: np.ndarray) -> np.ndarray | None:
+        """Those of sequences that first appear in these rows."""
+        return None if self.numbers is None else self.numbers[rows].astype(np.uint64)
 
     def get(self, role: str) -> pl.Series | None:
         return self.frame[self.plan.roles[role]] if role in self.plan.roles else None
@@ -117,16 +123,36 @@ def collect(batches: Iterator[Batch], plan: Plan, options: Options, notes: list[
             reader.add(batch.frame[plan.roles[role]], batch.where)
         frames.append(pl.DataFrame([c for c in batch.frame if c.name not in timed]))
         places.append(replace(batch, frame=pl.DataFrame()))
+    left_out = total("left out", left_out, _summed)
     dropped = [f"Left out {counted(n, 'row')} with no {name}." for name, n in left_out.items() if n]
-    if not any(len(place.rows) for place in places):
+    if not anywhere("rows", any(len(place.rows) for place in places)):
         raise InputError(" ".join([f"{places[0].source} has no events.", *dropped]))
     times = {role: reader.finish() for role, reader in readers.items()}
-    notes += dropped + [parsed.note for parsed in times.values() if parsed.note]
-    frame = _usable(joined(frames), plan, notes)
-    if places[0].kind == "text":
+    notes += dropped + list(filter(None, (total("times", t.note, max) for t in times.values())))
+    frame = _usable(_with_all_columns(joined(frames)), plan, notes)
+    if whole("kind", places[0].kind, leading) == "text":
         others = frame.drop(plan.taken, strict=False)
         frame = frame.with_columns(with_type(column, options, notes) for column in others)
     return Table(frame, plan, times, notes, places)
+
+
+def _summed(counters: list[Counter[str]]) -> Counter[str]:
+    found: Counter[str] = Counter()
+    for counter in counters:
+        found.update(counter)  # Unlike +, this keeps the place of a name with no count yet.
+    return found
+
+
+def _with_all_columns(frame: pl.DataFrame) -> pl.DataFrame:
+    """A part of a table with the columns of the whole, and their types."""
+    own = [(c.name, pl.String() if is_text(c) else c.dtype) for c in frame]
+    if (schema := whole("columns", own, _widest)) == own:
+        return frame
+    return joined([pl.DataFrame(schema=schema), pl.DataFrame(list(map(plain, frame)))])
+
+
+def _widest(schemas: list[list[tuple[str, pl.DataType]]]) -> list[tuple[str, pl.DataType]]:
+    return list(joined([pl.DataFrame(schema=schema) for schema in schemas]).schema.items())
 
 
 def _cleaned(
@@ -222,5 +248,6 @@ def _usable(frame: pl.DataFrame, plan: Plan, notes: list[str]) -> pl.DataFrame:
     nested = [c.name for c in others if c.dtype.is_nested() or c.dtype in (pl.Object, pl.Binary)]
     if nested:
         notes.append(f"Left out the columns {listing(nested)}, which hold lists or objects.")
-    empty = [column.name for column in others if column.null_count() == len(column)]
+    given = frozenset(column.name for column in others if column.null_count() < len(column))
+    empty = set(others.columns) - whole("given", given, union)
     return frame.drop({*nested, *empty}).with_columns(cs.float().fill_nan(None))

@@ -2,15 +2,15 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Any
+from typing import Any, Self
 
 import polars as pl
 
 from seqmine.data.reading import names
 from seqmine.data.reading.additions import repeated, with_side_table
-from seqmine.data.reading.batches import Batch, collect, joined
+from seqmine.data.reading.batches import Batch, Table, collect, joined
 from seqmine.data.reading.containers.records import as_polars, frame_batch
 from seqmine.data.reading.containers.xes import CASE
 from seqmine.data.reading.formats import batches_of, find_format
@@ -18,7 +18,7 @@ from seqmine.data.reading.layouts import baskets, events, paths, trips, wide
 from seqmine.data.reading.layouts.lines import read_lines
 from seqmine.data.reading.layouts.spmf import read_spmf
 from seqmine.data.reading.options import EITHER_MARK, Column, Options, flag
-from seqmine.data.reading.plans import find_plan
+from seqmine.data.reading.plans import Plan, find_plan
 from seqmine.data.reading.sources import Source, opened
 from seqmine.data.reading.values import has_decimal_commas
 from seqmine.data.sequences import Origin, Sequences
@@ -62,24 +62,60 @@ def read(
     - `separator`, `decimal`, `encoding`, `header`, `sheet`: how the file is written.
     """
     given = {"sequence": sequence, "state": state, "time": time, "unit": unit, "layout": layout}
-    checked, notes = Options.checked(given | options), list[str]()
-    with opened(path) as found, progress("Reading"):
+    checked = Options.checked(given | options)
+    with opened(path) as found:
+        return Files.of(path, found, checked).read()
+
+
+@dataclass(frozen=True)
+class Files:
+    """What is to be read, and how."""
+
+    name: str
+    sources: list[Source]
+    kind: str
+    options: Options
+    sides: list[Batch]
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, path: PathLike | list[PathLike], found: list[Source], options: Options) -> Self:
+        notes: list[str] = []
         sources = _with_content(found, notes)
-        kind = _one_kind(sources, checked)
-        if kind in _WITHOUT_COLUMNS:
-            _refuse_columns(checked, kind, sources[0].name)
-            data = _WITHOUT_COLUMNS[kind](sources, checked, notes)
-            data = replace(data, origin=Origin(columns={"count": "last"} if checked.count else {}))
-        else:
-            data = _from_tables(sources, checked, kind, notes)
-    name = sources[0].name if len(found) == 1 or isinstance(path, list | tuple) else str(path)
-    return _finished(data, os.path.basename(name.rstrip("/")), checked, notes)  # noqa: PTH119
+        name = sources[0].name if len(found) == 1 or isinstance(path, list | tuple) else str(path)
+        name = os.path.basename(name.rstrip("/"))  # noqa: PTH119
+        kind, sides = _one_kind(sources, options), _side_tables(options)
+        return cls(name, sources, kind, replace(options, join=None), sides, tuple(notes))
+
+    @property
+    def container_options(self) -> Options:
+        return replace(self.options, header=self.options.header is not False)
+
+    @property
+    def table_options(self) -> Options:
+        return _for_container(self.options, self.kind)
+
+    def batches(self, notes: list[str]) -> Iterator[Batch]:
+        return _batches(self.sources, self.container_options, notes)
+
+    def read(self) -> Sequences:
+        options, notes = self.options, list(self.notes)
+        with progress("Reading"):
+            if self.kind in _WITHOUT_COLUMNS:
+                _refuse_columns(options, self.kind, self.sources[0].name)
+                data = _WITHOUT_COLUMNS[self.kind](self.sources, options, notes)
+                columns = {"count": "last"} if options.count else {}
+                data = replace(data, origin=Origin(columns=columns))
+            else:
+                data = _from_batches(self.batches(notes), self.table_options, notes)
+        return finished(data, self.name, options, self.sides, notes)
 
 
 def from_frame(frame: Any, **options: Any) -> Sequences:
     """Sequences from any data frame, with the options of `read`. Columns keep their types."""
     checked, notes = Options.checked(options), list[str]()
-    return _finished(_from_batches(iter([frame_batch(frame)]), checked, notes), "", checked, notes)
+    data = _from_batches(iter([frame_batch(frame)]), checked, notes)
+    return finished(data, "", checked, _side_tables(checked), notes)
 
 
 def read_table(path: PathLike, *, header: bool | None = None, **options: Any) -> pl.DataFrame:
@@ -139,26 +175,36 @@ def _for_container(options: Options, kind: str) -> Options:
     return options
 
 
-def _from_tables(sources: list[Source], options: Options, kind: str, notes: list[str]) -> Sequences:
-    batches = _batches(sources, replace(options, header=options.header is not False), notes)
-    return _from_batches(batches, _for_container(options, kind), notes)
-
-
 def _batches(sources: list[Source], options: Options, notes: list[str]) -> Iterator[Batch]:
     for source in sources:
         for batch in batches_of(source, options, notes):
-            if _FILE in options.named and _FILE not in map(names.key, batch.frame.columns):
-                batch = replace(batch, frame=batch.frame.with_columns(file=pl.lit(source.name)))
-            yield batch
+            yield with_file(batch, options)
+
+
+def with_file(batch: Batch, options: Options) -> Batch:
+    """With the file's name as a column, if the options ask for one."""
+    if _FILE in options.named and _FILE not in map(names.key, batch.frame.columns):
+        return replace(batch, frame=batch.frame.with_columns(file=pl.lit(batch.source)))
+    return batch
 
 
 def _from_batches(batches: Iterator[Batch], options: Options, notes: list[str]) -> Sequences:
     first = next(batches)
+    plan, options = planned(first, options)
+    return built(collect(chain([first], batches), plan, options, notes))
+
+
+def planned(first: Batch, options: Options) -> tuple[Plan, Options]:
+    """What the first batch tells: the plan, and the options with the decimal mark."""
     plan = find_plan(first.frame, options, first.source)
     if not options.decimal and first.kind == "text":
         numbers = first.frame.head(1000).drop(set(plan.taken) - {plan.roles.get("time")})
         options = replace(options, decimal=EITHER_MARK if has_decimal_commas(numbers) else None)
-    table = collect(chain([first], batches), plan, options, notes)
+    return plan, options
+
+
+def built(table: Table) -> Sequences:
+    plan, notes = table.plan, table.notes
     if "count" in plan.roles:  # It travels with its sequence as an attribute.
         count = plan.roles.pop("count")
         data = _BUILDERS[plan.layout](table)
@@ -173,16 +219,22 @@ def _from_batches(batches: Iterator[Batch], options: Options, notes: list[str]) 
     return replace(data, origin=Origin(columns=plan.roles | steps))
 
 
-def _finished(data: Sequences, name: str, options: Options, notes: list[str]) -> Sequences:
-    sides = options.join if isinstance(options.join, list | tuple) else [options.join]
-    for side in sides:
+def _side_tables(options: Options) -> list[Batch]:
+    def table(side: Any) -> Batch:
         if isinstance(side, str | os.PathLike):
-            form = Options(header=True, encoding=options.encoding)
-            table = _whole_table(side, form)
-            typing = options if table.kind == "text" else None
-            data = with_side_table(data, table.frame, table.source, typing, notes)
-        elif side is not None:
-            data = with_side_table(data, as_polars(side), "The side table", None, notes)
+            return _whole_table(side, Options(header=True, encoding=options.encoding))
+        return Batch(as_polars(side), "The side table", [], "frame")
+
+    sides = options.join if isinstance(options.join, list | tuple) else [options.join]
+    return [table(side) for side in sides if side is not None]
+
+
+def finished(
+    data: Sequences, name: str, options: Options, sides: list[Batch], notes: list[str]
+) -> Sequences:
+    for side in sides:
+        typing = options if side.kind == "text" else None
+        data = with_side_table(data, side.frame, side.source, typing, notes)
     if count := data.origin.columns.get("count"):
         data = repeated(data, count, notes)
     if "columns" in data.origin.columns:  # Side tables and counts belong to whole rows.

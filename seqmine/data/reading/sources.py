@@ -61,6 +61,15 @@ class _Unpacked(io.RawIOBase):
     def readable(self) -> bool:
         return True
 
+    def seekable(self) -> bool:
+        return self._stream.seekable()
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        return self._stream.seek(offset, whence)
+
+    def tell(self) -> int:
+        return self._stream.tell()
+
     def readinto(self, buffer: Any) -> int:
         try:
             size = self._stream.readinto(buffer)  # type: ignore[attr-defined]
@@ -110,19 +119,25 @@ class Source:
 
     def blocks(self, encoding: str | None, size: int | None = None) -> Iterator[str]:
         """The text in blocks of whole lines, each of which ends in a line feed."""
+        with self.text(encoding) as text:
+            yield from self.blocks_of(text, size)
+
+    @contextmanager
+    def text(self, encoding: str | None) -> Iterator[io.TextIOWrapper]:
         with self.open() as stream:
-            encoding = encoding or json.detect_encoding(stream.peek(4))
-            text, size = io.TextIOWrapper(stream, encoding), size or BLOCK
-            try:
-                mark = "\ufeff"
-                while block := self._block(text, size):
-                    yield unicodedata.normalize("NFC", block.removeprefix(mark))
-                    mark = ""
-            except UnicodeError as error:
-                raise InputError(
-                    f"{self.name} is not {encoding} text{_shown(error)}. Name its encoding, "
-                    f"such as {flag('encoding', 'cp1252')} for a Western Windows file."
-                ) from None
+            yield io.TextIOWrapper(stream, encoding or json.detect_encoding(stream.peek(4)))
+
+    def blocks_of(self, text: io.TextIOWrapper, size: int | None = None) -> Iterator[str]:
+        try:
+            mark = "\ufeff"
+            while block := self._block(text, size or BLOCK):
+                yield unicodedata.normalize("NFC", block.removeprefix(mark))
+                mark = ""
+        except UnicodeError as error:
+            raise InputError(
+                f"{self.name} is not {text.encoding} text{_shown(error)}. Name its encoding, "
+                f"such as {flag('encoding', 'cp1252')} for a Western Windows file."
+            ) from None
 
     def _block(self, text: io.TextIOWrapper, size: int) -> str:
         # Small pieces are decoded within the processor's cache, and in memory that is used again.

@@ -1,13 +1,15 @@
 """Read a column of times batch by batch, with one reading for all of it."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from seqmine.data.reading import dates, names
 from seqmine.data.reading.options import DATE_ORDERS, NUMBER_FORMATS, Options, flag
 from seqmine.data.reading.values import is_number, is_text, plain, read_numbers
+from seqmine.data.whole import anywhere, leading, merged, union, whole
 from seqmine.errors import InputError
 
 # Says where a batch's row is, for a message.
@@ -58,7 +60,7 @@ class TimeReader:
         self._example = ""  # the first text, which decides what kind of time the column holds
         self._values: list[pl.Series] = []
         self._readings: dict[str, list[pl.DataFrame]] = {}
-        self._zoned: bool | None = None
+        self._failures: dict[str, str] = {}  # the message for each order that is ruled out
 
     def add(self, column: pl.Series, where: Where) -> None:
         if column.null_count() == len(column) and self._readings:
@@ -72,7 +74,9 @@ class TimeReader:
             self._add_text(plain(column), where)
 
     def _add_text(self, cells: pl.Series, where: Where) -> None:
-        self._example = example = self._example or cells.drop_nulls()[0]
+        if not self._example:
+            self._example = whole((self._name, "example"), cells.drop_nulls()[0], leading, _style)
+        example = self._example
         if "%" in (self._format or ""):
             self._values.append(self._by_pattern(cells, where))
         elif dates.forms(example):
@@ -150,6 +154,7 @@ class TimeReader:
             parsed = dates.parse_all(cells, order, forms[order].date)
             if isinstance(parsed, int):
                 failed.append(parsed)
+                self._failures[order] = str(self._unreadable(cells, parsed, where))
                 del self._readings[order]
             else:
                 self._readings[order].append(self._with_like_zones(parsed, cells, where))
@@ -159,20 +164,19 @@ class TimeReader:
     def _with_like_zones(
         self, parsed: pl.DataFrame, cells: pl.Series, where: Where
     ) -> pl.DataFrame:
-        offsets = parsed["offset"]
-        if self._zoned is None:
-            self._zoned = offsets[dates.first_given(cells)] is not None
-        if offsets.null_count() != (cells.null_count() if self._zoned else len(cells)):
-            row = (cells.is_not_null() & (offsets.is_not_null() != self._zoned)).arg_true()[0]
+        offsets, zoned = parsed["offset"], _is_zoned(self._example)
+        if offsets.null_count() != (cells.null_count() if zoned else len(cells)):
+            row = (cells.is_not_null() & (offsets.is_not_null() != zoned)).arg_true()[0]
             raise InputError(
                 f"{where(row)}: Of the times {self._example!r} and {cells[row]!r} only one has an "
                 "offset from UTC, so they can't be ordered. Give an offset to all or to none."
             )
-        return parsed if self._zoned else parsed["wall"].to_frame()
+        return parsed if zoned else parsed["wall"].to_frame()
 
     def finish(self) -> Times:
         kinds = {_kind(part.dtype) for part in self._values if part.dtype != pl.Null}
-        if len(kinds) + bool(self._readings) > 1:
+        kinds |= {"text"} if self._readings else set()
+        if len(whole((self._name, "kinds"), frozenset(kinds), union)) > 1:
             raise InputError(f"The files hold different kinds of time in column {self._name!r}.")
         if self._readings:
             return self._finish_dates()
@@ -183,8 +187,11 @@ class TimeReader:
         return self._finish_numbers(values) if values.dtype.is_numeric() else Times(values)
 
     def _finish_dates(self) -> Times:
-        readings = {order: pl.concat(parts) for order, parts in self._readings.items()}
+        failures = whole((self._name, "failures"), self._failures, merged, set)
+        readings = {o: pl.concat(parts) for o, parts in self._readings.items() if o not in failures}
         self._readings.clear()
+        if not readings:
+            raise InputError(list(failures.values())[-1])
         parsed, *others = readings.values()
         if not all(map(parsed.equals, others)):
             choices = (f"{flag('time_format', o)} for {_MEANINGS[o]}" for o in readings)
@@ -193,17 +200,17 @@ class TimeReader:
                 f"{self._example!r}. Give {', or '.join(choices)}."
             )
         wall = parsed["wall"].alias(self._name)
-        if not self._zoned:
+        if not _is_zoned(self._example):
             return Times(wall)
         offsets = parsed["offset"]
         utc = wall.to_physical() - offsets.cast(pl.Int64) * 60_000_000
-        return Times(utc.cast(pl.Datetime("us", "UTC")), wall if (offsets != 0).any() else None)
+        shifted = anywhere((self._name, "offsets"), (offsets != 0).any())
+        return Times(utc.cast(pl.Datetime("us", "UTC")), wall if shifted else None)
 
     def _finish_numbers(self, values: pl.Series) -> Times:
-        unit = self._format if self._format in NUMBER_FORMATS else _epoch_unit(values)
-        guessed = self._format not in NUMBER_FORMATS
-        if guessed and "date" in names.key(self._name) and values.is_between(*_EXCEL_DAYS).all():
-            unit = "excel"
+        if (unit := self._format or "") not in NUMBER_FORMATS:
+            guess, extremes = partial(_guessed_unit, self._name), (values.min(), values.max())
+            unit = guess(whole((self._name, "extremes"), extremes, _outermost, guess))
         if unit == "number":
             return Times(values)
         if unit == "ns":
@@ -231,12 +238,27 @@ def _kind(dtype: pl.DataType) -> object:
     return dtype.time_zone if isinstance(dtype, pl.Datetime) else "number"
 
 
-def _epoch_unit(values: pl.Series) -> str:
-    low, high = _EPOCH_SECONDS
-    for unit, scale in _PER_SECOND.items():
-        if values.head(1000).is_between(low * scale, high * scale).all():
-            return unit if values.is_between(low * scale, high * scale).all() else "number"
-    return "number"
+def _is_zoned(example: str) -> bool:
+    return any(form.zone_length for form in dates.forms(example).values())
+
+
+def _style(example: str) -> object:
+    """All that a column's first text decides."""
+    patterns = {order: form.date for order, form in dates.forms(example).items()}
+    return patterns, _is_zoned(example), dates.is_clock(example)
+
+
+def _outermost(extremes: list[tuple[Any, Any]]) -> tuple[Any, Any]:
+    return min(low for low, _ in extremes), max(high for _, high in extremes)
+
+
+def _guessed_unit(name: str, extremes: tuple[Any, Any]) -> str:
+    spans = {unit: [end * scale for end in _EPOCH_SECONDS] for unit, scale in _PER_SECOND.items()}
+    spans |= {"excel": list(_EXCEL_DAYS)} if "date" in names.key(name) else {}
+    fits = (
+        unit for unit, (low, high) in spans.items() if low <= extremes[0] and extremes[1] <= high
+    )
+    return next(fits, "number")
 
 
 def without_na(column: pl.Series, *, is_tidy: bool) -> pl.Series:

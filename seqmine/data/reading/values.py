@@ -9,6 +9,7 @@ import polars.selectors as cs
 
 from seqmine.data.labels import Label, text
 from seqmine.data.reading import names
+from seqmine.data.whole import anywhere, whole
 
 _PART = 2**16
 _SPACE = " \u00a0\u202f'"
@@ -128,19 +129,31 @@ def has_decimal_commas(table: pl.DataFrame) -> bool:
     return False
 
 
-def read_numbers(cells: pl.Series, decimal: str | None) -> list[pl.Series]:
+def read_numbers(
+    cells: pl.Series, decimal: str | None, *, of_whole: bool = False
+) -> list[pl.Series]:
     """The readings that leave the fewest cells unread: two if the decimal mark is ambiguous.
+
+    With `of_whole`, the cells of all partitions count.
 
     >>> [r.to_list() for r in read_numbers(pl.Series(["1,5", "1.200,25"]), None)]
     [[1.5, 1200.25]]
     >>> [r.to_list() for r in read_numbers(pl.Series(["1,500"]), None)]
     [[1500], [1.5]]
     """
-    if decimal in (None, ".") and (numbers := _cast(cells)).null_count() == cells.null_count():
-        return [numbers]
+
+    def holds(name: str, here: bool) -> bool:
+        return anywhere((cells.name, name), here) if of_whole else here
+
+    if decimal in (None, "."):
+        numbers = _cast(cells)
+        if not holds("marks", numbers.null_count() > cells.null_count()):
+            return [numbers]
     if decimal in (".", ","):
         return [_with_mark(cells, decimal)]
     point, comma = _with_mark(cells, "."), _with_mark(cells, ",")
-    if point.null_count() == comma.null_count() and not point.equals(comma):
+    lead = point.null_count() - comma.null_count()
+    lead = whole((cells.name, "lead"), lead, sum, np.sign) if of_whole else lead
+    if lead == 0 and holds("differs", not point.equals(comma)):
         return [point, comma]
-    return [min(point, comma, key=pl.Series.null_count)]
+    return [comma if lead > 0 else point]

@@ -24,13 +24,21 @@ _HASH_LINE = re.compile(r"\n(#.*)")
 
 def batches(source: Source, options: Options, notes: list[str]) -> Iterator[Batch]:
     lines = Lines(one_ahead(source.blocks(options.encoding)))
+    return batches_below(lines, past_header(lines, source, options, notes), notes)
+
+
+def past_header(lines: Lines, source: Source, options: Options, notes: list[str]) -> "_Parser":
+    """Read up to the first row of data, and give the parser of the rows."""
     start = lines.rest_of_block() or "\n"
     separator = find_separator(start, options)
     header = find_header(sample_rows(start, separator), options, source.name, notes)
     deque(islice(split_rows(lines, separator, strict=False), header.first_row), 0)
-    parser = _Parser(source.name, header, separator)
+    return _Parser(source.name, header, separator)
+
+
+def batches_below(lines: Lines, parser: "_Parser", notes: list[str]) -> Iterator[Batch]:
     if not lines.rest_of_block():
-        yield Batch(pl.DataFrame(schema=parser.schema), source.name, [])
+        yield Batch(pl.DataFrame(schema=parser.schema), parser.source, [])
     while text := lines.rest_of_block():
         if (batch := parser.regular(text)) is not None:
             lines.skip_block()
@@ -46,6 +54,7 @@ class _Parser:
         self.next_row, self.n_comments = header.first_row + 1, 0
         mark = f"\\x{ord(separator):02x}"
         quoted, inner, outer = '"(?:[^"]|"")*"', f'[^"\n{mark}]', rf'[^"\s{mark}]'
+        self._opening_quote = rf'(?:^|[\n{mark}])\s*"'  # Any other is text, as in 5" disk.
         self._well_quoted = rf"\A(?:(?:{quoted}|{inner}*)[\n{mark}])*\z"
         self._unpadded = rf"\A(?:(?:{quoted}|{outer}(?:{inner}*{outer})?)?[\n{mark}])*\z"
         self._quoted_space = rf'(?:^|[\n{mark}])"\s|\s"[\n{mark}]'
@@ -77,7 +86,8 @@ class _Parser:
             return None
         text, n_comments = self._without_comments(text) if hashed else (text, 0)
         block = pl.Series([text, None])  # Polars would copy a lone value for each search.
-        if '"' in text and not block.str.contains(self._well_quoted)[0]:
+        quoted = '"' in text and block.str.contains(self._opening_quote)[0]
+        if quoted and not block.str.contains(self._well_quoted)[0]:
             return None
         # Each cell ends in a character. Short lines under a wide header would fill the memory.
         if len(self.schema) > 8 and text.count("\n") * len(self.schema) > 2 * len(text):
@@ -88,7 +98,7 @@ class _Parser:
                 has_header=False,
                 schema=self.schema,
                 separator=self.separator,
-                quote_char='"' if '"' in text else None,
+                quote_char='"' if quoted else None,
                 missing_columns="insert",
             )
         except pl.exceptions.PolarsError:

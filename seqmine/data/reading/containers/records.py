@@ -3,6 +3,8 @@
 import io
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -30,21 +32,35 @@ def _failed(source: str, kind: str, error: Exception) -> InputError:
     return InputError(f"Can't read {source} as {kind}: {str(error).splitlines()[0][:200]}")
 
 
-def parquet(source: Source, options: Options, notes: list[str]) -> Iterator[Batch]:
+@contextmanager
+def _scanned(source: Source) -> Iterator[tuple[pl.LazyFrame, range]]:
+    """A Parquet file, and the first row of each batch."""
     direct = source.member is None and source.path.suffix.lower() == source.ending != ""
     content = source.path if direct else io.BytesIO(b"".join(source.byte_blocks()))
-    # A partitioned data set keeps columns in the names of its folders.
-    pairs = (part.split("=", 1) for part in source.path.parent.parts if "=" in part)
-    parts = {usable_name(key): value for key, value in pairs}
     try:
         scan = pl.scan_parquet(content, glob=False)
-        for start in range(0, scan.select(pl.len()).collect().item() or 1, _PARQUET_ROWS):
+        yield scan, range(0, scan.select(pl.len()).collect().item() or 1, _PARQUET_ROWS)
+    except (pl.exceptions.PolarsError, OSError) as error:
+        raise _failed(source.name, "Parquet", error) from None
+
+
+def parquet_starts(source: Source) -> range:
+    with _scanned(source) as (_, starts):
+        return starts
+
+
+def parquet(
+    source: Source, options: Options, notes: list[str], starts: range | None = None
+) -> Iterator[Batch]:
+    # A partitioned data set keeps columns in the names of its folders.
+    pairs = (part.split("=", 1) for part in PurePath(source.name).parent.parts if "=" in part)
+    parts = {usable_name(key): value for key, value in pairs}
+    with _scanned(source) as (scan, all_starts):
+        for start in starts or all_starts:
             frame = _flattened(scan.slice(start, _PARQUET_ROWS).collect(engine="in-memory"))
             added = {key: pl.lit(value) for key, value in parts.items() if key not in frame}
             rows = range(start + 1, start + frame.height + 1)
             yield Batch(frame.with_columns(**added), source.name, rows, "typed")
-    except (pl.exceptions.PolarsError, OSError) as error:
-        raise _failed(source.name, "Parquet", error) from None
 
 
 def _check_depth(lines: pl.Series, source: str) -> None:

@@ -18,6 +18,7 @@ from seqmine.data.reading.values import (
     plain,
 )
 from seqmine.data.sequences import Sequences
+from seqmine.data.whole import anywhere, total
 from seqmine.errors import counted
 
 
@@ -46,6 +47,7 @@ def build(table: Table) -> Sequences:
         owners.ids,
         item_offsets if len(distinct) > len(heads) else None,
         units=owners.units,
+        order_keys=owners.order_keys,
         sequence_attributes=of_sequences,
         event_attributes=of_events,
         item_attributes=of_items,
@@ -55,12 +57,17 @@ def build(table: Table) -> Sequences:
 
 def _name_anonymous(table: Table) -> None:
     """Make each basket that was kept with no sequence a sequence of its own."""
-    if (ids := table.get("sequence")) is None or not ids.has_nulls():
+    if (ids := table.get("sequence")) is None or not anywhere("anonymous", ids.has_nulls()):
         return
-    own = "(basket " + table["basket"].cast(pl.String) + ")"
-    table.frame = table.frame.with_columns(ids.cast(pl.String).zip_with(ids.is_not_null(), own))
-    kept = counted(own.filter(ids.is_null()).n_unique(), "basket")
+    named = with_anonymous(ids, table["basket"])
+    table.frame = table.frame.with_columns(named)
+    kept = counted(total("anonymous baskets", named.filter(ids.is_null()).n_unique()), "basket")
     table.notes.append(f"{kept} with no {ids.name!r}: each is a sequence of its own.")
+
+
+def with_anonymous(ids: pl.Series, baskets: pl.Series) -> pl.Series:
+    own = "(basket " + baskets.cast(pl.String) + ")"
+    return ids.cast(pl.String).zip_with(ids.is_not_null(), own)
 
 
 def _number_baskets(
@@ -94,11 +101,12 @@ def _by_level(
     of_baskets, of_items = [], []
     for column in table.attributes:
         filled = carried_forward(column.gather(in_file_order), starts)
-        if is_quantity(column) or names.key(column.name) in names.PRICE or varies(filled, starts):
+        per_item = is_quantity(column) or names.key(column.name) in names.PRICE
+        if per_item or anywhere((column.name, "of items"), varies(filled, starts)):
             of_items.append(plain(merged_items(column, rows, distinct)))
         else:
             of_baskets.append(filled.filter(starts))
-    if repeats := len(rows) - len(distinct):
+    if repeats := total("repeated items", len(rows) - len(distinct)):
         table.notes.append(
             f"Merged {counted(repeats, 'row')} into an earlier one with the same item and basket. "
             "Quantities add up, and other attributes are those of the first."

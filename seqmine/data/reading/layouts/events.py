@@ -17,6 +17,7 @@ from seqmine.data.reading.ordering import sortable, stable_order
 from seqmine.data.reading.times import Times
 from seqmine.data.reading.values import encode_labels, number_values, plain
 from seqmine.data.sequences import Sequences
+from seqmine.data.whole import total, whole
 from seqmine.errors import InputError, counted
 from seqmine.runtime.threads import chunks, parallel_map
 
@@ -32,7 +33,7 @@ def build(table: Table) -> Sequences:
         table.times = {role: times.in_one_piece() for role, times in table.times.items()}
         return encode_labels(table["state"])
 
-    ((owners, ids, units), rows), (codes, states) = at_once(by_sequence, states_and_times)
+    ((owners, ids, keys, units), rows), (codes, states) = at_once(by_sequence, states_and_times)
     start, end = checked_spans(table)
     offsets = _offsets(owners)
     if start is not None:
@@ -53,6 +54,7 @@ def build(table: Table) -> Sequences:
         states,
         ids,
         units=units,
+        order_keys=keys,
         sequence_attributes=of_sequences,
         event_attributes=of_events,
         **times,
@@ -116,18 +118,32 @@ def _once_per_activity(table: Table, owners: np.ndarray, codes: np.ndarray) -> n
     if (column := table.get("lifecycle")) is None:
         return None
     kinds, first = number_values(column)
-    if len(first) == 1:
+    labels = plain(column.gather(first)).to_list()
+    rows = (first if table.numbers is None else table.numbers[first]).tolist()
+    order = _in_order(
+        whole("lifecycle", dict(zip(labels, rows, strict=True)), _earliest, _in_order)
+    )
+    if len(order) == 1:
         return None
-    labels = [str(label or "complete").lower() for label in plain(column.gather(first))]
     preferred = {"complete": -2, "start": -1}
-    ranks = np.array([preferred.get(label, i) for i, label in enumerate(labels)])[kinds]
+    rank = {k: preferred.get(str(k or "complete").lower(), i) for i, k in enumerate(order)}
+    ranks = np.array([rank[label] for label in labels])[kinds]
     activities, examples = number_values(pl.Series(pack(owners, codes, int(codes.max()) + 1)))
     best = ranks[examples]
     np.minimum.at(best, activities, ranks)
     kept = ranks == best[activities]
-    if dropped := len(kept) - np.count_nonzero(kept):
+    if dropped := total("lifecycle events", len(kept) - np.count_nonzero(kept)):
         table.notes.append(
             f"Left out {counted(dropped, 'lifecycle event')}, such as starts, "
             "so that each activity counts once."
         )
     return kept
+
+
+def _earliest(first_rows: list[dict[Label, int]]) -> dict[Label, int]:
+    labels = set().union(*first_rows)
+    return {label: min(rows[label] for rows in first_rows if label in rows) for label in labels}
+
+
+def _in_order(first_rows: dict[Label, int]) -> list[Label]:
+    return sorted(first_rows, key=first_rows.__getitem__)

@@ -9,13 +9,16 @@ from seqmine.data.counting import pack
 from seqmine.data.reading import names
 from seqmine.data.reading.batches import Table
 from seqmine.data.reading.options import flag
+from seqmine.data.reading.plans import Plan
 from seqmine.data.reading.values import number_values, plain
+from seqmine.data.whole import anywhere, total
 from seqmine.errors import InputError, counted
 
 
 class Owners(NamedTuple):
     codes: np.ndarray  # per row, the number of its sequence, in order of first appearance
     ids: pl.Series
+    order_keys: np.ndarray | None = None
     units: pl.Series | None = None
 
 
@@ -25,7 +28,9 @@ def find_owners(table: Table) -> Owners:
         owners = Owners(np.zeros(table.frame.height, np.int32), pl.Series("sequence", [0]))
     else:
         codes, first = number_values(column)
-        owners = Owners(codes, plain(column.gather(first)).alias("sequence"))
+        owners = Owners(
+            codes, plain(column.gather(first)).alias("sequence"), table.order_keys(first)
+        )
     if (users := table.get("unit")) is None:
         return owners
     user_codes, _ = number_values(users)
@@ -33,34 +38,47 @@ def find_owners(table: Table) -> Owners:
     example = np.full(len(owners.ids), -1)  # per sequence, some row that names a unit
     example[owners.codes[given]] = np.arange(len(given), dtype=np.int32)[given]
     clashes = given & (user_codes != user_codes[example][owners.codes])
-    if clashes.any():
-        return _with_several_users(table, owners, user_codes, int(clashes.argmax()))
+    if anywhere("several users", clashes.any()):
+        return _with_several_users(table, owners, user_codes, clashes)
     units = users.gather(pl.Series(example).replace(-1, None))
     return owners._replace(units=completed_units(units, owners.ids, table.notes))
 
 
-def _with_several_users(table: Table, owners: Owners, user_codes: np.ndarray, row: int) -> Owners:
+def may_recur(plan: Plan) -> bool:
     """Sessions may be numbered per user. The several users of a case, though, work on it."""
-    users, sequence = table["unit"], table.plan.roles.get("sequence", "")
-    named, key = table.plan.unit_is_named, names.key(sequence)
-    if named and key in names.CASES:
+    key = names.key(plan.roles.get("sequence", ""))
+    if plan.unit_is_named:
+        return key not in names.CASES
+    return key in names.SESSIONS and names.key(plan.roles["unit"]) != "unit"
+
+
+def ids_with_users(ids: pl.Series, users: pl.Series) -> pl.Series:
+    own = ids.cast(pl.String)
+    return (users.cast(pl.String) + "/" + own).zip_with(users.is_not_null(), own)
+
+
+def _with_several_users(
+    table: Table, owners: Owners, user_codes: np.ndarray, clashes: np.ndarray
+) -> Owners:
+    users, recur = table["unit"], may_recur(table.plan)
+    if table.plan.unit_is_named and not recur and clashes.any():
+        row = int(clashes.argmax())
         raise InputError(
             f"{table.where(row)}: {users.name!r} can't be the unit, as case "
             f"{owners.ids[int(owners.codes[row])]!r} has several. Choose a column that is the "
             f"same throughout a case, or leave {flag('unit')} out."
         )
-    if not named and (key not in names.SESSIONS or names.key(users.name) == "unit"):
+    if not recur:
         del table.plan.roles["unit"]
         table.notes.append(f"{users.name!r} varies within sequences: an attribute, not the unit.")
         return owners
     codes, first = number_values(pl.Series(pack(owners.codes, user_codes, len(user_codes))))
     units = plain(users.gather(first))
-    own = owners.ids.gather(owners.codes[first]).cast(pl.String)
-    ids = distinct_ids((units.cast(pl.String) + "/" + own).zip_with(units.is_not_null(), own))
+    ids = distinct_ids(ids_with_users(owners.ids.gather(owners.codes[first]), units))
     table.notes.append(
         f"Ids recur for different values of {users.name!r}: each has its own sequence."
     )
-    return Owners(codes, ids, completed_units(units, ids, table.notes))
+    return Owners(codes, ids, table.order_keys(first), completed_units(units, ids, table.notes))
 
 
 def distinct_ids(ids: pl.Series) -> pl.Series:
@@ -75,12 +93,14 @@ def distinct_ids(ids: pl.Series) -> pl.Series:
 
 def completed_units(units: pl.Series, ids: pl.Series, notes: list[str]) -> pl.Series | None:
     """A sequence with no unit is a unit of its own."""
-    if units.null_count() == len(units):
+    missing = total("without units", units.null_count())
+    if not anywhere("units", units.count()):
         return None
-    if missing := units.null_count():
+    if missing:
         notes.append(
             f"{counted(missing, 'sequence')} with no {units.name!r}: each is its own unit."
         )
+    if units.has_nulls():
         own = "(sequence " + ids.cast(pl.String) + ")"
         units = units.cast(pl.String).zip_with(units.is_not_null(), own)
     return plain(units).alias("unit")

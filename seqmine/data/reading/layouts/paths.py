@@ -10,6 +10,7 @@ from seqmine.data.reading.layouts.events import time_fields
 from seqmine.data.reading.layouts.rows import from_rows
 from seqmine.data.reading.values import compact, is_text
 from seqmine.data.sequences import Sequences
+from seqmine.data.whole import total
 from seqmine.errors import counted
 
 _ROWS_AT_ONCE = 200_000
@@ -36,7 +37,7 @@ def split_paths(
         )  # A path may end in its separator.
         steps.append(flat.drop_nulls())
         lengths.append(sizes - np.bincount(empty, minlength=len(sizes)))
-    if n_gaps and separator != " ":
+    if separator != " " and (n_gaps := total("empty steps", n_gaps)):
         notes.append(f"Left out {counted(n_gaps, 'empty step')} of paths.")
     return pl.concat(steps), np.concatenate(lengths)
 

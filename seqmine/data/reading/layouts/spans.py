@@ -4,6 +4,7 @@ import polars as pl
 
 from seqmine.data.reading.batches import Table
 from seqmine.data.reading.times import Times
+from seqmine.data.whole import anywhere, total
 from seqmine.errors import InputError, counted
 
 
@@ -15,16 +16,16 @@ def spans(table: Table) -> tuple[Times | None, Times | None]:
     both = _of_one_type(table, start.instants, end.instants)
     start, end = start._replace(instants=both[0]), end._replace(instants=both[1])
     for role, times in (("time", start), ("end", end)):
-        if missing := times.instants.null_count():
+        if missing := total("no length", times.instants.null_count()):
             name = table.plan.roles[role]
             table.notes.append(f"{counted(missing, 'row')} with no {name!r}: given no length.")
     return _filled(start, end), _filled(end, start)
 
 
 def _of_one_type(table: Table, start: pl.Series, end: pl.Series) -> tuple[pl.Series, pl.Series]:
-    if start.null_count() == len(start):
+    if not anywhere("starts", start.count()):
         return start.cast(end.dtype), end
-    if end.null_count() == len(end) or start.dtype == end.dtype:
+    if start.dtype == end.dtype or not anywhere("ends", end.count()):
         return start, end.cast(start.dtype)
     if start.dtype.is_numeric() and end.dtype.is_numeric():
         return start.cast(pl.Float64), end.cast(pl.Float64)

@@ -13,6 +13,7 @@ from seqmine.data.reading.layouts.spans import spans
 from seqmine.data.reading.times import Times
 from seqmine.data.reading.values import plain
 from seqmine.data.sequences import Sequences
+from seqmine.data.whole import total
 from seqmine.errors import counted
 
 _OF_THE_WHOLE_TRIP = ("duration", "distance", "traveltime")
@@ -48,9 +49,9 @@ def _times(table: Table) -> Times | None:
         return None
     end = end or start
     in_order = end.instants >= start.instants
-    if not in_order.all():
+    if backwards := total("backwards", (~in_order).sum()):
         table.notes.append(
-            f"{counted((~in_order).sum(), 'trip')} with an end before the start, "
+            f"{counted(backwards, 'trip')} with an end before the start, "
             "as when the clocks go back: given no length."
         )
 

@@ -11,6 +11,7 @@ from seqmine.data.reading.layouts.rows import from_rows
 from seqmine.data.reading.options import flag
 from seqmine.data.reading.values import compact, is_text, plain
 from seqmine.data.sequences import Sequences
+from seqmine.data.whole import anywhere, total
 from seqmine.errors import counted
 
 GAP = "(gap)"
@@ -43,9 +44,10 @@ def with_gaps_settled(data: Sequences, gaps: str | None, notes: list[str]) -> Se
     steps = data.require_times("Finding gaps").to_numpy()
     starts = np.diff(steps, prepend=0) != 1
     starts[data.offsets[:-1]] = True
-    if not (n_gaps := np.count_nonzero(starts) - len(data)):
+    n_gaps = np.count_nonzero(starts) - len(data)
+    found = counted(total("gaps", n_gaps), "gap")
+    if not anywhere("any gap", n_gaps):
         return data
-    found = counted(n_gaps, "gap")
     if gaps == "skip":
         notes.append(f"Skipped {found} within rows: the states around one are adjacent.")
         return data
