@@ -5,14 +5,14 @@ from typing import Annotated
 from typer import Option
 
 import seqmine as sm
-from seqmine.cli import Json, Output, Plot, Seed, emit, reads_data
+from seqmine.cli import Json, Output, Plot, Seed, emit, reads_data_at_scale
 
 _DIFFERENCES = 5
 
 
-@reads_data
+@reads_data_at_scale
 def command(
-    data: sm.Sequences,
+    data: sm.data.Data,
     depth: Annotated[int, Option(min=1, help="The most conditions in a description.")] = 2,
     top: Annotated[int, Option("--top", "--top-k", min=1, help="How many subgroups.")] = 10,
     quality: Annotated[str, Option(help="evidence, distance, aic, aicc or bic.")] = "evidence",

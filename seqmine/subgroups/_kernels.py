@@ -14,8 +14,8 @@ def _popcount(_: Any, word: Any) -> Any:
 
 
 @kernel
-def transpose(matrix: np.ndarray, order: np.ndarray, out: np.ndarray) -> None:
-    """Bit i of row j of `out` becomes bit j of row `order[i]` of `matrix`."""
+def transpose(matrix: np.ndarray, order: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
+    """Bit i of row `rows[j]` of `out` becomes bit j of row `order[i]` of `matrix`."""
     block = np.empty(64, np.uint64)
     for word in range(out.shape[1]):
         first = 64 * word
@@ -37,8 +37,8 @@ def transpose(matrix: np.ndarray, order: np.ndarray, out: np.ndarray) -> None:
                     block[high] ^= swapped
                 width >>= 1
                 mask ^= mask << np.uint64(width)
-            for j in range(min(64, len(out) - 64 * column)):
-                out[64 * column + j, word] = block[j]
+            for j in range(min(64, len(rows) - 64 * column)):
+                out[rows[64 * column + j], word] = block[j]
 
 
 @kernel

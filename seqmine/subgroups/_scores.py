@@ -2,7 +2,8 @@
 
 Each takes `counts` (subgroups × cells), and compares subgroup k with `totals[scope[k]]`. Source r
 has the cells `rows[r]:rows[r + 1]`. What chance gives depends only on a source's number of
-transitions n, so in scope 0 it is kept at `memo[slots[r] + n]`, where 0 means not yet known.
+transitions n, so in scope 0 it is kept at `memo[slots[r] + n]` if that lies before the next
+source's slots; 0 means not yet known. Tables of logarithms hold the small numbers only.
 
 By chance, a cell of `size` transitions in a row of `total` has a hypergeometric count.
 """
@@ -14,7 +15,7 @@ import numpy as np
 
 from seqmine.runtime import kernel
 
-_wide: Any = np.int64  # Counts are 32 bits wide, and a callee should compile for one type only.
+_wide: Any = np.int64  # Counts may be 32 bits wide, and a callee should compile for one type only.
 _NEGLIGIBLE = 1e-7  # a probability, relative to that of the most likely count
 
 
@@ -24,16 +25,26 @@ def _ratio(x: int, n: int, size: int, total: int) -> float:
     return (size - x) * float(n - x) / ((x + 1) * float(total - size - n + x + 1))
 
 
+@kernel(inline="always")
+def _xlogx(table: np.ndarray, n: int) -> float:
+    return table[np.uint64(n)] if n < len(table) else n * math.log(n)
+
+
+@kernel(inline="always")
+def _log(table: np.ndarray, n: int) -> float:
+    return table[np.uint64(n)] if n < len(table) else math.log(n)
+
+
 @kernel
 def _fit(xlogx: np.ndarray, n: int, size: int) -> float:
     """The highest log likelihood of n successes in `size` trials."""
-    return xlogx[np.uint64(n)] + xlogx[np.uint64(size - n)] - xlogx[np.uint64(size)]
+    return _xlogx(xlogx, n) + _xlogx(xlogx, size - n) - _xlogx(xlogx, size)
 
 
 @kernel
 def _expected_deviance(xlogx: np.ndarray, n: int, size: int, total: int, row_fit: float) -> float:
     """A cell's mean share of G: by Williams' correction if it is well filled, or else summed."""
-    spread, own = n * float(total - n) / total**2, size * float(total - size) / total**2
+    spread, own = n / total * (1 - n / total), size / total * (1 - size / total)
     if total * spread * own > 4:
         return (
             (total - size)
@@ -110,7 +121,8 @@ def evidence(
                 continue
             row_fit = _fit(xlogx, n, total)
             fewer = min(n, total - n)
-            freedom = memo[slots[r] + fewer] if scope[k] == 0 else 0.0
+            is_kept = scope[k] == 0 and slots[r] + fewer < slots[r + 1]
+            freedom = memo[slots[r] + fewer] if is_kept else 0.0
             if freedom == 0:
                 size, share = 0, 0.0
                 for c in range(first, stop):
@@ -121,7 +133,7 @@ def evidence(
                             size = _wide(whole[c])
                             share = _expected_deviance(xlogx, fewer, size, total, row_fit)
                         freedom += share
-                if scope[k] == 0:
+                if is_kept:
                     memo[slots[r] + fewer] = freedom
             deviance = 2 * (cell_fits - row_fit)
             all_deviance += deviance
@@ -215,10 +227,13 @@ def distance(
             share = n / total
             for c in range(first, stop):
                 excess += abs(inside[c] - (n * stated[c] if len(stated) else share * whole[c]))
-            mean, variance = memo[slots[r] + n, 0], memo[slots[r] + n, 1]
-            if scope[k] or mean == 0 or variance == 0:
+            is_kept = scope[k] == 0 and slots[r] + n < slots[r + 1]
+            mean, variance = (
+                (memo[slots[r] + n, 0], memo[slots[r] + n, 1]) if is_kept else (0.0, 0.0)
+            )
+            if mean == 0 or variance == 0:
                 mean, variance = _row_moments(n, total, whole[first:stop], stated[first:stop])
-                if scope[k] == 0:
+                if is_kept:
                     memo[slots[r] + n, 0], memo[slots[r] + n, 1] = mean, variance
             excess -= mean
             all_variance += variance
@@ -242,7 +257,7 @@ def log_likelihoods(
     first event that the order can predict, 1 for later ones and -1 for earlier ones, which are
     left out. `out[k]` gets the sums over the first and over the later events.
     """
-    of_gram, of_context = np.empty(len(gram), np.uint32), np.empty(len(gram), np.uint32)
+    of_gram, of_context = np.empty(len(gram), np.int64), np.empty(len(gram), np.int64)
     for k in range(len(counts)):
         if k == 0 or scope[k] != scope[k - 1]:
             for c in range(len(gram)):
@@ -253,7 +268,9 @@ def log_likelihoods(
                 of_context[context[c]] += added
         first, later = 0.0, 0.0
         for c in range(len(gram)):
-            term = counts[k, c] * (logs[of_gram[gram[c]]] - logs[of_context[context[c]]])
+            term = counts[k, c] * (
+                _log(logs, of_gram[gram[c]]) - _log(logs, of_context[context[c]])
+            )
             first += term * (beyond[c] == 0)
             later += term * (beyond[c] > 0)
         out[k, 0], out[k, 1] = first, later

@@ -3,42 +3,41 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from numbers import Real
 
-import numpy as np
 import polars as pl
 
-from seqmine.data import Data, Sequences
+from seqmine.data import Data
 from seqmine.errors import InputError
+from seqmine.subgroups.cuts import cut_points
 from seqmine.subgroups.descriptions import Condition, IsMissing, OneOf, Range
-from seqmine.subgroups.features import WEEKDAYS, Column, Feature
-from seqmine.subgroups.screening import ONE_VALUE, is_named_as_id, screen
+from seqmine.subgroups.features import WEEKDAYS, Feature
+from seqmine.subgroups.screening import ONE_VALUE, screen
+from seqmine.subgroups.survey import MAX_VALUES, Profile, Survey
 
 CUTS = 15
-MAX_VALUES = 100
 MAX_CONDITIONS = 10_000
-MAX_BITS = 10**10  # conditions × transitions
+MAX_BITS = 10**10  # conditions × the transitions of a partition
 # Morning, midday and late afternoon, which would otherwise take two conditions each.
 _HOURS = (5, 9, 15, 19)
-_ROUND_SECONDS = (2_592_000, 604_800, 86_400, 21_600, 3_600, 1_800, 600, 300, 60, 30, 10)
 
 
 @dataclass(frozen=True, eq=False)
 class Offer:
-    """The conditions, their features' values, and the reason for each attribute that has none."""
+    """The conditions, and the reason for each attribute that has none."""
 
     conditions: list[Condition]
-    columns: dict[Feature, Column]
+    incomplete: list[Feature]  # those of their features that have missing values
     set_aside: dict[str, str]
     min_size: int
 
     @classmethod
     def of(
         cls,
-        data: Sequences,
+        data: Data,
         attributes: Iterable[str] | None = None,
         ignore: Iterable[str] = (),
         min_size: float | None = None,
@@ -48,22 +47,29 @@ class Offer:
         at_start: bool = False,
     ) -> Offer:
         """The position is no attribute, so by default it only joins other conditions."""
-        least = _least_size(data, min_size)
-        columns, set_aside = screen(data, attributes, ignore, at_start=at_start)
+        least, cuts = _least_size(data, min_size), min(cuts, MAX_CONDITIONS)
+        listed = max(MAX_VALUES, cuts + 1)
+        survey, usable, set_aside = screen(data, attributes, ignore, listed, at_start=at_start)
         conditions: list[Condition] = []
-        for feature, column in columns.items():
-            conditions += (found := _conditions_on(feature, column, cuts, least, missing))
+        incomplete = []
+        for feature, found in _conditions(survey, usable, cuts, least).items():
+            profile = survey.profiles[feature]
+            if missing and profile.has_missing:
+                found.append(IsMissing(feature))
+            conditions += found
+            if found and profile.has_missing:
+                incomplete.append(feature)
             if not found and not feature.part:
                 rare = f"none of its values has {least:,} transitions"
-                set_aside[feature.name] = rare if column.n_distinct > 1 else ONE_VALUE
-            if len(conditions) > (most := min(MAX_CONDITIONS, MAX_BITS // data.n_transitions)):
-                raise InputError(
-                    f"The attributes give more than {most:,} conditions, which is the limit for "
-                    f"{data.n_transitions:,} transitions. Name fewer attributes, or lower cuts."
-                )
+                set_aside[feature.name] = rare if len(profile.values) > 1 else ONE_VALUE
+        _refuse_too_many(len(conditions), data)
         if attributes is None and all(condition.feature.is_progress for condition in conditions):
             conditions = []
-        return cls(conditions, columns, set_aside, least)
+        return cls(conditions, incomplete, set_aside, least)
+
+    def for_share(self, share: float) -> Offer:
+        """The same for a sample with this share of the transitions."""
+        return replace(self, min_size=math.ceil(self.min_size * share))
 
 
 def why_nothing(data: Data, set_aside: dict[str, str]) -> str:
@@ -74,7 +80,7 @@ def why_nothing(data: Data, set_aside: dict[str, str]) -> str:
     return "no attribute is left to describe subgroups by"
 
 
-def _least_size(data: Sequences, min_size: float | None) -> int:
+def _least_size(data: Data, min_size: float | None) -> int:
     if min_size is None:
         return max(10, math.ceil(data.n_transitions / 100))
     if isinstance(min_size, Real) and 0 < min_size < 1:
@@ -86,83 +92,43 @@ def _least_size(data: Sequences, min_size: float | None) -> int:
     )
 
 
-def _conditions_on(
-    feature: Feature, column: Column, cuts: int, min_size: int, missing: bool
-) -> list[Condition]:
+def _refuse_too_many(n_conditions: int, data: Data) -> None:
+    size = math.ceil(data.n_transitions / len(data.parts))
+    if n_conditions > (most := min(MAX_CONDITIONS, MAX_BITS // size)):
+        raise InputError(
+            f"The attributes give more than {most:,} conditions, which is the limit for {size:,} "
+            "transitions in one piece. Name fewer attributes, or lower cuts."
+        )
+
+
+def _conditions(
+    survey: Survey, features: list[Feature], cuts: int, min_size: int
+) -> dict[Feature, list[Condition]]:
     """A condition per common value, or one on each side of each cut point."""
-    found: list[Condition] = []
-    if is_numeric(feature, column):
-        for cut in cut_points(column, cuts):
-            found += ranges(feature, column, [cut])
+    found: dict[Feature, list[Condition]] = {feature: [] for feature in features}
+    varied = [feature for feature in features if len(survey.profiles[feature].values) > 1]
+    numeric = [feature for feature in varied if is_numeric(feature, survey.profiles[feature])]
+    for feature, points in cut_points(survey, numeric, cuts).items():
+        for cut in points:
+            found[feature] += ranges(feature, survey.profiles[feature], [cut])
         if feature.part == "hour":
-            found += ranges(feature, column, list(_HOURS))[1:-1]
-    elif column.n_distinct > 1:
-        found += common_values(feature, column, min_size)
+            found[feature] += ranges(feature, survey.profiles[feature], list(_HOURS))[1:-1]
+    named = [feature for feature in varied if not is_numeric(feature, survey.profiles[feature])]
+    for feature, values in survey.common_values(named, min_size).items():
+        found[feature] += [OneOf(feature, (value,)) for value in values]
         if feature.part == "weekday":
-            found += [OneOf(feature, WEEKDAYS[:5]), OneOf(feature, WEEKDAYS[5:])]
-    if missing and column.values.has_nulls():
-        found.append(IsMissing(feature))
+            found[feature] += [OneOf(feature, WEEKDAYS[:5]), OneOf(feature, WEEKDAYS[5:])]
     return found
 
 
-def is_numeric(feature: Feature, column: Column) -> bool:
+def is_numeric(feature: Feature, profile: Profile) -> bool:
     """Whether its values have an order that matters. Flags and numbers that are names have none."""
-    dtype = column.values.dtype
-    if dtype == pl.Duration:
-        return True
-    is_category = column.n_distinct <= 2 or (
-        is_named_as_id(feature) and column.n_distinct <= MAX_VALUES
-    )
-    return dtype.is_numeric() and not is_category
+    dtype, n = profile.values.dtype, len(profile.values)
+    is_category = n <= 2 or (feature.is_named_as_id and n <= MAX_VALUES)
+    return dtype == pl.Duration or (dtype.is_numeric() and not is_category)
 
 
-def common_values(feature: Feature, column: Column, min_size: int) -> list[OneOf]:
-    """The values with at least `min_size` transitions, the most common first."""
-    sizes = np.bincount(column.codes, column.repeats, len(column.labels) + 1)[:-1]
-    common = np.flatnonzero(sizes >= min_size)
-    ranked = sorted(zip(-sizes[common], column.labels.gather(common), strict=True))
-    return [OneOf(feature, (value,)) for _, value in ranked[:MAX_VALUES]]
-
-
-def ranges(feature: Feature, column: Column, cuts: list[float]) -> list[Range]:
+def ranges(feature: Feature, profile: Profile, cuts: list[float]) -> list[Range]:
     """The ranges into which rising cut points divide all numbers."""
-    seconds = column.values.dtype == pl.Duration
+    seconds = profile.values.dtype == pl.Duration
     return [Range(feature, *ends, seconds) for ends in pairwise([-math.inf, *cuts, math.inf])]
-
-
-def cut_points(column: Column, most: int) -> list[float]:
-    """At most so many cuts, each the roundest number near one of evenly spaced quantiles."""
-    ordered = np.sort(column.numbers[np.isfinite(column.numbers)])
-    if not len(ordered):
-        return []
-    if column.n_distinct <= most + 1:
-        windows = [(value, value, value) for value in np.unique(ordered).tolist()]
-    else:
-        marks = ordered[np.linspace(0, len(ordered) - 1, 2 * most + 3).astype(int)].tolist()
-        windows = list(zip(marks[1:-3:2], marks[2:-2:2], marks[3:-1:2], strict=True))
-    seconds = column.values.dtype == pl.Duration
-    by_rank = {}
-    for window in windows:
-        cut = _roundest(*window, seconds)
-        by_rank[int(np.searchsorted(ordered, cut, "right"))] = cut
-    return sorted(cut for rank, cut in by_rank.items() if 0 < rank < len(ordered))
-
-
-def _roundest(low: float, near: float, high: float, seconds: bool) -> float:
-    """The roundest number from `low` to `high`, or else `near`."""
-    if low < high:
-        for step in _steps(max(-low, high), seconds):
-            multiples = (math.floor(near / step), math.ceil(near / step))
-            values = [float(f"{multiple * step:.15g}") for multiple in multiples]
-            if inside := [value for value in values if low <= value <= high]:
-                return min(inside, key=lambda value: abs(value - near))
-    return near
-
-
-def _steps(largest: float, seconds: bool) -> Iterator[float]:
-    if seconds:
-        yield from _ROUND_SECONDS
-    top = 1 if seconds else math.floor(math.log10(largest))
-    for exponent in range(top, max(top - 15, -300), -1):
-        yield 10.0**exponent
-        yield 10.0**exponent / 2

@@ -1,36 +1,37 @@
-"""Which transitions each condition covers, as bits that lie in the order of the scorer's cells.
+"""Count and rate candidates, from the bits that each partition holds.
 
-A conjunction is then an AND of rows, and its counts are population counts between fixed ends.
 A set of candidates is an array `members`, with the numbers of one's conditions in each row.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from seqmine.data import Sequences
+from seqmine.data import Data
 from seqmine.data.counting import pack
-from seqmine.runtime import parallel_map
-from seqmine.subgroups import _kernels
+from seqmine.runtime import Parts, parallel_map
+from seqmine.runtime.parts import HERE
+from seqmine.runtime.threads import one_thread
 from seqmine.subgroups.conditions import Offer
 from seqmine.subgroups.descriptions import Condition, Description, IsMissing, Range
-from seqmine.subgroups.features import Column, Feature
-from seqmine.subgroups.quality import Scorer
+from seqmine.subgroups.quality import Scorer, cells_of, count_type
+from seqmine.subgroups.truth import Block, Truth
 
-_BATCH_CELLS = 2**19
-_BATCH_WORDS = 2**23
+# A batch has at most so many counts, and reads so many words. A round trip needs more to pay off.
+_BATCH_HERE, _BATCH_AWAY = (2**19, 2**24), (2**21, 2**29)
 
 
 @dataclass(frozen=True, eq=False)
 class Covers:
-    """The rows of `bits` are the conditions, then all transitions, then where features are known.
+    """The rows of bits are the conditions, then all transitions, then where features are known.
 
     A candidate is compared only with transitions for which its features are known, so that it
-    gains nothing from their mere presence. `scopes` has that row for each row of `bits`.
+    gains nothing from their mere presence. `scopes` has that row for each row of bits.
     """
 
     conditions: list[Condition]
@@ -39,76 +40,98 @@ class Covers:
     scopes: np.ndarray
     compatible: np.ndarray  # conditions × conditions: whether two may stand in one description
     feature_numbers: np.ndarray
-    truth: np.ndarray  # `bits` transposed, with the transitions in the data's order
-    order: np.ndarray
+    truths: Parts[Truth]  # made anew at each use
+    blocks: Parts[Block]
     totals: np.ndarray
-    bits: np.ndarray
-    threaded: bool = True
 
     @classmethod
-    def of(cls, data: Sequences, offer: Offer, scorer: Scorer) -> Covers:
-        conditions, columns, min_size = offer.conditions, offer.columns, offer.min_size
-        truth, scopes = _truth_table(data, conditions, columns)
-        keys = pack(scorer.cell, np.arange(data.n_transitions), 2**32)
-        keys.sort()
-        order = keys.astype(np.int32)
-        number = {feature: i for i, feature in enumerate(columns)}
+    def of(cls, data: Data, offer: Offer, scorer: Scorer) -> Covers:
+        conditions, n = offer.conditions, len(offer.conditions)
+        known = {feature: row for row, feature in enumerate(offer.incomplete, n + 1)}
+        needed = [n if isinstance(c, IsMissing) else known.get(c.feature, n) for c in conditions]
+        scopes = np.array([*needed, n, *known.values()], np.int32)
+        number = {f: i for i, f in enumerate(dict.fromkeys(c.feature for c in conditions))}
         features = np.array([number[condition.feature] for condition in conditions])
+        cells, n_cells = cells_of(scorer)
+        truths = data.parts.map(Truth.of, cells, n_cells, offer)
+        blocks = truths.map(Truth.block).kept()
+        totals = _count(blocks, Block.count, np.array([[n]]), count_type(data))[0]
         compatible = _compatible(conditions, features)
-        totals = np.bincount(scorer.cell).astype(np.int32)
-        bits = _transposed(truth, order, len(scopes))
         return cls(
-            conditions, scorer, min_size, scopes, compatible, features, truth, order, totals, bits
+            conditions, scorer, offer.min_size, scopes, compatible, features, truths, blocks, totals
         )
-
-    def lent_from(self, donors: np.ndarray) -> Covers:
-        """These covers if each transition had its donor's attributes. They score in one thread."""
-        bits = _transposed(self.truth, donors.take(self.order), len(self.bits))
-        return replace(self, bits=bits, threaded=False)
 
     def description(self, members: np.ndarray) -> Description:
         return Description.of([self.conditions[i] for i in sorted(members)])
 
     @property
+    def everything(self) -> int:
+        """The row that all transitions have."""
+        return len(self.conditions)
+
+    @property
     def has_missing(self) -> bool:
-        return len(self.bits) > len(self.conditions) + 1
+        return len(self.scopes) > self.everything + 1
 
-    def cover(self, members: np.ndarray) -> np.ndarray:
-        return np.bitwise_and.reduce(self.bits[members])
-
-    @cached_property
-    def _ends(self) -> np.ndarray:
-        return np.cumsum(self.totals, dtype=np.uint64)
+    def padded(self, candidates: list[np.ndarray]) -> np.ndarray:
+        """Candidates of different lengths as one array."""
+        members = np.full((len(candidates), max(map(len, candidates))), self.everything, np.int32)
+        for row, candidate in zip(members, candidates, strict=True):
+            row[: len(candidate)] = candidate
+        return members
 
     def count(self, members: np.ndarray) -> np.ndarray:
         """Candidates × cells."""
-        counts = np.empty((len(members), len(self.totals)), np.int32)
-        _kernels.count_cells(self.bits, np.ascontiguousarray(members, np.int32), self._ends, counts)
-        return counts
+        return _count(self.blocks, Block.count, members, self.totals.dtype)
+
+    def sizes(self, members: np.ndarray) -> np.ndarray:
+        first, inverse = distinct_sets(members)
+        return _count(self.blocks, Block.sizes, members[first], np.int64)[inverse]
 
     def rate(self, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each candidate's quality and size. It is −∞ if the cover or the rest is too small."""
-        step = max(1, min(_BATCH_CELLS // len(self.totals), _BATCH_WORDS // self.bits.shape[1]))
-        batches = (members[i : i + step] for i in range(0, max(len(members), 1), step))
-        rated = parallel_map(self._rate, batches) if self.threaded else map(self._rate, batches)
-        qualities, sizes = zip(*rated, strict=True)
+        if not len(members):
+            return np.empty(0), np.empty(0, self.totals.dtype)
+        cells, words = _BATCH_HERE if self.blocks.place is HERE else _BATCH_AWAY
+        size = int(self.totals.sum()) // len(self.blocks)
+        step = max(1, min(cells // len(self.totals), words // (size // 64 + 1)))
+        batches = (members[i : i + step] for i in range(0, len(members), step))
+        qualities, sizes = zip(*parallel_map(self._rate, batches), strict=True)
         return np.concatenate(qualities), np.concatenate(sizes)
 
     def _rate(self, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        counts, everything = self.count(members), len(self.conditions)
-        totals, scope = self.totals[None], np.zeros(len(members), np.int64)
-        rows = self.scopes[members]
-        if len(partial := np.flatnonzero((rows != everything).any(axis=1))):
-            first, inverse = distinct_sets(rows[partial])
-            totals = np.vstack([totals, self.count(rows[partial[first]])])
-            scope[partial] = inverse + 1
-        sizes = counts.sum(axis=1, dtype=np.int32)
+        rows, scope = self.scopes[members], np.zeros(len(members), np.int64)
+        wanted = members
+        if len(narrowed := np.flatnonzero((rows != self.everything).any(axis=1))):
+            first, inverse = distinct_sets(rows[narrowed])
+            wanted, scope[narrowed] = np.vstack([members, rows[narrowed[first]]]), inverse + 1
+        with one_thread():
+            counts, known = np.split(self.count(wanted), [len(members)])
+        totals = np.vstack([self.totals, known])
+        sizes = counts.sum(axis=1, dtype=counts.dtype)
         large = np.minimum(sizes, totals.sum(axis=1)[scope] - sizes) >= self.min_size
         quality = np.full(len(members), -np.inf)
         quality[large] = self.scorer.score(
             counts if large.all() else counts[large], totals, scope[large]
         )
         return quality, sizes
+
+
+def _count(
+    blocks: Parts[Block],
+    count: Callable[[Block, np.ndarray], np.ndarray],
+    members: np.ndarray,
+    dtype: DTypeLike,
+) -> np.ndarray:
+    counts = blocks.map(count, np.ascontiguousarray(members, np.int32))
+    return counts.total(partial(_summed, dtype)).astype(dtype, copy=False)
+
+
+def _summed(dtype: DTypeLike, several: list[np.ndarray]) -> np.ndarray:
+    total = several[0].astype(dtype)
+    for counts in several[1:]:
+        total += counts
+    return total
 
 
 def distinct_sets(members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -119,42 +142,6 @@ def distinct_sets(members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             pack(keys, column, width), return_index=True, return_inverse=True
         )
     return first, keys
-
-
-def _transposed(matrix: np.ndarray, order: np.ndarray, n_rows: int) -> np.ndarray:
-    out = np.empty((n_rows, len(order) // 64 + 1), np.uint64)
-    _kernels.transpose(matrix, order, out)
-    return out
-
-
-def _truth_table(
-    data: Sequences, conditions: list[Condition], columns: Mapping[Feature, Column]
-) -> tuple[np.ndarray, np.ndarray]:
-    """A row of bits per transition, and for each condition the bit that says it can be told."""
-
-    def packed(column: Column, mask: np.ndarray) -> tuple[bool, bytes]:
-        return column.repeats is None, np.packbits(mask, bitorder="little").tobytes()
-
-    masks = [packed(columns[c.feature], c.holds(columns[c.feature])) for c in conditions]
-    everything = (False, b"\xff" * (len(data) // 8 + 1))
-    known = {
-        feature: packed(column, column.known) if column.values.has_nulls() else everything
-        for feature, column in columns.items()
-    }
-    needed = [everything if isinstance(c, IsMissing) else known[c.feature] for c in conditions]
-    row = {mask: len(masks) + i for i, mask in enumerate(dict.fromkeys([everything, *needed]))}
-    masks += row
-
-    def table(per_transition: bool, length: int) -> np.ndarray:
-        bits = np.zeros((len(masks), length // 64 + 1), np.uint64)
-        for target, (level, mask) in zip(bits.view(np.uint8), masks, strict=True):
-            if level == per_transition:
-                target[: len(mask)] = np.frombuffer(mask, np.uint8)
-        return _transposed(bits, np.arange(len(masks), dtype=np.int32), length)
-
-    truth = np.repeat(table(False, len(data)), np.maximum(data.lengths - 1, 0), axis=0)
-    truth |= table(True, data.n_transitions)
-    return truth, np.array([*map(row.get, needed), *row.values()], np.int32)
 
 
 def _compatible(conditions: list[Condition], features: np.ndarray) -> np.ndarray:

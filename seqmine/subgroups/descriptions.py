@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from seqmine.data import Label, Sequences
-from seqmine.evidence import register
+from seqmine.evidence import Cells, register
+from seqmine.evidence.cells import gather
 from seqmine.subgroups.features import WEEKDAYS, Column, Feature
 
 _DURATIONS = {"d": 86_400, "h": 3_600, "min": 60}
@@ -27,10 +28,11 @@ class OneOf:
         return f"{self.feature} = {_DAYS.get(self.values) or ' or '.join(self.values)}"
 
     def holds(self, column: Column) -> np.ndarray:
-        found = np.zeros(len(column.values), bool)
+        labels, codes = column.coded
+        found = np.zeros(len(codes), bool)
         for value in self.values:
-            if (code := column.labels.index_of(value)) is not None:
-                found |= column.codes == code
+            if (code := labels.index_of(value)) is not None:
+                found |= codes == code
         return found
 
 
@@ -112,25 +114,34 @@ class Description:
 
     def covers(self, data: Sequences) -> np.ndarray:
         """Per transition, whether all conditions hold."""
-        found = np.ones(data.n_transitions, bool)
-        for condition in self.conditions:
-            column = condition.feature.column(data)
-            found &= column.per_transition(condition.holds(column))
-        return found
+        return self._told(data)[0]
 
     def can_tell(self, data: Sequences) -> np.ndarray:
         """Per transition, whether the values that the conditions compare are known."""
-        compared = [IsMissing(c.feature) for c in self.conditions if not isinstance(c, IsMissing)]
-        found = np.ones(data.n_transitions, bool)
-        for condition in compared:
-            found &= ~Description((condition,)).covers(data)
-        return found
+        return self._told(data)[1]
+
+    def _told(self, data: Sequences) -> tuple[np.ndarray, np.ndarray]:
+        covered, known = np.ones((2, data.n_transitions), bool)
+        for condition in self.conditions:
+            column = condition.feature.column(data)
+            covered &= column.per_transition(condition.holds(column))
+            if column.values.has_nulls() and not isinstance(condition, IsMissing):
+                known &= column.per_transition(column.known)
+        return covered, known
 
     def assign(self, data: Sequences) -> np.ndarray:
         return self.covers(data).astype(np.int32)
 
     def describe(self, group: Label) -> str:
         return str(self) if group else f"not ({self})"
+
+
+def count_sides(data: Sequences, description: Description) -> Cells:
+    """The cells of the subgroup, as group 1, and of the rest for which it can be told."""
+    covered, known = description._told(data)
+    columns = (covered.view(np.int8), *data.transitions[1:])
+    group, source, target = columns if known.all() else (column[known] for column in columns)
+    return gather(group, source, target, len(data.alphabet), inverse=False)[0]
 
 
 @register("subgroups.split")

@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from copy import copy
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from seqmine.data import Sequences
+from seqmine.data import AnyData, Data, Sequences, in_memory, placed
 from seqmine.errors import InputError, unknown, whole_number
+from seqmine.evidence.cells import Cells, summed
 from seqmine.runtime import progress
 from seqmine.subgroups.conditions import CUTS, Offer, why_nothing
 from seqmine.subgroups.covers import Covers
-from seqmine.subgroups.permutations import p_values
+from seqmine.subgroups.descriptions import Description, count_sides
+from seqmine.subgroups.permutations import Test, count_plain, p_values
 from seqmine.subgroups.quality import Distance, Evidence, Quality
 from seqmine.subgroups.result import Subgroup, Subgroups
 from seqmine.subgroups.search import Search
-from seqmine.subgroups.selection import best, notable
+from seqmine.subgroups.selection import Pick, best, notable
 from seqmine.subgroups.varying_order import CRITERIA, VaryingOrder
 
 MAX_DEPTH = 6
@@ -29,7 +34,7 @@ _QUALITIES: dict[str, Quality] = {
 
 
 def discover(
-    data: Sequences,
+    data: AnyData,
     depth: int = 2,
     top_k: int = 10,
     seed: int = 0,
@@ -44,6 +49,7 @@ def discover(
     cuts: int = CUTS,
     diverse: bool = True,
     permutations: int = 99,
+    client: Any = None,
 ) -> Subgroups:
     """The `top_k` descriptions, of up to `depth` conditions, whose transitions differ most.
 
@@ -55,6 +61,7 @@ def discover(
     `missing` allows the condition "is missing", and a number gets at most `cuts` cut points.
     `diverse=False` keeps complements, near copies and conditions that add nothing.
     `p_value` comes from repeating the search on up to `permutations` exchanges of whole units.
+    With a Dask `client`, the workers hold the data, and the result is the same.
 
     >>> import seqmine as sm
     >>> paths = ["abab"] * 30 + ["aaba"] * 10
@@ -62,12 +69,15 @@ def discover(
     >>> print(discover(data, depth=1)[0].description)
     plan = pro
     """
-    if not isinstance(data, Sequences):
-        raise InputError(f"data must be Sequences, not {type(data).__name__}. Use seqmine.read.")
-    data.require_transitions("Finding subgroups")
     measure, strategy = _measure(quality), checked_search(search, depth, width)
     top_k, cuts = whole_number("top_k", top_k, 1), whole_number("cuts", cuts, 1)
     seed, permutations = whole_number("seed", seed), whole_number("permutations", permutations)
+    # Another measure may count on being prepared once, for all the transitions in memory.
+    is_built_in = type(measure) in (Evidence, Distance, VaryingOrder)
+    if client is not None and not is_built_in:
+        raise InputError("A quality of your own needs sequences in memory. Leave out client=.")
+    data = placed(data, client) if is_built_in else in_memory(data, "A quality of your own")
+    data.require_transitions("Finding subgroups")
 
     at_start = measure.whole_sequences
     offer = Offer.of(data, attributes, ignore, min_size, cuts, missing=missing, at_start=at_start)
@@ -75,7 +85,7 @@ def discover(
     if not offer.conditions:
         return Subgroups((), measure.meaning, 0, set_aside, why_nothing(data, set_aside))
     _refuse_too_many(len(offer.conditions), strategy)
-    covers = Covers.of(data, offer, measure.prepare(data))
+    covers = Covers.of(data, offer, measure.prepare(data))  # type: ignore[arg-type]
 
     found, n_rated = [], 0
     with progress("Searching for subgroups"):
@@ -91,23 +101,42 @@ def discover(
             )
         return Subgroups((), measure.meaning, n_rated, set_aside, reason)
 
-    chances = [None] * len(picks)
+    chances: list[Any] = [None] * len(picks)
     if permutations:
-        highest = max(rated.quality.max(initial=0) for rated in found)
-        qualities = np.array([highest, *(pick.quality for pick in picks)])
-        chances = p_values(data, covers, strategy, qualities, permutations, seed)[1:].tolist()
-    subgroups = tuple(
-        Subgroup(
-            covers.description(pick.members),
-            pick.size,
-            pick.quality,
-            chance,
-            covers.scorer.remark(covers.count(pick.members[None])[0]),
-            data,
-        )
-        for pick, chance in zip(picks, chances, strict=True)
-    )
+        test = Test(strategy, permutations, seed)
+        tested = [*best(covers, found, 1, diverse=False), *picks]
+        members = covers.padded([pick.members for pick in tested])
+        n_plain = count_plain(data, offer, measure, members, test) if is_built_in else 0
+        chances = p_values(data, covers, tested, n_plain, test)[1:].tolist()
+    subgroups = _explained(data, covers, picks, chances)
     return Subgroups(subgroups, measure.meaning, n_rated, set_aside)
+
+
+def _explained(
+    data: Data, covers: Covers, picks: list[Pick], chances: list[float | None]
+) -> tuple[Subgroup, ...]:
+    """In memory, differences are counted on demand. A cluster may be gone by then."""
+    descriptions = [covers.description(pick.members) for pick in picks]
+    counts: list[Callable[[], Cells]]
+    if isinstance(data, Sequences):
+        counts = [partial(count_sides, data, description) for description in descriptions]
+    else:
+        sides = data.parts.map(_count_each, descriptions)
+        counts = [partial(copy, c) for c in sides.total(partial(_sum_each, len(data.alphabet)))]
+    remarks = (covers.scorer.remark(covers.count(pick.members[None])[0]) for pick in picks)
+    rows = zip(descriptions, picks, chances, remarks, counts, strict=True)
+    return tuple(
+        Subgroup(name, pick.size, pick.quality, p, remark, data.n_transitions, data.alphabet, count)
+        for name, pick, p, remark, count in rows
+    )
+
+
+def _count_each(part: Sequences, descriptions: list[Description]) -> list[Cells]:
+    return [count_sides(part, description) for description in descriptions]
+
+
+def _sum_each(n_states: int, several: list[list[Cells]]) -> list[Cells]:
+    return [summed(n_states, list(cells)) for cells in zip(*several, strict=True)]
 
 
 def _measure(quality: str | Quality) -> Quality:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from seqmine.data import Sequences
+from seqmine.data import Data, Partitioned, Sequences
 from seqmine.errors import InputError, unknown
 from seqmine.evidence import register
 
@@ -19,6 +20,7 @@ MONTHS = (
 )
 PROGRESS = ("position", "elapsed")
 CLOCK = ("hour", "weekday", "month")
+_ID_NAME = re.compile(r"(?i:(^|[^a-z])(id|uuid|guid|index))$|[a-z](Id|ID)$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +28,11 @@ class Column:
     """A feature's values: one per transition or, with `repeats`, one per sequence."""
 
     values: pl.Series
-    repeats: np.ndarray | None
+    repeats: np.ndarray | None = None
+
+    @property
+    def is_ordered(self) -> bool:
+        return self.values.dtype.is_numeric() or self.values.dtype == pl.Duration
 
     @cached_property
     def texts(self) -> pl.Series:
@@ -34,15 +40,17 @@ class Column:
         return texts.str.strip_suffix(".0") if self.values.dtype.is_float() else texts
 
     @cached_property
-    def labels(self) -> pl.Series:
-        """The distinct values as text, in no fixed order."""
-        return self.texts.unique().drop_nulls()
-
-    @cached_property
-    def codes(self) -> np.ndarray:
-        """Each value's place in `labels`. A missing one comes after them."""
-        codes = self.texts.cast(pl.Enum(self.labels)).to_physical().cast(pl.Int32)
-        return codes.fill_null(len(self.labels)).to_numpy()
+    def coded(self) -> tuple[pl.Series, np.ndarray]:
+        """Distinct texts, and each value's place among them. A missing one comes after them."""
+        values, dtype = self.values, self.values.dtype
+        if dtype == pl.Boolean:
+            labels = pl.Series(["false", "true"])
+        elif isinstance(dtype, pl.Enum):
+            labels = dtype.categories
+        else:
+            labels = self.texts.unique().drop_nulls()
+            values = self.texts.cast(pl.Enum(labels))
+        return labels, values.to_physical().cast(pl.Int32).fill_null(len(labels)).to_numpy()
 
     @cached_property
     def numbers(self) -> np.ndarray:
@@ -57,12 +65,6 @@ class Column:
     @cached_property
     def known(self) -> np.ndarray:
         return self.values.is_not_null().to_numpy()
-
-    @cached_property
-    def n_distinct(self) -> int:
-        if self.values.dtype == pl.String:
-            return len(self.labels)
-        return self.values.n_unique() - self.values.has_nulls()
 
     def per_transition(self, array: np.ndarray) -> np.ndarray:
         return array if self.repeats is None else np.repeat(array, self.repeats)
@@ -96,14 +98,18 @@ class Feature:
         """Whether it only says how far the sequence has got."""
         return self.attribute is None and self.part in PROGRESS
 
+    @property
+    def is_named_as_id(self) -> bool:
+        return not self.part and _ID_NAME.search(self.name) is not None
+
     def column(self, data: Sequences) -> Column:
-        repeats = np.maximum(data.lengths - 1, 0)
         if self.attribute in data.sequence_attributes.columns:
-            return Column(self._part_of(data.sequence_attributes[self.attribute]), repeats)
-        if self.at_start:
-            first = np.minimum(data.offsets[:-1], data.n_events - 1)
-            return Column(self._part_of(self._at(data, first)), repeats)
-        return Column(self._part_of(self._at(data, data.transitions.event)), None)
+            values = data.sequence_attributes[self.attribute]
+        elif self.at_start:
+            values = self._at(data, np.minimum(data.offsets[:-1], data.n_events - 1))
+        else:
+            return Column(self._part_of(self._at(data, data.transitions.event)))
+        return Column(self._part_of(values), np.maximum(data.lengths - 1, 0))
 
     def _at(self, data: Sequences, events: np.ndarray) -> pl.Series:
         if self.attribute is not None:
@@ -121,27 +127,31 @@ class Feature:
 
     def _part_of(self, values: pl.Series) -> pl.Series:
         if self.part in ("", *PROGRESS):
-            return values.fill_nan(None) if values.dtype.is_float() else values
+            return values.fill_nan(None) + 0.0 if values.dtype.is_float() else values  # no -0
         if not values.dtype.is_temporal():
             raise InputError(f"A condition on {str(self)!r} needs times, not {values.dtype}.")
         if self.part == "weekday":
-            return pl.Series(WEEKDAYS).gather(values.dt.weekday() - 1)
+            return pl.Series(WEEKDAYS, dtype=pl.Enum(WEEKDAYS)).gather(values.dt.weekday() - 1)
         if self.part == "month":
-            return pl.Series(MONTHS).gather(values.dt.month() - 1)
+            return pl.Series(MONTHS, dtype=pl.Enum(MONTHS)).gather(values.dt.month() - 1)
         return values.dt.hour() if self.part == "hour" else values.dt.year()
 
 
-def derived_names(data: Sequences) -> list[str]:
+def derived_names(data: Data) -> list[str]:
     """The features that events have without attributes. An attribute hides one of its name."""
-    names = [*PROGRESS[: 1 + (data.times is not None)], *(CLOCK if data.clock is not None else ())]
+    names = [*PROGRESS[: 1 + data.has_times], *(CLOCK if data.has_clock else ())]
     return [name for name in names if name not in data.attributes]
 
 
-def features_of(data: Sequences, name: str, at_start: bool) -> list[Feature]:
+def attribute_types(data: Data) -> dict[str, pl.DataType]:
+    some = data.blank if isinstance(data, Partitioned) else data
+    return {**some.sequence_attributes.schema, **some.event_attributes.schema}
+
+
+def features_of(name: str, dtype: pl.DataType | None, at_start: bool) -> list[Feature]:
     """The features that go by this name: one, or the parts of an attribute that holds times."""
-    if name not in data.attributes:
+    if dtype is None:
         return [Feature(None, name, at_start)]
-    dtype = {**data.sequence_attributes.schema, **data.event_attributes.schema}[name]
     parts = {pl.Datetime: (*CLOCK, "year"), pl.Date: (*CLOCK[1:], "year"), pl.Time: CLOCK[:1]}
     found = next((names for kind, names in parts.items() if dtype == kind), ("",))
     return [Feature(name, part, at_start) for part in found]

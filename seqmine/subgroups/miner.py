@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, islice, zip_longest
 from typing import ClassVar
@@ -16,21 +16,16 @@ from seqmine.errors import NotApplicable
 from seqmine.evidence import Grouping, Hypothesis, estimate
 from seqmine.evidence.contrasts import Contrast, percent
 from seqmine.mining import Budget, propose
-from seqmine.subgroups.conditions import (
-    Offer,
-    common_values,
-    cut_points,
-    is_numeric,
-    ranges,
-    why_nothing,
-)
+from seqmine.subgroups.conditions import Offer, is_numeric, ranges, why_nothing
 from seqmine.subgroups.covers import Covers
-from seqmine.subgroups.descriptions import Description, Split
+from seqmine.subgroups.cuts import cut_points
+from seqmine.subgroups.descriptions import Description, OneOf, Split
 from seqmine.subgroups.discovery import checked_search
-from seqmine.subgroups.features import Column, Feature
+from seqmine.subgroups.features import Feature
 from seqmine.subgroups.quality import Evidence
 from seqmine.subgroups.search import Rated, Search
 from seqmine.subgroups.selection import best
+from seqmine.subgroups.survey import Survey
 
 _MAX_EVENTS = 1_000_000
 _MAX_VALUES = 30_000_000  # events × attributes
@@ -79,7 +74,7 @@ def _groupings(data: Sequences, miner: SubgroupsMiner, search: Search, most: int
     found = [_promising(covers, rated) for rated in search.run(covers)]
 
     described = _descriptions(covers, found, most)
-    splits = _splits(data, covers, found[0], offer.columns)
+    splits = _splits(data, covers, found[0])
     # Two splits follow each description, whose list one strong attribute can fill.
     turns = chain.from_iterable(zip_longest(described, splits, splits))
     return list(islice(_each_once(turns), most))
@@ -114,7 +109,7 @@ def _promising(covers: Covers, rated: Rated) -> Rated:
     rated = rated.take(rated.quality > covers.scorer.margin(len(covers.conditions)))
     if not covers.has_missing:
         return rated
-    everything = np.full_like(covers.scopes, len(covers.conditions))
+    everything = np.full_like(covers.scopes, covers.everything)
     against_all = replace(covers, scopes=everything).rate(rated.members)[0]
     return rated.take(2 * rated.quality > against_all)
 
@@ -129,9 +124,7 @@ def _descriptions(covers: Covers, found: list[Rated], most: int) -> Iterator[Nam
             yield str(description), description
 
 
-def _splits(
-    data: Sequences, covers: Covers, singles: Rated, columns: Mapping[Feature, Column]
-) -> Iterator[Named]:
+def _splits(data: Sequences, covers: Covers, singles: Rated) -> Iterator[Named]:
     """For each feature, its best condition or a finer split, whichever has more evidence."""
     leaders: dict[Feature, np.ndarray] = {}
     for pick in best(covers, [singles], len(singles.size), diverse=False):
@@ -139,19 +132,21 @@ def _splits(
     for feature in sorted(leaders, key=lambda feature: feature.is_progress):
         description = covers.description(leaders[feature])
         options: list[Named] = [(str(description), description)]
-        options += [
-            (f"by {feature}", s) for s in _finer(feature, columns[feature], covers.min_size)
-        ]
+        options += [(f"by {feature}", s) for s in _finer(data, feature, covers.min_size)]
         if len(options) > 1:
             options.sort(key=lambda named: -estimate(data, named[1]).evidence_gain)
         yield options[0]
 
 
-def _finer(feature: Feature, column: Column, min_size: int) -> list[Split]:
+def _finer(data: Sequences, feature: Feature, min_size: int) -> list[Split]:
     """Splits into more than two groups. With missing values, one would be a group of those."""
-    if column.n_distinct <= 2 or column.values.has_nulls():
+    survey = Survey.of(data, [feature])
+    profile = survey.profiles[feature]
+    if len(profile.values) <= 2 or profile.has_missing:
         return []
-    if not is_numeric(feature, column):
-        return [Split(tuple(common_values(feature, column, min_size)[:_MAX_GROUPS]))]
-    cuts = dict.fromkeys(tuple(cut_points(column, n)) for n in (3, 7, _MAX_GROUPS - 1))
-    return [Split(tuple(ranges(feature, column, list(at)))) for at in cuts if len(at) > 1]
+    if not is_numeric(feature, profile):
+        values = survey.common_values([feature], min_size)[feature][:_MAX_GROUPS]
+        return [Split(tuple(OneOf(feature, (value,)) for value in values))] if values else []
+    found = (cut_points(survey, [feature], n)[feature] for n in (3, 7, _MAX_GROUPS - 1))
+    cuts = dict.fromkeys(map(tuple, found))
+    return [Split(tuple(ranges(feature, profile, list(at)))) for at in cuts if len(at) > 1]

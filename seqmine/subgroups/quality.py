@@ -5,16 +5,21 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
-from seqmine.data import Sequences
+from seqmine.data import Data, Sequences
 from seqmine.data.counting import offsets_of, starts_of_runs
 from seqmine.errors import InputError
-from seqmine.evidence import Belief, Cells
-from seqmine.evidence.cells import gather
+from seqmine.evidence import Belief, Cells, count
+from seqmine.evidence.cells import locate
+from seqmine.runtime import Parts
 from seqmine.subgroups import _scores
+
+_MAX_LOGS = 2**20
+_MAX_SLOTS = 2**16
 
 
 class Scorer(ABC):
@@ -53,6 +58,33 @@ class Quality(ABC):
         """The scorer for the transitions of `data`."""
 
 
+class SummedScorer(Scorer):
+    """One that is made from sums over partitions, and leaves each transition's cell in its own."""
+
+    cells: Parts[np.ndarray]
+    n_cells: int
+
+    @cached_property
+    def cell(self) -> np.ndarray:  # type: ignore[override]
+        return self.cells.only()
+
+
+def cells_of(scorer: Scorer) -> tuple[Parts[np.ndarray], int]:
+    """The cells of each partition's transitions, and the number of cells."""
+    if isinstance(scorer, SummedScorer):
+        return scorer.cells, scorer.n_cells
+    return Parts.of([scorer.cell]), int(scorer.cell.max()) + 1
+
+
+def count_type(data: Data) -> type[np.signedinteger]:
+    return np.int32 if data.n_transitions < 2**31 else np.int64
+
+
+def logarithms(highest: int) -> np.ndarray:
+    """ln n for the small numbers up to `highest`, and 0 for 0."""
+    return np.log(np.maximum(np.arange(min(highest + 1, _MAX_LOGS)), 1))
+
+
 @dataclass(frozen=True)
 class Evidence(Quality):
     """The gain in log evidence, in nats, from giving the subgroup and the rest a chain each.
@@ -65,7 +97,7 @@ class Evidence(Quality):
     def meaning(self) -> str:
         return "the gain in log evidence"
 
-    def prepare(self, data: Sequences) -> Scorer:
+    def prepare(self, data: Data) -> Scorer:
         return _EvidenceScorer(data)
 
 
@@ -91,30 +123,30 @@ class Distance(Quality):
             return "the z-score of the distance from all transitions"
         return f"the z-score of the {'closeness to' if self.match else 'distance from'} the belief"
 
-    def prepare(self, data: Sequences) -> Scorer:
+    def prepare(self, data: Data) -> Scorer:
         return _DistanceScorer(data, self)
 
 
-def _pairs(data: Sequences) -> tuple[Cells, np.ndarray]:
-    return gather(None, data.transitions.source, data.transitions.target, len(data.alphabet))
+def _merged_cells(part: Sequences, pairs: Cells, merged: np.ndarray) -> np.ndarray:
+    return merged.take(locate(part, None, pairs))
 
 
-class _EvidenceScorer(Scorer):
-    def __init__(self, data: Sequences) -> None:
-        pairs, pair = _pairs(data)
+class _EvidenceScorer(SummedScorer):
+    def __init__(self, data: Data) -> None:
+        pairs = count(data)
         # Cells of one size have one expectation, so they lie side by side. Those of size 1 merge.
         order = np.lexsort((pairs.count, pairs.source))
         source, lone = pairs.source[order], pairs.count[order] == 1
         is_new = starts_of_runs(source) | ~lone
         merged = np.empty(len(pairs), np.int32)
         merged[order] = np.cumsum(is_new) - 1
-        self.cell = merged[pair]
         self._lone = lone[is_new]
+        self.cells, self.n_cells = data.parts.map(_merged_cells, pairs, merged), len(self._lone)
         self._rows = np.flatnonzero(np.append(starts_of_runs(source[is_new]), True))
-        self._slots = offsets_of(pairs.row_totals // 2 + 1)
+        self._slots = offsets_of(np.minimum(pairs.row_totals // 2 + 1, _MAX_SLOTS))
         self._memo = np.zeros(self._slots[-1])
-        numbers = np.arange(pairs.row_totals.max() + 1.0)
-        self._xlogx = numbers * np.log(np.maximum(numbers, 1))
+        logs = logarithms(pairs.row_totals.max())
+        self._xlogx = np.arange(len(logs)) * logs
 
     def score(self, counts: np.ndarray, totals: np.ndarray, scope: np.ndarray) -> np.ndarray:
         out = np.empty(len(counts))
@@ -123,11 +155,12 @@ class _EvidenceScorer(Scorer):
         return out
 
 
-class _DistanceScorer(Scorer):
-    def __init__(self, data: Sequences, measure: Distance) -> None:
-        pairs, self.cell = _pairs(data)
+class _DistanceScorer(SummedScorer):
+    def __init__(self, data: Data, measure: Distance) -> None:
+        pairs = count(data)
+        self.cells, self.n_cells = data.parts.map(locate, None, pairs), len(pairs)
         self._rows = np.append(pairs.row_starts, len(pairs))
-        self._slots = offsets_of(pairs.row_totals + 1)
+        self._slots = offsets_of(np.minimum(pairs.row_totals + 1, _MAX_SLOTS))
         self._memo = np.zeros((self._slots[-1], 2))
         self._sign = -1 if measure.match else 1
         # A belief's weight on unseen cells adds the same to every sample, so it drops out.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from seqmine.data import Sequences
+from seqmine.data import Alphabet
 from seqmine.errors import InputError, unknown
-from seqmine.evidence.cells import gather
+from seqmine.evidence import Cells
 from seqmine.evidence.contrasts import Contrast
 from seqmine.evidence.verdicts import LEVEL
 from seqmine.runtime import Tabular
@@ -32,10 +32,12 @@ class Subgroup(Tabular):
     quality: float
     p_value: float | None
     remark: str
-    data: Sequences
+    _n_transitions: int
+    _alphabet: Alphabet
+    _count_sides: Callable[[], Cells]
 
     def summary(self) -> str:
-        share = self.size / self.data.n_transitions
+        share = self.size / self._n_transitions
         return f"{self.description} ({self.size:,} transitions, {share:.0%}): {self.sentence()}."
 
     def sentence(self) -> str:
@@ -56,18 +58,16 @@ class Subgroup(Tabular):
 
     @cached_property
     def _differences(self) -> pl.DataFrame:
-        data = self.data
-        known = self.description.can_tell(data)
-        _, source, target = data.transitions
-        pairs, pair = gather(None, source[known], target[known], len(data.alphabet))
-        count = np.bincount(pair[self.description.covers(data)[known]], minlength=len(pairs))
+        sides = self._count_sides()
+        pairs, pair = sides.regrouped(None, len(self._alphabet))
+        count = np.bincount(pair, sides.count * sides.group).astype(np.int64)
         inside = pairs.per_cell(np.add.reduceat(count, pairs.row_starts))
         total = pairs.per_cell(pairs.row_totals)
         fits = _fit(count, inside) + _fit(pairs.count - count, total - inside)
         table = pl.DataFrame(
             {
-                "source": data.alphabet.column("", pairs.source),
-                "target": data.alphabet.column("", pairs.target),
+                "source": self._alphabet.column("", pairs.source),
+                "target": self._alphabet.column("", pairs.target),
                 "probability": count / np.maximum(inside, 1),
                 "rest_probability": (pairs.count - count) / np.maximum(total - inside, 1),
                 "count": count,

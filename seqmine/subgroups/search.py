@@ -22,7 +22,7 @@ class Rated(NamedTuple):
     quality: np.ndarray
     size: np.ndarray
 
-    def take(self, chosen: np.ndarray) -> Rated:
+    def take(self, chosen: np.ndarray | slice) -> Rated:
         return Rated(*(part[chosen] for part in self))
 
 

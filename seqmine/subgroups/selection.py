@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import math
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice, product
+from itertools import chain, compress, islice, product
 from typing import NamedTuple
 
 import numpy as np
@@ -33,11 +32,14 @@ def notable(rated: Rated) -> Rated:
 
 def best(covers: Covers, found: list[Rated], top_k: int, *, diverse: bool = True) -> list[Pick]:
     """The best candidates; of equals, the shorter and then the smaller."""
-    picks = _ranked(covers, found, diverse)
-    return list(islice(_distinct(covers, picks) if diverse else picks, top_k))
+    ranked = _ranked(covers, found, diverse)
+    return list(
+        islice(_distinct(covers, ranked) if diverse else chain.from_iterable(ranked), top_k)
+    )
 
 
-def _ranked(covers: Covers, found: list[Rated], only_needed: bool) -> Iterator[Pick]:
+def _ranked(covers: Covers, found: list[Rated], only_needed: bool) -> Iterator[list[Pick]]:
+    """In batches, each of which takes a few round trips."""
     depth = max(rated.members.shape[1] for rated in found)
     members = np.vstack(
         [np.pad(r.members, ((0, 0), (0, depth - r.members.shape[1]))) for r in found]
@@ -53,8 +55,7 @@ def _ranked(covers: Covers, found: list[Rated], only_needed: bool) -> Iterator[P
         for n in range(2, depth + 1 if only_needed else 0):
             rows = block[length[block] == n]
             keep[length[block] == n] = _needs_all(covers, members[rows, :n], quality[rows])
-        for i in block[keep]:
-            yield Pick(members[i, : length[i]], float(quality[i]), int(size[i]))
+        yield [Pick(members[i, : length[i]], float(quality[i]), int(size[i])) for i in block[keep]]
 
 
 def _needs_all(covers: Covers, members: np.ndarray, quality: np.ndarray) -> np.ndarray:
@@ -64,7 +65,7 @@ def _needs_all(covers: Covers, members: np.ndarray, quality: np.ndarray) -> np.n
     """
     margin, n = covers.scorer.margin(len(covers.conditions)), members.shape[1]
     needed = np.ones(len(members), bool)
-    stand_ins = [np.full_like(members, len(covers.conditions))]
+    stand_ins = [np.full_like(members, covers.everything)]
     if covers.has_missing:
         stand_ins.append(covers.scopes[members])
     for stand_in, kept in product(stand_ins, product((True, False), repeat=n)):
@@ -76,42 +77,47 @@ def _needs_all(covers: Covers, members: np.ndarray, quality: np.ndarray) -> np.n
     return needed
 
 
-class _Bits(NamedTuple):
-    features: frozenset[int]
-    cover: np.ndarray
-    known: np.ndarray
-
-
-def _distinct(covers: Covers, picks: Iterator[Pick]) -> Iterator[Pick]:
+def _distinct(covers: Covers, batches: Iterator[list[Pick]]) -> Iterator[Pick]:
     """Those that repeat no better one, and only a few on each set of features."""
-    taken: list[_Bits] = []
+    taken: list[Pick] = []
     kinds: Counter[frozenset[int] | None] = Counter()
-    for pick in picks:
-        features = frozenset(covers.feature_numbers[pick.members].tolist())
-        # Most processes change as they go on, and that would fill the list.
-        is_progress = any(covers.conditions[i].feature.is_progress for i in pick.members)
-        kind = None if is_progress else features
-        if kinds[kind] < _OF_A_KIND:
-            known = covers.cover(covers.scopes[pick.members])
-            bits = _Bits(features, covers.cover(pick.members), known)
-            if not any(_repeats(bits, other) for other in taken):
-                taken.append(bits)
-                kinds[kind] += 1
-                yield pick
+
+    def unlike(better: Pick, picks: list[Pick]) -> list[Pick]:
+        picks = [pick for pick in picks if kinds[_kind(covers, pick)] < _OF_A_KIND]
+        return list(compress(picks, ~_repeat(covers, picks, better))) if picks else []
+
+    for picks in batches:
+        for better in taken:
+            picks = unlike(better, picks)
+        while picks:
+            yield picks[0]
+            taken.append(picks[0])
+            kinds[_kind(covers, picks[0])] += 1
+            picks = unlike(picks[0], picks[1:])
 
 
-def _repeats(one: _Bits, other: _Bits) -> bool:
-    """Whether two covers are nearly equal or complements, or differ only in their cut points."""
-    first, second, both = map(_size, (one.cover, other.cover, one.cover & other.cover))
-    if one.features == other.features and both in (first, second):
-        return True
-    if both >= _MAX_JACCARD * (first + second - both):
-        return True
-    known = one.known & other.known
-    n, first, second = map(_size, (known, one.cover & known, other.cover & known))
-    spread = math.sqrt(first * (n - first) * second * (n - second))
-    return abs(n * both - first * second) > _MAX_CORRELATION * spread
+def _features(covers: Covers, pick: Pick) -> frozenset[int]:
+    return frozenset(covers.feature_numbers[pick.members].tolist())
 
 
-def _size(bits: np.ndarray) -> int:
-    return int(np.bitwise_count(bits).sum())
+def _kind(covers: Covers, pick: Pick) -> frozenset[int] | None:
+    """Most processes change as they go on, and that would fill the list, so it is one kind."""
+    is_progress = any(covers.conditions[i].feature.is_progress for i in pick.members)
+    return None if is_progress else _features(covers, pick)
+
+
+def _repeat(covers: Covers, picks: list[Pick], better: Pick) -> np.ndarray:
+    """Whether covers nearly equal another or its complement, or differ only in their cut points."""
+    own = covers.padded([pick.members for pick in picks])
+    other = np.tile(better.members, (len(picks), 1))
+    pairs = [
+        np.hstack([a, b]) for a in (other, covers.scopes[other]) for b in (own, covers.scopes[own])
+    ]
+    # The last three count the transitions for which both can be told.
+    both, second, first, n = covers.sizes(np.vstack(pairs)).reshape(4, -1).astype(np.float64)
+    size = np.array([pick.size for pick in picks])
+    alike = np.array([_features(covers, pick) == _features(covers, better) for pick in picks])
+    is_nested = alike & (both == np.minimum(size, better.size))
+    is_near = both >= _MAX_JACCARD * (size + better.size - both)
+    spread = np.sqrt(first * (n - first) * second * (n - second))
+    return is_nested | is_near | (abs(n * both - first * second) > _MAX_CORRELATION * spread)

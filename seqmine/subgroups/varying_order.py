@@ -8,11 +8,11 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from seqmine.data import Sequences
+from seqmine.data import Data, Sequences
 from seqmine.data.counting import pack, starts_of_runs, tally
 from seqmine.errors import InputError, unknown, whole_number
 from seqmine.subgroups import _scores
-from seqmine.subgroups.quality import Quality, Scorer
+from seqmine.subgroups.quality import Quality, Scorer, SummedScorer, count_type, logarithms
 
 CRITERIA = ("aic", "aicc", "bic")
 
@@ -37,7 +37,7 @@ class VaryingOrder(Quality):
     def meaning(self) -> str:
         return f"the gain in {self.criterion.upper().replace('CC', 'Cc')}"
 
-    def prepare(self, data: Sequences) -> Scorer:
+    def prepare(self, data: Data) -> Scorer:
         return _OrderScorer(data, self)
 
 
@@ -50,25 +50,56 @@ class _Level(NamedTuple):
     runs: np.ndarray
 
 
-def _levels(data: Sequences, max_order: int) -> tuple[list[_Level], np.ndarray]:
-    """The cells of the orders from 0, which predicts first states, and each transition's finest."""
-    event, source, target = data.transitions
-    position, width = data.positions[event] + 1, len(data.alphabet) + 1
+def _windows(part: Sequences, max_order: int) -> tuple[np.ndarray, int]:
+    """A key per transition, and their bound.
+
+    Its digits are the earlier states, the source, the target, and the target's position as far as
+    the orders tell positions apart. Keys are few, as an order has fewer parameters than events.
+    """
+    event, _, target = part.transitions
+    position, n_states = np.minimum(part.positions[event] + 1, max_order + 1), len(part.alphabet)
+    keys = np.zeros(len(event), np.int64)
+    for lag in range(max_order, 0, -1):
+        earlier = part.codes.take(event + 1 - lag, mode="clip") * (position >= lag)
+        keys = pack(keys, earlier, n_states)
+    keys = pack(pack(keys, target, n_states), position, max_order + 2)
+    return keys, n_states ** (max_order + 1) * (max_order + 2)
+
+
+def _count_windows(part: Sequences, max_order: int) -> tuple[np.ndarray, np.ndarray]:
+    return tally(*_windows(part, max_order), inverse=False)[:2]
+
+
+def _summed(several: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
+    keys, counts = map(np.concatenate, zip(*several, strict=True))
+    distinct, places = np.unique(keys, return_inverse=True)
+    return distinct, np.bincount(places, counts).astype(np.int64)
+
+
+def _cells(part: Sequences, max_order: int, windows: np.ndarray, cell: np.ndarray) -> np.ndarray:
+    own = tally(*_windows(part, max_order))
+    return cell[windows.searchsorted(own.keys)].take(own.inverse)
+
+
+def _levels(windows: np.ndarray, n_states: int, max_order: int) -> tuple[list[_Level], np.ndarray]:
+    """The cells of the orders from 0, which predicts first states, and each window's finest."""
+    states, position = np.divmod(windows, max_order + 2)
+    target, source, width = states % n_states, states // n_states % n_states, n_states + 1
 
     def refined(numbers: np.ndarray, states: np.ndarray) -> np.ndarray:
         return tally(pack(numbers, states, width), (int(numbers.max()) + 1) * width).inverse
 
     levels: list[_Level] = []
-    cell = context = np.zeros(len(event), np.int32)
+    cell = context = np.zeros(len(windows), np.int32)
     for order in range(max_order + 1):
         added = source
         if order:
-            earlier = np.where(position >= order, data.codes[event + 1 - order] + 1, 0)
+            earlier = np.where(position >= order, states // n_states**order % n_states + 1, 0)
             context, added = refined(context, earlier), target if order == 1 else earlier
         beyond = np.sign(position - max(order, 1))
         coarser, cell = cell, refined(refined(cell, added), beyond > 0)
         example = np.empty(cell.max() + 1, np.int64)
-        example[cell] = np.arange(len(event))
+        example[cell] = np.arange(len(windows))
         if order:
             levels[-1] = levels[-1]._replace(runs=np.flatnonzero(starts_of_runs(coarser[example])))
         gram = refined(context[example], (target if order else source)[example])
@@ -77,12 +108,16 @@ def _levels(data: Sequences, max_order: int) -> tuple[list[_Level], np.ndarray]:
     return levels, cell
 
 
-class _OrderScorer(Scorer):
-    def __init__(self, data: Sequences, measure: VaryingOrder) -> None:
+def _n_begun(part: Sequences) -> int:
+    return int(np.count_nonzero(part.lengths > 1))
+
+
+class _OrderScorer(SummedScorer):
+    def __init__(self, data: Data, measure: VaryingOrder) -> None:
         self._criterion = measure.criterion
         n_states = len(data.alphabet)
-        size = data.n_transitions + np.count_nonzero(data.lengths > 1)
-        orders = range(1, min(measure.max_order, int(data.lengths.max()) - 1, 62) + 1)
+        size = data.n_transitions + data.parts.map(_n_begun).total()
+        orders = range(1, min(measure.max_order, data.max_length - 1, 62) + 1)
         parameters = [n for o in orders if (n := n_states**o * (n_states - 1)) < size - 1]
         if not parameters:
             raise InputError(
@@ -90,14 +125,18 @@ class _OrderScorer(Scorer):
                 f"can fit, so {measure.criterion} doesn't apply. Use the quality 'evidence'."
             )
         self._parameters = np.array(parameters, np.float64)
-        self._levels, self.cell = _levels(data, len(parameters))
-        self._logs = np.log(np.maximum(np.arange(data.n_transitions + 1), 1))
-        self._order = self._best_order(np.bincount(self.cell).astype(np.int32))
+        order = len(parameters)
+        windows, counts = data.parts.map(_count_windows, order).total(_summed)
+        self._levels, cell = _levels(windows, n_states, order)
+        self.cells, self.n_cells = data.parts.map(_cells, order, windows, cell), len(windows)
+        self._logs = logarithms(data.n_transitions)
+        totals = np.bincount(cell, counts).astype(count_type(data))
+        self._order = self._best_order(totals)
 
     def _by_order(self, counts: np.ndarray) -> list[np.ndarray]:
         summed = [counts]
         for level in self._levels[-2::-1]:
-            summed.append(np.add.reduceat(summed[-1], level.runs, axis=1, dtype=np.int32))
+            summed.append(np.add.reduceat(summed[-1], level.runs, axis=1, dtype=counts.dtype))
         return summed[::-1]
 
     def _n_events(self, counts: list[np.ndarray]) -> np.ndarray:

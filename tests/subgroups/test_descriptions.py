@@ -15,9 +15,9 @@ import seqmine as sm
 from seqmine.evidence.kinds import dump, restore
 from seqmine.mining.causality import FutureProbe
 from seqmine.subgroups import Description, Distance, Feature, OneOf, Range, VaryingOrder, discover
-from seqmine.subgroups.conditions import cut_points
-from seqmine.subgroups.features import Column
+from seqmine.subgroups.cuts import cut_points
 from seqmine.subgroups.miner import SubgroupsMiner
+from seqmine.subgroups.survey import Survey
 
 MONDAY = datetime(2025, 1, 6)
 
@@ -91,19 +91,38 @@ def test_descriptions_apply_to_new_data():
         saved.covers(adding(new, age=["old"] * 5))
 
 
-@given(st.lists(st.floats() | st.integers(-5, 5).map(float) | st.none()), st.integers(1, 20))
+def surveyed(values):
+    attributes = {"x": pl.Series(values, dtype=pl.Float64)}
+    data = sequences(np.zeros((len(values), 2), int), attributes)
+    return Survey.of(sm.data.partition(data, 3), [Feature("x")])
+
+
+def cuts_of(values, most):
+    return cut_points(surveyed(values), [Feature("x")], most)[Feature("x")]
+
+
+NUMBERS = st.lists(st.floats() | st.integers(-5, 5).map(float) | st.none(), min_size=1)
+
+
+@given(NUMBERS)
+def test_quantiles_of_partitions_are_exact(values):
+    finite = sorted(value for value in values if value is not None and np.isfinite(value))
+    found = surveyed(values).at_ranks({Feature("x"): np.arange(len(finite))})
+    assert found[Feature("x")].tolist() == finite
+
+
+@given(NUMBERS, st.integers(1, 20))
 def test_cut_points_rise_and_each_divides_the_values_anew(values, most):
-    column = Column(pl.Series(values, dtype=pl.Float64).fill_nan(None), None)
-    cuts = cut_points(column, most)
-    finite = column.numbers[np.isfinite(column.numbers)]
+    cuts, numbers = cuts_of(values, most), np.array(values, float)
+    finite = numbers[np.isfinite(numbers)]
     below = [0, *((finite <= cut).sum() for cut in cuts), max(len(finite), 1)]
     assert len(cuts) <= most
     assert (np.diff(below) > 0).all()
 
 
 def test_cut_points_are_round():
-    values = pl.Series(np.random.default_rng(0).uniform(0, 1000, 5000))
-    assert cut_points(Column(values, None), 4) == [200, 400, 600, 800]
+    values = np.random.default_rng(0).uniform(0, 1000, 5000)
+    assert cuts_of(values, 4) == [200, 400, 600, 800]
 
 
 def test_identifiers_and_what_knows_the_future_are_set_aside():

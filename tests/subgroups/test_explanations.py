@@ -26,11 +26,11 @@ def test_shop(shop):
     assert shop[0].sentence().startswith("after cart, help is ")
     clear = " ".join(shop.table().filter(pl.col("p_value") <= 0.05)["description"])
     assert not any(noise in clear for noise in ("browser", "newsletter", "region"))
-    assert next(iter(confirmed(shop[0].data))) == f"{PLANTED}, only after cart"
+    assert next(iter(confirmed(sm.datasets.load("shop")))) == f"{PLANTED}, only after cart"
 
 
 def test_differences_have_both_probabilities_and_counts(shop):
-    data, row = shop[0].data, shop[0].table().row(0, named=True)
+    data, row = sm.datasets.load("shop"), shop[0].table().row(0, named=True)
     inside, whole = tables(data, shop[0].description.covers(data))
     cart, help_ = data.states.index("cart"), data.states.index("help")
     counts = [[n[cart, help_], n[cart].sum() - n[cart, help_]] for n in (inside, whole - inside)]

@@ -1,0 +1,145 @@
+"""Which transitions of a partition each condition covers, as bits."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from seqmine.data import Sequences
+from seqmine.data.counting import offsets_of, pack, take_segments
+from seqmine.runtime import parallel_map
+from seqmine.subgroups import _kernels
+from seqmine.subgroups.conditions import Offer
+from seqmine.subgroups.descriptions import Condition
+from seqmine.subgroups.features import Feature
+
+
+class Block(NamedTuple):
+    """A row of bits per condition, in which the transitions lie in the order of their cells.
+
+    A conjunction is then an AND of rows, and its counts are population counts between fixed ends.
+    """
+
+    bits: np.ndarray
+    ends: np.ndarray
+
+    def count(self, members: np.ndarray) -> np.ndarray:  # type: ignore[override]
+        counts = np.empty((len(members), len(self.ends)), np.int32)
+        _kernels.count_cells(self.bits, members, self.ends, counts)
+        return counts
+
+    def sizes(self, members: np.ndarray) -> np.ndarray:
+        return Block(self.bits, self.ends[-1:]).count(members)[:, 0]
+
+
+class _Table(NamedTuple):
+    """For each sequence or each transition, a bit for each of these rows of a block."""
+
+    rows: np.ndarray
+    bits: np.ndarray
+
+    @classmethod
+    def of(cls, masks: dict[int, np.ndarray], length: int) -> _Table:
+        columns = np.zeros((len(masks), length // 64 + 1), np.uint64)
+        for target, mask in zip(columns.view(np.uint8), masks.values(), strict=True):
+            target[: len(mask)] = mask
+        bits = np.empty((length, (len(masks) + 63) // 64), np.uint64)
+        _kernels.transpose(
+            columns, *(np.arange(n, dtype=np.int32) for n in (len(masks), length)), bits
+        )
+        return cls(np.array(list(masks), np.int32), bits)
+
+    def take(self, chosen: np.ndarray) -> _Table:
+        return _Table(self.rows, self.bits.take(chosen, axis=0))
+
+
+class Layout(NamedTuple):
+    order: np.ndarray  # the transitions by their cells
+    ends: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Truth:
+    """The bits by sequence and by transition, in which form they can change their owners."""
+
+    sizes: np.ndarray  # each sequence's transitions
+    cell: np.ndarray
+    n_cells: int
+    of_sequences: _Table
+    of_transitions: _Table
+
+    @classmethod
+    def of(cls, part: Sequences, cell: np.ndarray, n_cells: int, offer: Offer) -> Truth:
+        n = len(offer.conditions)
+
+        def masks(item: tuple[Feature, list[tuple[int, Condition]]]) -> tuple[bool, Masks]:
+            feature, numbered = item
+            column = feature.column(part)
+            found = {row: _packed(condition.holds(column)) for row, condition in numbered}
+            if feature in offer.incomplete:
+                found[n + 1 + offer.incomplete.index(feature)] = _packed(column.known)
+            return column.repeats is None, found
+
+        runs = groupby(enumerate(offer.conditions), lambda pair: pair[1].feature)
+        levels: list[Masks] = [{n: _packed(np.ones(len(part), bool))}, {}]
+        for level, found in parallel_map(masks, ((feature, list(run)) for feature, run in runs)):
+            levels[level] |= found
+        tables = map(_Table.of, levels, (len(part), part.n_transitions))
+        return cls(np.maximum(part.lengths - 1, 0), cell, n_cells, *tables)
+
+    @staticmethod
+    def joined(several: list[Truth]) -> Truth:
+        def stacked(tables: list[_Table]) -> _Table:
+            return _Table(tables[0].rows, np.concatenate([table.bits for table in tables]))
+
+        return Truth(
+            np.concatenate([truth.sizes for truth in several]),
+            np.concatenate([truth.cell for truth in several]),
+            several[0].n_cells,
+            stacked([truth.of_sequences for truth in several]),
+            stacked([truth.of_transitions for truth in several]),
+        )
+
+    def take(self, sequences: np.ndarray) -> Truth:
+        transitions = take_segments(offsets_of(self.sizes), sequences)[0]
+        return replace(
+            self,
+            sizes=self.sizes[sequences],
+            cell=self.cell[transitions],
+            of_sequences=self.of_sequences.take(sequences),
+            of_transitions=self.of_transitions.take(transitions),
+        )
+
+    @property
+    def sequence(self) -> np.ndarray:
+        """Per transition, its sequence."""
+        return np.repeat(np.arange(len(self.sizes), dtype=np.int32), self.sizes)
+
+    def layout(self) -> Layout:
+        keys = pack(self.cell, np.arange(len(self.cell)), 2**32)
+        keys.sort()
+        ends = np.cumsum(np.bincount(self.cell, minlength=self.n_cells), dtype=np.uint64)
+        return Layout(keys.astype(np.int32), ends)
+
+    def block(self) -> Block:
+        order, ends = self.layout()
+        return Block(self.rows(self.sequence.take(order), order), ends)
+
+    def rows(self, sequences: np.ndarray, transitions: np.ndarray) -> np.ndarray:
+        """The rows of a block with these transitions, which are of these sequences."""
+        tables = (self.of_sequences, self.of_transitions)
+        shape = (sum(len(table.rows) for table in tables), len(transitions) // 64 + 1)
+        bits = np.empty(shape, np.uint64)
+        for table, order in zip(tables, (sequences, transitions), strict=True):
+            _kernels.transpose(table.bits, order, table.rows, bits)
+        return bits
+
+
+Masks = dict[int, np.ndarray]
+
+
+def _packed(mask: np.ndarray) -> np.ndarray:
+    return np.packbits(mask, bitorder="little")
