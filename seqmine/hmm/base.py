@@ -60,13 +60,16 @@ class Model(Tabular):
         vars(self).update(start=start, transition=transition, missing=as_labels(self.missing))
         vars(self).update(emission=self._checked_emission())
         n = self.cells.layout.n_states
-        states = () if self.states is None else self.states
+        states: Any = () if self.states is None else self.states
+        if isinstance(states, Alphabet):  # It has spelt out its labels already.
+            vars(self).update(alphabet=states)
+            states = states.labels
         # A tuple stays the same object, so that the data that it came from needs no matching.
         states = tuple(states.tolist() if isinstance(states, np.ndarray) else states)
         vars(self).update(states=states or tuple(range(n)))
-        if not n == len(self.states) == len(set(self.alphabet.texts)):
+        if not n == len(self.states) == len(texts := set(self.alphabet.texts)):
             raise InputError(f"states must give {n} different labels, one per column of emission.")
-        if both := set(map(text, self.missing)).intersection(self.alphabet.texts):
+        if both := texts.intersection(map(text, self.missing)):
             raise InputError(f"{listing(sorted(both))} can't be both a state and missing.")
 
     @abstractmethod

@@ -18,6 +18,7 @@ from seqmine.hmm.observations import Job, Observations, Request, Sums
 _ROUNDS = (0.1, 0.2, 0.4)
 _LEAST_ROUND = 5
 _LEAP_GROWTH = 2.0
+_LENGTHS_PER_OCTAVE = 4
 # A smaller relative difference may come from the order of a sum, and so decides nothing.
 _ROUNDING = 1e-11
 
@@ -118,9 +119,12 @@ class Run:
         slopes = [b - a for a, b, _ in zip(*roots, strict=True)]
         bends = [c - 2 * b + a for a, b, c in zip(*roots, strict=True)]
         slope, bend = (sum(float(np.square(x).sum()) for x in part) for part in (slopes, bends))
-        if not 0 < bend < slope * (1 - _ROUNDING):
+        if not 0 < bend < slope:
             return False
-        length = min((slope / bend) ** 0.5, self._longest_leap)
+        # With a continuous length, leaps are chaotic: a rounding error grows into another optimum.
+        octaves = np.round(np.log2(slope / bend) / 2 * _LENGTHS_PER_OCTAVE) / _LENGTHS_PER_OCTAVE
+        if (length := min(2**octaves, self._longest_leap)) == 1:
+            return False
         weights = (
             np.square(root + 2 * length * step + length**2 * change)
             for root, step, change in zip(roots[0], slopes, bends, strict=True)

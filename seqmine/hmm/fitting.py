@@ -16,6 +16,7 @@ from seqmine.hmm.base import Model, as_labels
 from seqmine.hmm.em import most_updates
 from seqmine.hmm.emissions import Parameters
 from seqmine.hmm.models import KINDS
+from seqmine.hmm.observations import Observations
 from seqmine.hmm.training import PARTS, Training
 from seqmine.runtime import progress
 
@@ -99,7 +100,11 @@ class Settings:
         return models
 
     def refit(self, data: Data, init: Model, fixed: tuple[str, ...]) -> Model:
-        training = Training.after(data, init, self.missing, smoothing=self.smoothing, fixed=fixed)
+        missing = tuple(dict.fromkeys((*init.missing, *self.missing)))
+        observations = Observations.of(
+            data, init.alphabet, missing, is_chain=init.is_chain, known=init.cells.layout
+        )
+        training = Training.after(observations, init, smoothing=self.smoothing, fixed=fixed)
         assert training.init is not None
         return self._models(training, [[training.init]], accelerated=False)[0]
 

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import copy
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
-from seqmine.data import Data, Sequences
+from seqmine.data import Data
 from seqmine.errors import NotApplicable, unknown, whole_number
 from seqmine.evidence import Belief, Cells, Estimate, Hypothesis, estimator
 from seqmine.hmm import hypotheses
@@ -16,7 +15,7 @@ from seqmine.hmm.base import Model
 from seqmine.hmm.beliefs import emitted, shifted
 from seqmine.hmm.models import KINDS
 from seqmine.hmm.observations import state_counts
-from seqmine.hmm.search import Found, Search
+from seqmine.hmm.search import Found, Goal, extended, search
 from seqmine.mining import Budget, sampled
 
 # The search sees a tenth of the events, or more if there are many cells, within these bounds.
@@ -51,29 +50,18 @@ class HMMMiner:
         wanted = max(_SHARE * data.n_events, _EVENTS_PER_CELL * len(data.alphabet) ** 2)
         size = max(np.clip(wanted, *_SEARCHED_EVENTS) * budget.effort, _LEAST_EVENTS)
         kinds = [kind for kind in self.kinds if kind != "mixture" or len(data) > 1]
-        options = kinds, self.max_hidden, budget, data.n_events > _COSTLY_EVENTS
-        best = sampled(data, size, rng).map(_searched, *options, rng).only()
-        chain, proposed = estimator.estimate(data), []
-        for found in best:
-            # A copy of the labels from a worker would have to be matched to the data's by text.
-            found = replace(found, model=replace(found.model, states=data.alphabet.labels))
-            whole = found if data.n_events <= size else found.extended(data)
-            proposed.append(_hypothesis(whole, data, chain))
-        return proposed
+        chain = estimator.estimate(data)
+        gain = sum(level.evidence for level in chain.levels if level.depth == 0) / data.n_events
+        goal = Goal(kinds, self.max_hidden, budget, gain, data.n_events <= _COSTLY_EVENTS)
+        best = sampled(data, size, rng).map(search, goal, rng).only()
+        best = extended(best, data) if data.n_events > size else [_over(f, data) for f in best]
+        return [_hypothesis(found, data, chain) for found in best]
 
 
-def _searched(
-    part: Sequences,
-    kinds: list[str],
-    max_hidden: int,
-    budget: Budget,
-    is_costly: bool,
-    rng: np.random.Generator,
-) -> list[Found]:
-    search = Search(part, max_hidden, budget.effort, copy.deepcopy(rng))
-    fits = [fit for fit in map(search.best, kinds) if not (is_costly and search.is_hopeless(fit))]
-    fits.sort(key=lambda fit: fit.report.aic)
-    return [fit.found() for fit in fits[: budget.max_hypotheses]]
+def _over(found: Found, data: Data) -> Found:
+    """With the data's own labels: a worker's copy of them would be matched by text each time."""
+    states: Any = data.alphabet
+    return replace(found, model=replace(found.model, states=states))
 
 
 def _hypothesis(fit: Found, data: Data, chain: Estimate) -> Hypothesis:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import KW_ONLY, InitVar, dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar
@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 import polars as pl
 
-from seqmine.data import AnyData, Label
+from seqmine.data import AnyData
 from seqmine.errors import InputError, unknown, whole_number
 from seqmine.evidence import register
 from seqmine.hmm import checks
@@ -118,11 +118,9 @@ class ChainMixture(RegimeChain):
 KINDS: dict[str, type[Model]] = {model.kind: model for model in (HMM, RegimeChain, ChainMixture)}
 
 
-def assemble(
-    kind: str, hidden: np.ndarray, cells: Emissions, states: Iterable[Label], **rest: Any
-) -> Model:
+def assemble(kind: str, hidden: np.ndarray, cells: Emissions, **rest: Any) -> Model:
     """A model from the transition matrix with the start as a last row, and its cells."""
     moves = () if kind == "mixture" else (hidden[:-1],)
     emission = cells.probabilities.T if kind == "hmm" else cells
     build: Callable[..., Model] = KINDS[kind]
-    return build(hidden[-1], *moves, emission, states=tuple(states), **rest)
+    return build(hidden[-1], *moves, emission, **rest)

@@ -28,7 +28,7 @@ _MOST_STEPS = 500
 
 def _commonest(model: Model, most: int) -> np.ndarray:
     shares = model.start if model.report is None else model.report.shares
-    return np.sort(np.argsort(-shares, kind="stable")[:most])
+    return np.sort(tables.highest(shares, most))
 
 
 def _title(model: Model, n_shown: int) -> str:
@@ -50,7 +50,7 @@ def plot_emissions(model: Model, ax: Axes | None) -> Axes:
     shown, listed = _commonest(model, _MOST_ROWS), np.flatnonzero(model.cells.layout.is_listed)
     scores = tables.distinction(model)[np.ix_(listed, shown)]
     # Hidden states take turns to choose their most telling cells.
-    turns = np.argsort(-scores, axis=0, kind="stable")[:_MOST_COLUMNS].ravel()
+    turns = np.column_stack([tables.highest(own, _MOST_COLUMNS) for own in scores.T]).ravel()
     chosen = np.array(list(dict.fromkeys(turns.tolist()))[:_MOST_COLUMNS])
     cells = listed[chosen[np.argsort(scores[chosen].argmax(axis=1), kind="stable")]]
     ax = draw_heatmap(

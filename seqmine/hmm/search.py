@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from seqmine.data import Data, Sequences
-from seqmine.evidence import estimate
 from seqmine.hmm import tilting
 from seqmine.hmm.base import Model
 from seqmine.hmm.em import Run
+from seqmine.hmm.observations import Observations
 from seqmine.hmm.persistence import persistent_start
 from seqmine.hmm.report import Report
 from seqmine.hmm.training import Training
+from seqmine.mining import Budget
 
 _RESTARTS = 2
 _UPDATES = 30
@@ -36,22 +38,9 @@ class Found:
     counts: np.ndarray
     tilted: bool
 
-    def extended(self, data: Data) -> Found:
-        """The same model, fitted on all of `data`."""
-        new = Training.after(data, self.model, smoothing=_SMOOTHING, tilted=self.tilted)
-        assert new.init is not None
-        start, old = new.init, self.model.cells.layout
-        if self.tilted:  # The cells that the sample lacks follow their targets' tastes too.
-            chain = old.pooled(self.counts.sum(axis=1))
-            tastes = tilting.tastes(old, chain, self.counts, _TASTE_STRENGTH)
-            start = start._replace(emission=tilting.tilted(new.layout, new.pooled, tastes))
-        updates = int(np.clip(_EXTENDING_EVENTS // data.n_events, *_EXTENDING_UPDATES))
-        [run] = new.best([[start]], updates, _TOLERANCE * data.n_events, accelerated=True)
-        return Fit(new, run).found()
-
 
 @dataclass(frozen=True)
-class Fit:
+class _Fit:
     training: Training
     run: Run
 
@@ -59,59 +48,61 @@ class Fit:
     def report(self) -> Report:
         return self.training.report(self.run)
 
-    @property
-    def counts(self) -> np.ndarray:
-        """Expected counts: cells × hidden states, in the model's order."""
-        return self.run.point.expected.emitted[:-1, self.training.order(self.run)]
-
     def risk(self, cost: float) -> float:
         return cost * self.report.parameters - self.report.log_likelihood
 
     def found(self) -> Found:
-        return Found(self.training.model(self.run), self.counts, self.training.tilted)
+        counts = self.run.point.expected.emitted[:-1, self.training.order(self.run)]
+        return Found(self.training.model(self.run), counts, self.training.tilted)
 
 
 @dataclass(frozen=True)
-class Search:
-    data: Sequences
+class Goal:
+    kinds: list[str]
     max_hidden: int
-    effort: float
+    budget: Budget
+    chain_gain: float  # nats per event that all the data's chain adds to the states' frequencies
+    keeps_losers: bool
+
+
+def search(sample: Sequences, goal: Goal, rng: np.random.Generator) -> list[Found]:
+    """The best model of each kind, by rising AIC."""
+    own, fits = _Search(sample, goal, deepcopy(rng)), []
+    for kind in goal.kinds:
+        training = Training.of(sample, kind, smoothing=_SMOOTHING)
+        fits += own.best_hmm(training) if kind == "hmm" else [own.best_chain(training)]
+    fits.sort(key=lambda fit: fit.report.aic)
+    return [fit.found() for fit in fits[: goal.budget.max_hypotheses]]
+
+
+@dataclass(frozen=True)
+class _Search:
+    data: Sequences
+    goal: Goal
     rng: np.random.Generator
 
-    def best(self, kind: str) -> Fit:
-        training = Training.of(self.data, kind, smoothing=_SMOOTHING)
-        return self._best_hmm(training) if kind == "hmm" else self._best_chain(training)
-
-    def is_hopeless(self, fit: Fit) -> bool:
-        """Whether a plain HMM adds less to the states' frequencies than a first-order chain."""
-        if fit.training.kind != "hmm":
-            return False
-        frequencies = fit.training.counts @ np.log(fit.training.pooled[:, 0])
-        return fit.report.log_likelihood - frequencies < self._chain_evidence
-
-    @cached_property
-    def _chain_evidence(self) -> float:
-        if not self.data.n_transitions:
-            return 0.0
-        return sum(level.evidence for level in estimate(self.data).levels if level.depth == 0)
-
-    def _best_hmm(self, training: Training) -> Fit:
+    def best_hmm(self, training: Training) -> list[_Fit]:
         """It mostly needs all its states. If even that loses to a plain chain, fewer will too."""
-        largest = self._fit(training, self.max_hidden)
-        if self.is_hopeless(largest):
-            return largest
-        return self._improved(largest, range(self.max_hidden - 1, 1, -1))
+        most, goal = self.goal.max_hidden, self.goal
+        # No prediction is above `most` times the mean of the emissions.
+        if goal.chain_gain > np.log(most) and not goal.keeps_losers:
+            return []
+        largest = self._fit(training, most)
+        gain = largest.report.log_likelihood - training.counts @ np.log(training.pooled[:, 0])
+        if gain < goal.chain_gain * self.data.n_events:
+            return [largest] if goal.keeps_losers else []
+        return [self._improved(largest, range(most - 1, 1, -1))]
 
-    def _best_chain(self, training: Training) -> Fit:
+    def best_chain(self, training: Training) -> _Fit:
         """A tilted chain, or a free matrix per hidden state where the data can afford one."""
         fits = [self._fit(replace(training, tilted=True), 2)]
         if self.data.n_events >= _EVENTS_PER_FREE_CELL * np.count_nonzero(training.counts):
             fits.append(self._fit(training, 2))
         best = min(fits, key=lambda fit: fit.risk(_TO_FREE_MATRICES))
-        return self._improved(best, range(3, self.max_hidden + 1))
+        return self._improved(best, range(3, self.goal.max_hidden + 1))
 
-    def _fit(self, training: Training, n_hidden: int) -> Fit:
-        restarts = max(round(_RESTARTS * self.effort), 1)
+    def _fit(self, training: Training, n_hidden: int) -> _Fit:
+        restarts = max(round(_RESTARTS * self.goal.budget.effort), 1)
         if n_hidden == 2 and training.kind != "hmm":
             # A tilted chain has few local optima, and needs no random start by default.
             starts = [persistent_start(training, self.rng)]
@@ -119,9 +110,9 @@ class Search:
         else:
             starts = training.random_starts(n_hidden, restarts, self.rng)
         [run] = training.best([starts], _UPDATES, _TOLERANCE * self.data.n_events, accelerated=True)
-        return Fit(training, run)
+        return _Fit(training, run)
 
-    def _improved(self, best: Fit, sizes: range) -> Fit:
+    def _improved(self, best: _Fit, sizes: range) -> _Fit:
         """Try these numbers of hidden states in turn, for as long as that pays."""
         for n_hidden in sizes:
             other = self._fit(best.training, n_hidden)
@@ -129,3 +120,26 @@ class Search:
                 break
             best = other
         return best
+
+
+def extended(sampled: list[Found], data: Data) -> list[Found]:
+    """The same models, fitted on all of `data`, whose cells include those of its sample."""
+    observed = {
+        is_chain: Observations.of(data, data.alphabet, (), is_chain=is_chain)
+        for is_chain in {found.model.is_chain for found in sampled}
+    }
+    return [_extended(found, observed[found.model.is_chain]) for found in sampled]
+
+
+def _extended(found: Found, observations: Observations) -> Found:
+    model, n_events = found.model, observations.data.n_events
+    new = Training.after(observations, model, smoothing=_SMOOTHING, tilted=found.tilted)
+    assert new.init is not None
+    start, old = new.init, model.cells.layout
+    if found.tilted:  # The cells that the sample lacks follow their targets' tastes too.
+        chain = old.pooled(found.counts.sum(axis=1))
+        tastes = tilting.tastes(old, chain, found.counts, _TASTE_STRENGTH)
+        start = start._replace(emission=tilting.tilted(new.layout, new.pooled, tastes))
+    updates = int(np.clip(_EXTENDING_EVENTS // n_events, *_EXTENDING_UPDATES))
+    [run] = new.best([[start]], updates, _TOLERANCE * n_events, accelerated=True)
+    return _Fit(new, run).found()

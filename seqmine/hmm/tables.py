@@ -31,11 +31,18 @@ def distinction(model: Model) -> np.ndarray:
     return weights * np.log(np.divide(values, mean, out=np.ones_like(values), where=weights > 0))
 
 
+def highest(scores: np.ndarray, most: int) -> np.ndarray:
+    """The places of the highest scores, highest first, and of equals the earliest."""
+    bar = np.sort(scores)[-min(most, len(scores))]
+    above, equal = np.flatnonzero(scores > bar), np.flatnonzero(scores == bar)
+    return np.append(above[np.argsort(-scores[above], kind="stable")], equal)[:most]
+
+
 def typical(model: Model, most: int) -> list[np.ndarray]:
     """Per hidden state, the cells that set it apart, likeliest first, or else its likeliest."""
     chosen = []
     for scores, values in zip(distinction(model).T, model.cells.probabilities.T, strict=True):
-        best = np.argsort(-scores, kind="stable")[:most]
+        best = highest(scores, most)
         best = best[scores[best] > max(_MINOR * scores[best[0]], 0)]
         if not len(best):
             best = (values * model.cells.layout.is_listed).argmax()[None]

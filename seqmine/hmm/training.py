@@ -50,14 +50,8 @@ class Training:
         return cls(observations, kind, **settings)
 
     @classmethod
-    def after(
-        cls, data: Data, init: Model, missing: tuple[Label, ...] = (), **settings: Any
-    ) -> Training:
-        """For a warm start: the states are those of `init`, whose cells the data's join."""
-        missing = tuple(dict.fromkeys((*init.missing, *missing)))
-        observations = Observations.of(
-            data, init.alphabet, missing, is_chain=init.is_chain, known=init.cells.layout
-        )
+    def after(cls, observations: Observations, init: Model, **settings: Any) -> Training:
+        """For a warm start. The observations have the states of `init`, and list its cells."""
         start = Parameters(init.hidden, init.cells.over(observations.layout))
         return cls(observations, init.kind, start, **settings)
 
@@ -184,7 +178,7 @@ class Training:
             self.kind,
             hidden,
             cells,
-            self.observations.states.labels,
+            states=self.observations.states,
             missing=self.observations.missing,
             report=self.report(run),
         )

@@ -55,7 +55,7 @@ def test_the_miner_finds_the_same_on_a_cluster(regimes, client):
 
 @st.composite
 def logs(draw):
-    """Data with units, itemsets, empty sequences and an unused state, and the same in partitions."""
+    """Data with units, itemsets, empty sequences and an unused state, whole and in partitions."""
     events = st.sampled_from(["a", "b", "c", "?", frozenset("ab")])
     sequences = [["a", "b"], *draw(st.lists(st.lists(events, max_size=9), max_size=14))]
     units = draw(st.none() | st.tuples(*[st.integers(0, 8)] * len(sequences)))
@@ -76,6 +76,12 @@ def test_a_fit_is_the_same_in_partitions(both, kind, n_hidden, tol, smoothing, m
     expected, ours = (hmm.fit(data, n_hidden, max_iter=20, restarts=3, **options) for data in both)
     assert_same(ours, expected)
     assert ours.log_likelihood(both[1]) == pytest.approx(expected.log_likelihood(both[0]))
+
+
+def test_hundreds_of_accelerated_updates_amplify_no_rounding_error():
+    data = sm.datasets.load("shop")
+    fits = (hmm.fit(d, 12, max_iter=300, restarts=1, seed=1) for d in (partition(data, 3), data))
+    assert_same(*fits, atol=1e-9)
 
 
 @pytest.mark.parametrize("kind", KINDS)
