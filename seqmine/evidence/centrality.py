@@ -15,7 +15,8 @@ from seqmine.evidence.beliefs import Belief, Weights, targets
 from seqmine.evidence.beliefs.base import Term
 from seqmine.evidence.beliefs.sums import Summed, simplified, times
 from seqmine.evidence.beliefs.tables import is_list, numbered, positive
-from seqmine.evidence.beliefs.weights import Sparse
+from seqmine.evidence.beliefs.visits import BLOCK
+from seqmine.evidence.beliefs.weights import Dense, Sparse
 from seqmine.plotting import PALETTE, axes, caption
 from seqmine.runtime import Tabular, progress
 
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MOST_DAMPING = 0.999
-_DENSE_STATES = 2048
+_DENSE_STATES = 5000  # 200 MB
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,7 +68,10 @@ class PageRank(Tabular):
 
 @dataclass(frozen=True, eq=False)
 class _Transposed(Summed):
+    """Weights that are visited again in each of some rounds."""
+
     part: Weights
+    rounds: int
 
     def at(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         return self.part.at(target, source)
@@ -75,25 +79,35 @@ class _Transposed(Summed):
     def block(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
         return self.part.block(targets, sources).T
 
+    def check_visit(self, n_cells: int) -> None:
+        self.part.check_visit(n_cells * self.rounds)
 
-def _transposed(core: Weights, n: int) -> Weights:
+
+def _transposed(core: Weights, n: int, rounds: int) -> Weights:
     if isinstance(core, Sparse):
         return Sparse.summed(n, core.target, core.source, core.values)
-    return core if core.symmetric else _Transposed(n, core)
+    if isinstance(core, Dense):
+        return Dense(np.ascontiguousarray(core.values.T))
+    return core if core.symmetric else _Transposed(n, core, rounds)
 
 
-def _inflow(weights: Weights, n: int) -> Callable[[np.ndarray], np.ndarray]:
+def _inflow(weights: Weights, n: int, rounds: int) -> Callable[[np.ndarray], np.ndarray]:
     """The function x → xᵀW, for an x with no negative entry."""
     states = np.arange(n)
-    if n <= _DENSE_STATES:
-        return weights.block(states, states).T.dot
+    terms = simplified(weights, states, n)
+    listed = all(isinstance(core, Sparse | Dense) for term in terms for core in term.cores)
+    if n <= _DENSE_STATES and not listed:
+        whole = np.empty((n, n))
+        for rows in np.array_split(states, n * n // BLOCK + 1):
+            whole[rows] = weights.block(rows, states)
+        return whole.T.dot
     flipped = [
         Term(
-            tuple(_transposed(core, n) for core in term.cores),
+            tuple(_transposed(core, n, rounds) for core in term.cores),
             term.column * (-1 if np.min(term.row) < 0 else 1),
             np.abs(term.row),
         )
-        for term in simplified(weights, states, n)
+        for term in terms
     ]
     return lambda x: np.maximum(sum(times(term, states, x) for term in flipped), 0)
 
@@ -151,9 +165,9 @@ def pagerank(
 
 def _iterate(weights: Weights, jump: np.ndarray, damping: float, tol: float) -> np.ndarray:
     """Each round shrinks the error, which starts at 2 or less, by the factor `damping` or more."""
-    totals, inflow = weights.totals(np.arange(len(jump))), _inflow(weights, len(jump))
-    scale = damping / np.where(totals > 0, totals, np.inf)
     rounds = int(np.log(tol / 2) / np.log(damping)) + 1 if damping else 0
+    totals, inflow = weights.totals(np.arange(len(jump))), _inflow(weights, len(jump), rounds)
+    scale = damping / np.where(totals > 0, totals, np.inf)
     scores = jump
     with progress("Ranking states", rounds) as advance:
         for _ in range(rounds):

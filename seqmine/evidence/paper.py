@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
-from scipy.special import betaln, gammaln
 
 from seqmine.data import Alphabet, AnyData, Sequences, in_memory
 from seqmine.data.counting import offsets_of
@@ -26,6 +25,7 @@ from seqmine.evidence.estimator import Estimate
 from seqmine.evidence.groups.shuffling import shuffle
 from seqmine.evidence.hypothesis import Hypothesis
 from seqmine.evidence.plots import plot_curves
+from seqmine.evidence.rising import log_rising
 from seqmine.evidence.scoring import Scoring
 from seqmine.plotting import legend
 from seqmine.runtime import progress
@@ -83,13 +83,6 @@ def _places(hypothesis: Hypothesis, labels: Iterable[object]) -> np.ndarray:
         return np.array([keys.code(label, "belief for the group") for label in labels])
 
 
-def _log_rising(start: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Σ lnΓ(start + count) − lnΓ(start), for each row of `start`. The counts are above 0."""
-    if start.max() > 1e8:  # The difference would lose its digits.
-        return (gammaln(counts) - betaln(start, counts)).sum(axis=-1)
-    return (gammaln(start + counts) - gammaln(start)).sum(axis=-1)
-
-
 def direct_sampling(
     data: AnyData,
     hypothesis: Hypothesis,
@@ -116,8 +109,7 @@ def direct_sampling(
     source, target = np.tile(pairs.source, n_groups), np.tile(pairs.target, n_groups)
     phi = hypothesis.probabilities(data.alphabet, assignment.labels, group, source, target)
     row_starts = np.add.outer(np.arange(n_groups) * len(pairs), pairs.row_starts).ravel()
-    cell_priors = np.outer(grid, np.nan_to_num(phi)) + 1
-    row_priors = np.outer(grid, ~np.isnan(phi[row_starts])) + n_states
+    phi, stated, scales = np.nan_to_num(phi), ~np.isnan(phi[row_starts]), 1 / (grid + n_states)
     bounds = np.ascontiguousarray(assignment.values.cumsum(axis=1).T[:-1])
 
     drawn = np.empty((samples, len(grid)))
@@ -126,8 +118,9 @@ def direct_sampling(
             chosen = (rng.random(len(pair)) >= bounds).sum(axis=0)
             counts = np.bincount(chosen * len(pairs) + pair, minlength=len(phi))
             totals = np.add.reduceat(counts, row_starts)
-            values[:] = _log_rising(cell_priors[:, counts > 0], counts[counts > 0])
-            values -= _log_rising(row_priors[:, totals > 0], totals[totals > 0])
+            cells, rows = np.flatnonzero(counts), np.flatnonzero(totals)
+            values[:] = log_rising(phi[cells], counts[cells], grid, 1, scales)
+            values -= log_rising(stated[rows], totals[rows], grid, n_states, scales)
             advance()
     shares = np.exp(drawn - drawn.max(axis=0))
     mean = shares.mean(axis=0)
@@ -245,7 +238,9 @@ def roulette_curve(
     weights, cells, values = _every_cell(data, belief), count(data), []
     for amount in grid.tolist():
         dealt = _dealt(weights, int(amount) if amount.is_integer() else amount, per_row, seed)
-        row_priors = dealt.totals(cells.source[cells.row_starts]) + len(data.alphabet)
-        gained = _log_rising(dealt.at(cells.source, cells.target) + 1, cells.count)
-        values.append(gained - _log_rising(row_priors, cells.row_totals))
-    return Curve(grid, np.array(values), np.zeros(len(grid)))
+        in_rows = dealt.totals(cells.source[cells.row_starts])
+        gained = log_rising(dealt.at(cells.source, cells.target), cells.count, np.ones(1), 1)
+        values.append(
+            gained - log_rising(in_rows, cells.row_totals, np.ones(1), len(data.alphabet))
+        )
+    return Curve(grid, np.concatenate(values), np.zeros(len(grid)))

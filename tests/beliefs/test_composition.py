@@ -14,7 +14,7 @@ import seqmine as sm
 from seqmine import beliefs as b
 from seqmine.data import Alphabet
 from seqmine.evidence import Weights, centrality
-from seqmine.evidence.beliefs import sums
+from seqmine.evidence.beliefs import base, sums, visits
 
 N = 9
 
@@ -158,3 +158,57 @@ def test_a_function_is_summed_for_the_sources_that_occur_and_refused_when_hopele
     for belief in (slow, slow * next_one, b.mask(b.uniform(), slow)):
         with pytest.raises(sm.InputError, match="vectorised=True"):
             sm.pagerank(belief, data)
+
+
+def test_sum_is_an_even_mixture():
+    parts = [b.self_transitions(), b.targets({2: 7})]
+    assert_allclose(dense(sum(parts), range(3)), dense(b.mixture(parts), range(3)))
+    with pytest.raises(TypeError):
+        1 + parts[0]
+
+
+def spread_out(n, rng):
+    """Places along a road, of which one lies far off and one has no coordinates."""
+    points = np.column_stack([rng.uniform(0, n / 5, n), rng.random(n)])
+    points[1] = -30
+    apart = euclidean(points, points)
+    apart[0] = apart[:, 0] = np.inf
+    return dict(list(enumerate(points))[1:]), apart
+
+
+@pytest.mark.parametrize("other", ["distance", "signed", "positive", "function", "mask"])
+@pytest.mark.parametrize("decay", ["gaussian", "within"])
+def test_a_product_with_a_short_distance_visits_only_what_is_in_reach(other, decay):
+    n, rng = 2000, np.random.default_rng(0)
+    places, apart = spread_out(n, rng)
+    short = b.distance(places, scale=1.5, decay=decay, self_transitions=False)
+    weights = (apart <= 1.5) if decay == "within" else np.exp(-((apart / 1.5) ** 2) / 2)
+    vectors, heights, pull = rng.normal(size=(n, 6)), rng.random((n, 1)), rng.random(n) ** 9
+    signed, codes = b.similarity(vectors, states=range(n)), np.arange(n)
+    belief, factor = {
+        "distance": lambda: (
+            b.distance(dict(enumerate(heights)), scale=1),
+            np.exp(-euclidean(heights, heights)),
+        ),
+        "signed": lambda: (signed, cosines(vectors)),
+        "positive": lambda: (b.similarity(abs(vectors), states=codes), cosines(abs(vectors))),
+        "function": lambda: (
+            b.function(lambda _, t: 9.0 ** (t % 50), vectorised=True),
+            9.0 ** (codes % 50),
+        ),
+        "mask": lambda: (b.mask(b.uniform(), signed), cosines(vectors) > 0),
+    }[other]()
+    whole = belief * short * b.targets(dict(enumerate(pull)))
+    with patch.object(base, "MOST_CELLS", 0.7 * n * n), patch.object(visits, "_THREADED_CELLS", 0):
+        totals = whole.weights(Alphabet(range(n))).totals(codes)
+    expected = (weights * factor * (1 - np.eye(n))) @ pull
+    assert_allclose(totals / totals[9], expected / expected[9], rtol=1e-9, atol=1e-280)
+
+
+def test_a_hopeless_sum_is_refused_at_once():
+    n = 320_000
+    signed = b.similarity(np.random.default_rng(0).normal(size=(n, 2)), states=range(n))
+    with pytest.raises(sm.InputError, match="limit is 100,000,000,000"):
+        signed.weights(Alphabet(range(n))).totals(np.arange(n))
+    with patch.object(centrality, "_DENSE_STATES", 0), pytest.raises(sm.InputError, match="calls"):
+        sm.pagerank(b.function(lambda source, target: 1), range(300), damping=0.999)

@@ -4,6 +4,7 @@ from collections import Counter
 from datetime import date, datetime, time
 
 import numpy as np
+import polars as pl
 import pytest
 from beliefs_helpers import saved_and_loaded
 from hypothesis import given
@@ -49,6 +50,40 @@ def test_groups_follow_from_the_history_alone(sequences, case):
 def test_an_item_of_an_itemset_counts_as_visited():
     data = sm.Sequences.from_lists([["a", {"a", "b"}, "c", "a"], [{"a", "c"}, "b"]])
     assert g.visited("b").assign(data).tolist() == [False, True, True, False]
+
+
+@given(
+    st.lists(st.lists(st.frozensets(st.sampled_from("abcd"), min_size=1), max_size=6), max_size=4)
+)
+def test_each_item_counts_once_for_each_of_its_categories(sequences):
+    sequences = [*sequences, [{"a", "b"}, {"d"}]]
+    rows = [("a", "vowel"), ("a", "early"), ("b", "early"), ("b", "early"), ("z", "vowel")]
+    expected = [
+        leader(Counter(kind for event in events[:stop] for s, kind in set(rows) if s in event))
+        for events in sequences
+        for stop in range(1, len(events))
+    ]
+    assert g.most_seen(rows).assign(sm.Sequences.from_lists(sequences)).tolist() == expected
+
+
+@pytest.mark.parametrize("name", ["*", "^a.*$", "group", "position", "literal"])
+def test_any_name_of_an_attribute_works(name):
+    data = sm.Sequences.from_lists(["ab", "ba"], attributes={name: [0.25, 1.0], "a": [7, 7]})
+    name = data.attributes[0]
+    assert g.product(name, g.limited(name, ["a", "b"])).assign(data).tolist() == [
+        (0.25,) * 2,
+        (1, 1),
+    ]
+    assert g.bins(name, 0.5, ["low", "high"]).assign(data).tolist() == ["low", "high"]
+    assert g.expression(pl.col(name) > 0.5).assign(data).tolist() == [False, True]
+    assert g.probabilities(name, rest="rest").assign(data).tolist() == [[0.25, 0.75], [1, 0]]
+    assert sorted(g.shuffled(name).assign(data)) == [0.25, 1]
+
+
+def test_history_refuses_a_sequence_that_would_take_hours():
+    data = sm.Sequences.from_codes(np.zeros(200_001, int), [0, 200_001], ["a"])
+    with pytest.raises(sm.InputError, match="up to 200,000 events"):
+        g.history(len).assign(data)
 
 
 def test_bins():

@@ -16,7 +16,7 @@ TILE = 256
 
 _LN2 = math.log(2)
 _SMALLEST_EXPONENT = -690.0  # leaves room to multiply and divide without denormal numbers
-_NEGLIGIBLE = 1e-15
+_NEGLIGIBLE = 1e-15  # of a row's sum
 _SLACK = 1 + 1e-9  # so that rounding doesn't decide for a point that lies just on the radius
 _SHIFT = 2.0**52  # a whole number added to this can be read from the lowest bits
 
@@ -91,6 +91,26 @@ def decay(values: np.ndarray, law: tuple[int, float, float, float]) -> None:
         values[i] = _exp(-rate * values[i])
 
 
+@kernel(fastmath={"contract"})
+def _weigh(
+    here: np.ndarray, others: np.ndarray, law: tuple[int, float, float, float], row: np.ndarray
+) -> None:
+    x, y, z = here[0], here[1], here[2]
+    for i in range(len(row)):
+        a, b, c = others[0, i] - x, others[1, i] - y, others[2, i] - z
+        row[i] = math.sqrt(a * a + b * b + c * c)
+    decay(row, law)
+
+
+@kernel
+def fill_decayed(
+    points: np.ndarray, others: np.ndarray, law: tuple[int, float, float, float], block: np.ndarray
+) -> None:
+    """The weight from each point to each of `others`, which is (x, y, z) × points."""
+    for p in range(len(points)):
+        _weigh(points[p], others, law, block[p])
+
+
 @kernel(fastmath={"contract", "reassoc"})
 def _tile_sum(
     here: np.ndarray,
@@ -99,11 +119,7 @@ def _tile_sum(
     law: tuple[int, float, float, float],
     scratch: np.ndarray,
 ) -> float:
-    x, y, z = here[0], here[1], here[2]
-    for i in range(len(scratch)):
-        a, b, c = tile[0, i] - x, tile[1, i] - y, tile[2, i] - z
-        scratch[i] = math.sqrt(a * a + b * b + c * c)
-    decay(scratch, law)
+    _weigh(here, tile, law, scratch)
     if 0 <= own < len(scratch):
         scratch[own] = 0.0
     total = 0.0

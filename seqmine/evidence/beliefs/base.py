@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from numbers import Real
@@ -11,9 +12,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from seqmine.data import Alphabet
-from seqmine.runtime import progress
-
-_BLOCK = 2**17  # cells at a time, which stay in the processor's cache
+from seqmine.errors import InputError
+from seqmine.evidence.beliefs.visits import MOST_CELLS, Route, visit
 
 
 class Term(NamedTuple):
@@ -53,23 +53,32 @@ class Weights(ABC):
 
     def dot(self, sources: np.ndarray, targets: np.ndarray, values: np.ndarray) -> np.ndarray:
         """For each source, Σ weight · value over these distinct targets. No value is negative."""
-        self.check_visit(len(sources) * len(targets))
-        sums = np.zeros(len(sources))
-        height = min(max(len(sources), 1), 128)
-        width = _BLOCK // height
-        with progress("Summing a belief's rows", len(sources)) as advance:
-            for top in range(0, len(sources), height):
-                rows = slice(top, top + height)
-                for left in range(0, len(targets), width):
-                    columns = slice(left, left + width)
-                    block = self.block(sources[rows], targets[columns])
-                    # BLAS would wake its threads for each block, which costs more than the sum.
-                    sums[rows] += np.einsum("st,t->s", block, values[columns])
-                advance(height)
-        return sums
+        return visit(self, sources, targets, values)
 
-    def check_visit(self, n_cells: int) -> None:  # noqa: B027
+    @property
+    def ceiling(self) -> float:
+        """No weight is higher."""
+        return math.inf
+
+    @property
+    def threadsafe(self) -> bool:
+        """Whether several threads may ask for blocks at once. A user's function may mind."""
+        return False
+
+    def route(
+        self, sources: np.ndarray, targets: np.ndarray, values: np.ndarray, negligible: float
+    ) -> Route:
+        """How `dot` visits the cells. Its count leaves out a `negligible` share of each row."""
+        return Route.through_all(len(sources), len(targets))
+
+    def check_visit(self, n_cells: int) -> None:
         """Raise an `InputError` if evaluating this many cells would take too long."""
+        if n_cells > MOST_CELLS:
+            raise InputError(
+                f"Summing the belief's rows takes {n_cells:,} weights, and the limit is "
+                f"{MOST_CELLS:,}. Multiply it by links, by same_category or by a distance of short "
+                "reach, so that fewer steps have weight."
+            )
 
     def cells(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
         """Cells that hold all the weight of these distinct rows, if they are few enough to list."""
@@ -89,6 +98,11 @@ class _Positive(Weights):
     """Only ever a factor of a product, which sums its own rows."""
 
     part: Weights
+    ceiling = 1.0
+
+    @property
+    def threadsafe(self) -> bool:
+        return self.part.threadsafe
 
     def at(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         return np.sign(self.part.at(source, target))
@@ -109,7 +123,8 @@ class _Positive(Weights):
 class Belief(ABC):
     """A statement, in the user's labels, about how likely each target is after each source.
 
-    `0.2 * a + 0.8 * b` is a mixture of two beliefs, and `a * b` is their product.
+    `0.2 * a + 0.8 * b` is a mixture of two beliefs, `sum([a, b])` an even one, and `a * b` is
+    their product.
     """
 
     @abstractmethod
@@ -125,6 +140,9 @@ class Belief(ABC):
         from seqmine.evidence.beliefs.composed import added
 
         return added(self, other) if isinstance(other, Belief) else NotImplemented
+
+    def __radd__(self, other: int) -> Belief:
+        return self if other == 0 else NotImplemented  # `sum` starts with 0.
 
     def __mul__(self, other: Belief | float) -> Belief:
         from seqmine.evidence.beliefs.composed import product, scaled

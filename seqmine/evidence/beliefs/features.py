@@ -55,7 +55,11 @@ class _Clipped(Summed):
     """Inner products of signed features, with the negative ones taken as 0."""
 
     signed: Inner
-    symmetric = True
+    symmetric, threadsafe = True, True
+
+    @property
+    def ceiling(self) -> float:
+        return self.signed.ceiling
 
     def at(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         return np.maximum(self.signed.at(source, target), 0)

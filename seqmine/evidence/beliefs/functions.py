@@ -22,17 +22,17 @@ class Function(Costly):
     def build(self, alphabet: Alphabet) -> Weights:
         labels = np.fromiter(alphabet.labels, object, len(alphabet))
         if not self.vectorised:
-            return _Called(len(labels), np.frompyfunc(self.weight, 2, 1), labels, MOST_CALLS)
+            return _Called(len(labels), np.frompyfunc(self.weight, 2, 1), labels, False)
         if all(isinstance(label, int | float | np.number) for label in labels):
             labels = np.array(labels.tolist())
-        return _Called(len(labels), self.weight, labels, np.inf)
+        return _Called(len(labels), self.weight, labels, True)
 
 
 @dataclass(frozen=True, eq=False)
 class _Called(Summed):
     weight: Callable[[np.ndarray, np.ndarray], Any]
     labels: np.ndarray
-    most_cells: float
+    vectorised: bool
 
     def at(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         sources, targets = np.broadcast_arrays(self.labels[source], self.labels[target])
@@ -53,12 +53,13 @@ class _Called(Summed):
         return self.at(sources[:, None], targets[None, :])
 
     def check_visit(self, n_cells: int) -> None:
-        if n_cells > self.most_cells:
+        if n_cells > MOST_CALLS and not self.vectorised:
             raise InputError(
                 f"Summing the function's rows takes {n_cells:,} calls, and the limit is "
                 f"{MOST_CALLS:,}. Write it for arrays and pass vectorised=True, or multiply it "
                 "by links, so that it is called for those only."
             )
+        super().check_visit(n_cells)
 
 
 def function(weight: Callable[[Any, Any], Any], *, vectorised: bool = False) -> Belief:

@@ -1,85 +1,20 @@
 """Beliefs about places: steps are short, or lead toward points of interest."""
 
-from dataclasses import dataclass, replace
-from typing import Any, Literal, get_args
+from dataclasses import dataclass
+from typing import Any, get_args
 
 import numpy as np
 
 from seqmine.data import Alphabet, Label, text
 from seqmine.errors import InputError, listing, unknown
-from seqmine.evidence.beliefs import _kernels
 from seqmine.evidence.beliefs.attraction import Targets
 from seqmine.evidence.beliefs.base import Belief, Costly, Weights
 from seqmine.evidence.beliefs.basic import codes_in
-from seqmine.evidence.beliefs.sums import Summed
+from seqmine.evidence.beliefs.decay import Decay, Decayed, Law, Metric
 from seqmine.evidence.beliefs.tables import Repeats, Table, columns_of, merged, numbers_of, positive
 from seqmine.evidence.kinds import register
-from seqmine.runtime import parallel_map, progress
 
-Decay = Literal["exponential", "gaussian", "power", "within"]
-Metric = Literal["plane", "great_circle"]
-
-EARTH_RADIUS_KM = 6371.0088
 _LATITUDE, _LONGITUDE = {"lat", "latitude"}, {"lon", "long", "lng", "longitude"}
-
-
-@register("belief.law")
-@dataclass(frozen=True)
-class Law:
-    """How weight falls with distance."""
-
-    decay: Decay
-    scale: float
-    exponent: float
-    metric: Metric
-
-    def __post_init__(self) -> None:
-        if self.decay not in get_args(Decay):
-            raise unknown("decay", self.decay, get_args(Decay))
-
-    @property
-    def packed(self) -> tuple[int, float, float, float]:
-        diameter = 2 * EARTH_RADIUS_KM if self.metric == "great_circle" else 0.0
-        return get_args(Decay).index(self.decay), self.scale, self.exponent, diameter
-
-    def sums(
-        self, points: np.ndarray, others: np.ndarray, masses: np.ndarray, skipped: np.ndarray
-    ) -> np.ndarray:
-        """For each point, Σ mass · weight over `others`, less the one it skips (-1 for none)."""
-        sums = np.zeros(len(points))
-        if not len(others):
-            return sums
-        order, tiles = _tiled(others, masses)
-        skipped = np.append(np.argsort(order), -1)[skipped]
-        corners = tiles[:, :3].min(axis=2).T, tiles[:, :3].max(axis=2).T
-        boxes = np.ascontiguousarray(np.vstack([*corners, tiles[:, 3].sum(axis=1)]))
-        step, law = max(1, 2**25 // len(others)), self.packed
-
-        def part(start: int) -> None:
-            some = slice(start, start + step)
-            _kernels.sum_decayed(points[some], skipped[some], tiles, boxes, law, sums[some])
-
-        with progress("Summing over distances", len(points)) as advance:
-            for _ in parallel_map(part, range(0, len(points), step)):
-                advance(step)
-        return sums
-
-
-def _tiled(points: np.ndarray, masses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """An order that keeps neighbours together, and the points in it, as the kernel's tiles."""
-    size, order = min(_kernels.TILE, len(points)), np.arange(len(points))
-    pending = [order]
-    while pending:
-        part = pending.pop()
-        if len(part) > size:
-            widest = np.ptp(points[part], axis=0).argmax()
-            cut = -(-len(part) // (2 * size)) * size
-            part[:] = part[np.argpartition(points[part, widest], cut)]
-            pending += [part[:cut], part[cut:]]
-    padding = -len(points) % size
-    rows = np.column_stack([points, masses])[np.pad(order, (0, padding), "edge")]
-    rows[len(points) :, 3] = 0
-    return order, np.ascontiguousarray(rows.reshape(-1, size, 4).transpose(0, 2, 1))
 
 
 @register("belief.distance")
@@ -97,38 +32,7 @@ class Distance(Costly):
         codes = codes_in(alphabet, self.states)
         points, placed = np.zeros((len(alphabet), 3)), np.zeros(len(alphabet), bool)
         points[codes[codes >= 0]], placed[codes[codes >= 0]] = self.points[codes >= 0], True
-        return _Decayed(len(alphabet), points, placed, self.law, self.self_transitions)
-
-
-@dataclass(frozen=True, eq=False)
-class _Decayed(Summed):
-    points: np.ndarray
-    placed: np.ndarray
-    law: Law
-    self_transitions: bool
-    symmetric = True
-
-    def at(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
-        values = np.sqrt(sum((axis[source] - axis[target]) ** 2 for axis in self.points.T))
-        _kernels.decay(values.reshape(-1), self.law.packed)
-        values *= self.placed[source] & self.placed[target]
-        return values if self.self_transitions else values * (source != target)
-
-    def block(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        return self.at(sources[:, None], targets[None, :])
-
-    def dot(self, sources: np.ndarray, targets: np.ndarray, values: np.ndarray) -> np.ndarray:
-        kept = self.placed[targets]
-        place = np.full(self.n_states, -1)
-        if not self.self_transitions:
-            place[targets[kept]] = np.arange(np.count_nonzero(kept))
-        points, others = self.points[sources], self.points[targets[kept]]
-        return self.law.sums(points, others, values[kept], place[sources]) * self.placed[sources]
-
-    def support(self) -> Weights:
-        if self.law.decay == "within":
-            return self
-        return replace(self, law=replace(self.law, decay="within", scale=np.inf))
+        return Decayed(len(alphabet), points, placed, self.law, self.self_transitions)
 
 
 def _located(table: Any, metric: Metric | None) -> tuple[list[Label], np.ndarray, Metric]:

@@ -9,17 +9,19 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import product
 from typing import Any
 
 import numpy as np
 
 from seqmine.evidence.beliefs.base import Term, Weights
+from seqmine.evidence.beliefs.visits import Route
 from seqmine.evidence.beliefs.weights import Sparse
 
 _MOST_LISTED = 2**22  # cells
 _MOST_REVISITED = 2**27  # cells
+_MOST_PASSES = 2  # over the cells, by feature, before one pass with all features is quicker
 _CANCELLED, _ROUNDING = 1e-5, 1e-14
 
 
@@ -103,6 +105,8 @@ def _dot(
     inner = min(shared, key=lambda core: core.features.size)
     index = next(place for place, core in enumerate(cores) if core is inner)
     rest, sums = cores[:index] + cores[index + 1 :], np.zeros(len(sources))
+    if len(shared) < len(cores) and inner.overlap(sources, targets) > _MOST_PASSES:
+        return Multiplied(n, cores).dot(sources, targets, values)
     for (rows, left), (columns, right) in zip(
         inner.by_feature(sources), inner.by_feature(targets), strict=True
     ):
@@ -117,7 +121,11 @@ class Inner(Summed):
     """The inner products of the states' features: a NumPy or CSR array with no negative entry."""
 
     features: Any
-    symmetric = True
+    symmetric, threadsafe = True, True
+
+    @cached_property
+    def ceiling(self) -> float:
+        return float((self.features**2).sum(axis=1).max())
 
     def at(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         step = max(1, 2**20 * self.n_states // max(self.features.size, self.n_states))
@@ -148,6 +156,11 @@ class Inner(Summed):
             return super().support()
         return replace(self, features=self.features.sign())
 
+    def overlap(self, sources: np.ndarray, targets: np.ndarray) -> float:
+        """The number of features that a source and a target both have, on average."""
+        left, right = ((self.features[some] != 0).sum(axis=0) for some in (sources, targets))
+        return float(left @ right / max(len(sources) * len(targets), 1))
+
     def by_feature(self, states: np.ndarray) -> Iterable[tuple[np.ndarray, np.ndarray]]:
         """For each feature, the places in `states` of those that have it, and their amounts."""
         from scipy.sparse import csc_array
@@ -167,8 +180,21 @@ class Multiplied(Summed):
         return math.prod((factor.at(source, target) for factor in self.factors), start=np.ones(1))
 
     def block(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        blocks = (factor.block(sources, targets) for factor in self.factors)
-        return math.prod(blocks, start=np.ones(1))
+        return reduce(np.multiply, (factor.block(sources, targets) for factor in self.factors))
+
+    @property
+    def ceiling(self) -> float:
+        return math.prod(factor.ceiling for factor in self.factors)
+
+    @property
+    def threadsafe(self) -> bool:
+        return all(factor.threadsafe for factor in self.factors)
+
+    def route(
+        self, sources: np.ndarray, targets: np.ndarray, values: np.ndarray, negligible: float
+    ) -> Route:
+        routes = (factor.route(sources, targets, values, negligible) for factor in self.factors)
+        return min(routes, key=lambda route: route.n_cells)
 
     def cells(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
         sparse_first = sorted(self.factors, key=lambda factor: not isinstance(factor, Sparse))

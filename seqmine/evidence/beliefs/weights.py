@@ -84,6 +84,12 @@ class Dense(Weights):
     def totals(self, source: np.ndarray) -> np.ndarray:
         return self.values.sum(axis=1).take(source)
 
+    def block(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        return self.values[np.ix_(sources, targets)]
+
+    def dot(self, sources: np.ndarray, targets: np.ndarray, values: np.ndarray) -> np.ndarray:
+        return (self.values @ np.bincount(targets, values, len(self.values))).take(sources)
+
 
 @dataclass(frozen=True, eq=False)
 class Sparse(Weights):
