@@ -13,6 +13,7 @@ from . import subgroups as subgroups
 from . import testing as testing
 from .data import Sequences as Sequences
 from .data import read as read
+from .data import scan as scan
 from .errors import InputError as InputError
 from .errors import NotApplicable as NotApplicable
 from .evidence import Belief as Belief

@@ -47,7 +47,7 @@ OPTIONS: dict[str, tuple[Any, Any]] = {
 }
 
 
-def prepare(data: sm.Sequences, **given: Any) -> sm.Sequences:
+def prepare(data: sm.data.Data, **given: Any) -> sm.data.Data:
     """Apply the steps that the options ask for, in the order of `OPTIONS`."""
     asked = {name: default for name, (_, default) in OPTIONS.items()} | given
     if asked["back"] or asked["back_label"]:
@@ -68,7 +68,7 @@ def prepare(data: sm.Sequences, **given: Any) -> sm.Sequences:
     )
 
 
-def _relabel(data: sm.Sequences, asked: dict[str, Any]) -> sm.Sequences:
+def _relabel(data: sm.data.Data, asked: dict[str, Any]) -> sm.data.Data:
     if asked["rename"]:
         data = data.rename(read_mapping(asked["rename"], "old", "new"))
     hierarchy, separator, level = asked["hierarchy"], asked["level_separator"], asked["level"]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from functools import wraps
 from inspect import Parameter, Signature, signature
 from pathlib import Path
@@ -78,7 +79,7 @@ def _with_data(
         steps = {name: given.pop(name) for name in preparing.OPTIONS}
         cluster = open_client(**{name: given.pop(name) for name in scaling})
         with sm.runtime.protecting(_inputs(data, options | steps)), cluster as client:
-            found = _prepared(_read(data, options, defaults), steps)
+            found = _prepared(_read(data, options, defaults, client), steps)
             command(sm.data.placed(found, client), **given)
 
     text = "A file, a folder, a glob, - for standard input, or the name of a dataset."
@@ -102,7 +103,7 @@ def _inputs(source: str, options: Mapping[str, Any]) -> Iterator[Path]:
         yield from sm.data.reading.find_files(given)
 
 
-def _prepared(data: sm.Sequences, steps: Mapping[str, Any]) -> sm.Sequences:
+def _prepared(data: sm.data.Data, steps: Mapping[str, Any]) -> sm.data.Data:
     if data.origin.columns:
         taken = ", ".join(f"{role} = {name}" for role, name in data.origin.columns.items())
         say(f"Columns: {taken}.", style="dim", stderr=True)
@@ -115,8 +116,13 @@ def _prepared(data: sm.Sequences, steps: Mapping[str, Any]) -> sm.Sequences:
     return data
 
 
-def _read(source: str, options: Mapping[str, Any], defaults: Mapping[str, Any]) -> sm.Sequences:
+def _read(
+    source: str, options: Mapping[str, Any], defaults: Mapping[str, Any], client: Any
+) -> sm.data.Data:
     if source == "-" or sm.data.reading.find_files(source):
+        if client is not None:
+            with suppress(sm.data.scanning.Unscannable):
+                return sm.data.placed(sm.scan(source, **{**defaults, **options}), client)
         return sm.read(source, **{**defaults, **options})
     if source not in (datasets := sm.datasets.names()):
         raise InputError(

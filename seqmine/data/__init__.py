@@ -1,6 +1,6 @@
 """Sequences: the data model, reading, preparation and splits."""
 
-from seqmine.data import reading
+from seqmine.data import reading, scanning
 from seqmine.data.counting import (
     Tally,
     find,
@@ -16,6 +16,7 @@ from seqmine.data.preparing.events import duration
 from seqmine.data.reading import read, read_table
 from seqmine.data.reading.containers.weblog import parse_lines as parse_access_log
 from seqmine.data.reading.options import flag
+from seqmine.data.scanning import Scan, scan
 from seqmine.data.sequences import Origin, Sequences, Transitions
 from seqmine.data.tracks import grid_tracks
 
@@ -26,6 +27,7 @@ __all__ = [
     "Label",
     "Origin",
     "Partitioned",
+    "Scan",
     "Sequences",
     "Tally",
     "Transitions",
@@ -42,6 +44,8 @@ __all__ = [
     "read",
     "read_table",
     "reading",
+    "scan",
+    "scanning",
     "starts_of_runs",
     "take_segments",
     "tally",

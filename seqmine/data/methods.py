@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import date, timedelta
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import polars as pl
 
@@ -20,27 +21,40 @@ if TYPE_CHECKING:
 # `self` is declared as the one class that inherits these methods.
 
 
-class Methods:
+def fixed(given: Any) -> Any:
+    """Arguments as they are now, for a step that runs later or more than once."""
+    if isinstance(given, Mapping):
+        return {key: fixed(value) for key, value in given.items()}
+    if isinstance(given, list | Iterator):
+        return list(map(fixed, given))
+    return tuple(map(fixed, given)) if type(given) is tuple else given
+
+
+class Preparing(ABC):
     """Each step returns new sequences, and adds a sentence to `origin.notes`."""
 
-    def sessions(self: Sequences, gap: str | float | timedelta) -> Sequences:
+    @abstractmethod
+    def _prepared(self, step: Callable[..., Sequences], *arguments: Any) -> Self:
+        """These sequences after `step(sequences, *arguments)`."""
+
+    def sessions(self, gap: str | float | timedelta) -> Self:
         """Cut the sequences wherever nothing happens for longer than `gap`, such as "30m".
 
         The sessions of `a` get the ids `a#1`, `a#2`, …, and share its unit.
         """
         from seqmine.data.preparing import sessions
 
-        return sessions(self, gap)
+        return self._prepared(sessions, gap)
 
-    def merge_ties(self: Sequences) -> Sequences:
+    def merge_ties(self) -> Self:
         """Make one itemset of a sequence's events that have the same time."""
         from seqmine.data.preparing import merge_ties
 
-        return merge_ties(self)
+        return self._prepared(merge_ties)
 
     def resolve_back(
-        self: Sequences, label: Label = "<", *, mode: Literal["resolve", "drop"] = "resolve"
-    ) -> Sequences:
+        self, label: Label = "<", *, mode: Literal["resolve", "drop"] = "resolve"
+    ) -> Self:
         """Replace each back click by the state it returns to, or drop it with the visit it undoes.
 
         >>> from seqmine import Sequences
@@ -50,33 +64,33 @@ class Methods:
         """
         from seqmine.data.preparing import resolve_back
 
-        return resolve_back(self, label, mode)
+        return self._prepared(resolve_back, label, mode)
 
-    def collapse_repeats(self: Sequences) -> Sequences:
+    def collapse_repeats(self) -> Self:
         """Keep the first of each run of equal events, with its time and attributes."""
         from seqmine.data.preparing import collapse_repeats
 
-        return collapse_repeats(self)
+        return self._prepared(collapse_repeats)
 
-    def pool_rare(self: Sequences, min_count: int, label: Label = "(rare)") -> Sequences:
+    def pool_rare(self, min_count: int, label: Label = "(rare)") -> Self:
         """Give one label to all states that occur fewer than `min_count` times."""
         from seqmine.data.preparing import pool_rare
 
-        return pool_rare(self, min_count, label)
+        return self._prepared(pool_rare, min_count, label)
 
-    def rename(self: Sequences, mapping: Mapping[Any, Label]) -> Sequences:
+    def rename(self, mapping: Mapping[Any, Label]) -> Self:
         """Give states new labels. States that get the same label become one."""
         from seqmine.data.preparing import rename
 
-        return rename(self, mapping)
+        return self._prepared(rename, mapping)
 
     def roll_up(
-        self: Sequences,
+        self,
         parents: Mapping[Any, Label] | None = None,
         *,
         separator: str | None = None,
         level: int = 1,
-    ) -> Sequences:
+    ) -> Self:
         """Replace each state by its ancestor at `level` of a hierarchy, whose top is level 1.
 
         The hierarchy maps each label to its parent, or lies in the labels, between separators.
@@ -87,17 +101,17 @@ class Methods:
         """
         from seqmine.data.preparing import roll_up
 
-        return roll_up(self, parents, separator, level)
+        return self._prepared(roll_up, parents, separator, level)
 
     def filter(
-        self: Sequences,
+        self,
         where: Condition | Iterable[Condition] | None = None,
         *,
         since: str | float | date | None = None,
         until: str | float | date | None = None,
         min_events: int | None = None,
         max_events: int | None = None,
-    ) -> Sequences:
+    ) -> Self:
         """Keep the events at which `where` holds, from `since` to just before `until`.
 
         Then keep the sequences with a number of events in this range. A condition is text such as
@@ -105,21 +119,26 @@ class Methods:
         """
         from seqmine.data.preparing import filter_sequences
 
-        return filter_sequences(self, where, since, until, min_events, max_events)
+        given = where, since, until, min_events, max_events
+        idle = all(value is None for value in given)
+        return self if idle else self._prepared(filter_sequences, *given)
 
-    def drop_states(self: Sequences, labels: Label | Iterable[Label]) -> Sequences:
+    def drop_states(self, labels: Label | Iterable[Label]) -> Self:
         """Leave out every occurrence of these states."""
         from seqmine.data.preparing import drop_states
 
-        return drop_states(self, labels)
+        return self._prepared(drop_states, labels)
 
-    def add_boundaries(
-        self: Sequences, start: Label | None = "(start)", end: Label | None = "(end)"
-    ) -> Sequences:
+    def add_boundaries(self, start: Label | None = "(start)", end: Label | None = "(end)") -> Self:
         """Begin and close each sequence with a state of its own. None leaves one of them out."""
         from seqmine.data.preparing import add_boundaries
 
-        return add_boundaries(self, start, end)
+        return self if start is None and end is None else self._prepared(add_boundaries, start, end)
+
+
+class Methods(Preparing):
+    def _prepared(self: Any, step: Callable[..., Sequences], *arguments: Any) -> Any:
+        return step(self, *arguments)
 
     def describe(self: Sequences) -> Description:
         """Sizes, lengths, ties, the most frequent states and transitions, and the attributes."""

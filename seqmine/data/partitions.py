@@ -14,6 +14,7 @@ import polars as pl
 
 from seqmine.data.counting import offsets_of
 from seqmine.data.labels import Alphabet, Label
+from seqmine.data.methods import Preparing, fixed
 from seqmine.data.sequences import Origin, Sequences
 from seqmine.data.sizes import Sized
 from seqmine.errors import InputError, whole_number
@@ -43,7 +44,7 @@ def _sizes(part: Sequences) -> _Sizes:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Partitioned(Sized):
+class Partitioned(Preparing, Sized):
     """Sequences in partitions, which may lie on a cluster. `seqmine.data.placed` makes them.
 
     Each partition is `Sequences` of whole units, with `order_keys`, and with the same states,
@@ -112,6 +113,11 @@ class Partitioned(Sized):
     def has_clock(self) -> bool:
         return self.blank.has_clock
 
+    def _prepared(self, step: Callable[..., Sequences], *arguments: Any) -> Partitioned:
+        from seqmine.data.scanning.unifying import prepared
+
+        return prepared(self, step, *fixed(arguments))
+
     def split(
         self, fraction: float = 0.5, *, by: Literal["unit", "time"] = "unit", seed: int = 0
     ) -> tuple[Partitioned, Partitioned]:
@@ -176,11 +182,15 @@ def joined(parts: list[Sequences]) -> Sequences:
     return whole.take(np.argsort(columns["order_keys"], kind="stable"))
 
 
+def n_partitions(n_events: int, place: Place) -> int:
+    threads = place.n_threads
+    return threads * max(math.ceil(n_events / PARTITION_EVENTS / threads), 1)
+
+
 def partition(data: Sequences, n: int | None = None, place: Place = HERE) -> Partitioned:
     """`data` in up to `n` partitions of about equal size. By default, each thread gets as many."""
     if n is None:
-        threads = place.n_threads
-        n = threads * max(math.ceil(data.n_events / PARTITION_EVENTS / threads), 1)
+        n = n_partitions(data.n_events, place)
     before = offsets_of(np.bincount(data.unit_index, data.lengths).astype(np.int64))[:-1]
     home = (before * whole_number("partitions", n, 1) // (data.n_events + 1))[data.unit_index]
     keyed = replace(data, order_keys=np.arange(len(data), dtype=np.uint64))

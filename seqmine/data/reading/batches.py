@@ -145,13 +145,17 @@ def _summed(counters: list[Counter[str]]) -> Counter[str]:
 
 def _with_all_columns(frame: pl.DataFrame) -> pl.DataFrame:
     """A part of a table with the columns of the whole, and their types."""
-    own = [(c.name, pl.String() if is_text(c) else c.dtype) for c in frame]
-    if (schema := whole("columns", own, _widest)) == own:
+    own = plain_schema(frame)
+    if (schema := whole("columns", own, widest)) == own:
         return frame
     return joined([pl.DataFrame(schema=schema), pl.DataFrame(list(map(plain, frame)))])
 
 
-def _widest(schemas: list[list[tuple[str, pl.DataType]]]) -> list[tuple[str, pl.DataType]]:
+def plain_schema(frame: pl.DataFrame) -> list[tuple[str, pl.DataType]]:
+    return [(column.name, pl.String() if is_text(column) else column.dtype) for column in frame]
+
+
+def widest(schemas: list[list[tuple[str, pl.DataType]]]) -> list[tuple[str, pl.DataType]]:
     return list(joined([pl.DataFrame(schema=schema) for schema in schemas]).schema.items())
 
 

@@ -42,6 +42,7 @@ class Plan:
     gaps: str = "split"
     unit_is_named: bool = False
     anonymous: bool = False  # a basket needs no sequence
+    ids_recur: bool = False  # known beforehand: an id stands for several sequences
 
     @property
     def taken(self) -> list[str]:

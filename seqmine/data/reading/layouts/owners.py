@@ -38,7 +38,7 @@ def find_owners(table: Table) -> Owners:
     example = np.full(len(owners.ids), -1)  # per sequence, some row that names a unit
     example[owners.codes[given]] = np.arange(len(given), dtype=np.int32)[given]
     clashes = given & (user_codes != user_codes[example][owners.codes])
-    if anywhere("several users", clashes.any()):
+    if table.plan.ids_recur or anywhere("several users", clashes.any()):
         return _with_several_users(table, owners, user_codes, clashes)
     units = users.gather(pl.Series(example).replace(-1, None))
     return owners._replace(units=completed_units(units, owners.ids, table.notes))

@@ -42,7 +42,8 @@ def _ids_and_units(table: Table) -> tuple[pl.Series, pl.Series | None]:
     ids, units, roles = table.get("sequence"), table.get("unit"), table.plan.roles
     if ids is None:
         return _row_numbers(table), units
-    if everywhere("distinct ids", ids.drop_nulls().n_unique() == ids.count()):
+    distinct = ids.drop_nulls().n_unique() == ids.count() and not table.plan.ids_recur
+    if everywhere("distinct ids", distinct):
         return _named(ids) if ids.has_nulls() else plain(ids).alias("sequence"), units
     if units is None:  # Rows with one id belong together, so a split must not part them.
         table.notes.append(f"Each row is a sequence, and {ids.name!r} recurs: it is the unit.")
