@@ -11,8 +11,9 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
-from seqmine.data.counting import offsets_of, pack, tally
+from seqmine.data.counting import offsets_of, pack, starts_of_runs, tally
 from seqmine.data.labels import Alphabet, Label, text, usable_name
+from seqmine.data.reading.attributes import carried_forward
 from seqmine.data.sequences import Sequences
 from seqmine.errors import InputError, listing
 
@@ -72,10 +73,9 @@ def from_lists(
         data = _with_attributes(data, attributes)
     if times is not None:
         data = _with_times(data, _per_event("times", times, lengths))
-    filled = data.event_attributes.select(
-        pl.all().forward_fill().over(pl.lit(pl.Series(data.sequence_index)))
-    )
-    return replace(data, event_attributes=filled)
+    starts = pl.Series(starts_of_runs(data.sequence_index))
+    filled = [carried_forward(column, starts) for column in data.event_attributes]
+    return replace(data, event_attributes=pl.DataFrame(filled))
 
 
 def _in_order(sequences: Any) -> list[Any]:

@@ -241,6 +241,15 @@ def test_spaces_within_quotes_belong_to_the_label(read, monkeypatch, in_blocks, 
     assert data.event_attributes["price"][:4].to_list() == [5, 5, 5, 10]
 
 
+@given(st.lists(st.tuples(*[st.text('ab" ', max_size=4).map("x{}".format)] * 2), min_size=1))
+def test_a_quote_within_a_cell_is_text(tmp_path_factory, rows):
+    text = "case,activity\n" + "".join(f"{case},{state}\n" for case, state in rows)
+    expected = {}
+    for case, state in rows:
+        expected.setdefault(case.strip(), []).append(state.strip())
+    assert by_id(sm.read(saved(tmp_path_factory.getbasetemp(), text))) == expected
+
+
 def test_comments_among_the_rows_leave_their_numbers_alone(read, monkeypatch):
     monkeypatch.setattr(sources, "BLOCK", 30)
     rows = "# a, b, c\n#7,a,1\n#\n" * 9

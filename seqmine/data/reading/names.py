@@ -99,7 +99,7 @@ _USUAL = frozenset().union(
 
 def count_usual(cells: Iterable[str], given: Iterable[str] = ()) -> int:
     """How many different cells are a usual name of a column, or one that the user gave."""
-    keys = set(map(key, cells))
+    keys = set(map(key, set(cells)))
     return len(keys & _USUAL | keys.intersection(map(key, given)))
 
 

@@ -59,14 +59,14 @@ def _place(
     # R and pandas leave the name of the first column empty.
     least = max(min(common, 2), common - 1)
     first, cells = next(row for row in table if n_filled(row[1]) >= least)
-    if usual(cells) < 2:
+    if (n_usual := usual(cells)) < 2:
         # Details of the export, or names of groups of columns, may fill a row above the header.
         for place, other in filled:
-            better = place < first or not usual(cells) or n_filled(other) > n_filled(cells)
+            better = place < first or not n_usual or n_filled(other) > n_filled(cells)
             near = place < first + _SEARCHED_ROWS and n_filled(other) >= least
             if better and near and usual(other) >= 2 and _is_like_header(other):
                 return place
-    if options.header or usual(cells) >= 2:
+    if options.header or n_usual >= 2:
         return first
     below = [other for place, other in table if place > first]
     return first if _differs(cells, below, commented=filled[0][0] < table[0][0]) else None
