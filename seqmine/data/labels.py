@@ -14,6 +14,8 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from seqmine.data.counting import offsets_of
+from seqmine.data.hashing import hash_sets, hash_texts
 from seqmine.errors import unknown
 
 Label = Hashable
@@ -54,6 +56,13 @@ class Alphabet:
         return list(map(text, self.labels))
 
     @cached_property
+    def set_hashes(self) -> np.ndarray:
+        """Per label, a hash of its items' texts. A label that is no itemset is its own item."""
+        sets = [label if isinstance(label, frozenset) else (label,) for label in self.labels]
+        items = hash_labels([text(item) for some in sets for item in some])
+        return hash_sets(items, offsets_of(np.fromiter(map(len, sets), np.int64)))
+
+    @cached_property
     def _codes(self) -> dict[str, int]:
         return dict(zip(self.texts, range(len(self)), strict=True))
 
@@ -83,6 +92,10 @@ class Alphabet:
         if not new:
             return self
         return Alphabet((*self.labels, *new.values()))
+
+
+def hash_labels(texts: list[str]) -> np.ndarray:
+    return hash_texts(pl.Series(texts, dtype=pl.String))
 
 
 def usable_name(name: str, taken: Container[str] = ()) -> str:

@@ -12,8 +12,9 @@ import numpy as np
 import polars as pl
 
 from seqmine.data.counting import starts_of_runs, take_segments
-from seqmine.data.hashing import hash_letters, hash_sets
-from seqmine.data.labels import Alphabet, Label, text
+from seqmine.data.hashing import hash_letters
+from seqmine.data.itemsets import code_itemsets
+from seqmine.data.labels import Alphabet, Label
 from seqmine.data.methods import Methods
 from seqmine.data.sizes import Sized
 from seqmine.errors import InputError, unknown
@@ -240,7 +241,9 @@ class Sequences(Methods, Sized):
         if self.item_offsets is None:
             codes, alphabet = self.items, Alphabet(self.states)
         else:
-            codes, alphabet = _code_itemsets(self.items, self.item_offsets, self.states)
+            codes, alphabet = code_itemsets(
+                self.items, self.item_offsets, self.states, self.inherited
+            )
         if self.inherited is None:
             return codes, alphabet
         if self.inherited.labels is alphabet.labels:
@@ -390,17 +393,3 @@ def _gather(column: pl.Series | None, rows: np.ndarray) -> pl.Series | None:
 def rows(table: pl.DataFrame, chosen: np.ndarray) -> pl.DataFrame:
     """The chosen rows of a table of attributes, which has no rows if it has no columns."""
     return table[chosen] if table.width else table
-
-
-def _code_itemsets(
-    items: np.ndarray, offsets: np.ndarray, states: tuple[Label, ...]
-) -> tuple[np.ndarray, Alphabet]:
-    """Number the distinct itemsets by their text. A state that occurs in none counts on its own."""
-    _, examples, codes = np.unique(
-        hash_sets(items, offsets), return_index=True, return_inverse=True
-    )
-    sets = [items[offsets[event] : offsets[event + 1]].tolist() for event in examples]
-    sets += [[item] for item in np.flatnonzero(np.bincount(items, minlength=len(states)) == 0)]
-    labels = [states[s[0]] if len(s) == 1 else frozenset(states[i] for i in s) for s in sets]
-    alphabet = Alphabet(tuple(sorted(labels, key=text)))
-    return alphabet.encode(labels)[codes], alphabet

@@ -178,20 +178,34 @@ def _sum_upwards(cells: Cells, parents: np.ndarray, n_states: int) -> list[_Summ
     return levels[::-1]
 
 
-def best_strength(
-    cells: Cells, prior: np.ndarray, strengths: np.ndarray = _STRENGTHS, *, slack: float = 0.0
-) -> tuple[float, float]:
-    """The strength with the most evidence for these prior means, and its gain over α = ∞.
-
-    With `slack`, the highest strength that gives up at most that many nats, and half of the gain.
-    """
+def gains_by_strength(
+    cells: Cells, prior: np.ndarray, strengths: np.ndarray = _STRENGTHS
+) -> np.ndarray:
+    """Each strength's evidence for these prior means, over that of α = ∞. It is a sum over rows."""
     totals, scales = cells.row_totals, 1 / strengths
     evidence = log_rising(prior, cells.count, strengths, 0, scales)
     evidence -= log_rising(np.ones(len(totals)), totals, strengths, 0, scales)
-    gain = float(evidence.max() - np.sum(cells.count * np.log(prior)))
+    return evidence - np.sum(cells.count * np.log(prior))
+
+
+def chosen_strength(
+    gains: np.ndarray, strengths: np.ndarray = _STRENGTHS, *, slack: float = 0.0
+) -> tuple[float, float]:
+    """The strength with the most evidence, and its gain.
+
+    With `slack`, the highest strength that gives up at most that many nats, and half of the gain.
+    """
+    gain = float(gains.max())
     if gain <= 1e-6:
         return np.inf, 0.0
-    return float(strengths[evidence >= evidence.max() - min(slack, gain / 2)].max()), gain
+    return float(strengths[gains >= gain - min(slack, gain / 2)].max()), gain
+
+
+def best_strength(
+    cells: Cells, prior: np.ndarray, strengths: np.ndarray = _STRENGTHS, *, slack: float = 0.0
+) -> tuple[float, float]:
+    """The chosen strength for these cells and prior means, and its gain."""
+    return chosen_strength(gains_by_strength(cells, prior, strengths), strengths, slack=slack)
 
 
 def shrink(

@@ -4,10 +4,10 @@ import hashlib
 from weakref import WeakKeyDictionary
 
 import numpy as np
-import polars as pl
 
 from seqmine.data import Data, Sequences
-from seqmine.data.hashing import hash_lists, hash_texts, mix, seeded
+from seqmine.data.hashing import hash_lists, mix, seeded
+from seqmine.data.labels import hash_labels
 from seqmine.runtime import Parts
 
 _SIZE = 128
@@ -21,7 +21,7 @@ _sketches: WeakKeyDictionary[Data, np.ndarray] = WeakKeyDictionary()
 def _sequence_hashes(data: Data) -> Parts[np.ndarray]:
     """A sorted hash for each sequence with a transition, of its id and its labels."""
     if data not in _hashes:
-        labels = hash_texts(pl.Series(data.alphabet.texts, dtype=pl.String))
+        labels = hash_labels(data.alphabet.texts)
         _hashes[data] = data.parts.map(_hashed, labels).kept()
     return _hashes[data]
 

@@ -90,13 +90,17 @@ class Cluster:
     def of(cls, client: Any) -> Cluster:
         if not isinstance(client, Client) or client.asynchronous:
             raise InputError(f"client must be a blocking dask.distributed.Client, not {client!r}.")
-        if client.status != "running":
-            raise InputError("The client is closed. Start another, or leave out client=.")
         return cls(client)
 
     @property
+    def _running(self) -> Client:
+        if self.client.status != "running":
+            raise InputError("The Dask client is closed, and the data that it held is gone.")
+        return self.client
+
+    @property
     def n_threads(self) -> int:
-        return max(sum(self.client.nthreads().values()), 1)
+        return max(sum(self._running.nthreads().values()), 1)
 
     def put(self, values: Iterable[Any]) -> list[Any]:
         return [self._sent(_dumps(value)) for value in values]
@@ -105,19 +109,19 @@ class Cluster:
         # Scattered data dies with its worker. Data inside a task stays with the scheduler.
         quiet = {"distributed.admin.large-graph-warning-threshold": sys.maxsize}
         with _submitting, dask.config.set(quiet):
-            return self.client.submit(_loaded, pickled, pure=False)
+            return self._running.submit(_loaded, pickled, pure=False)
 
     def run(
         self, function: Callable[..., Any], rows: Iterable[Sequence[Any]], *, urgent: bool = False
     ) -> list[Any]:
         pickled, lists = _dumps(function), list(map(list, rows))
         shared = pickled if len(pickled) <= _INLINE_BYTES else self._sent(pickled)
-        return self.client.map(
+        return self._running.map(
             _task, lists, [shared] * len(lists), key=_name(function), pure=False, priority=urgent
         )
 
     def get(self, handles: list[Any]) -> list[Any]:
-        return [held.value for held in self.client.gather(handles)]
+        return [held.value for held in self._running.gather(handles)]
 
 
 def _name(function: Any) -> str:

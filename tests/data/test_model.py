@@ -260,3 +260,19 @@ def test_attributes_from_pandas_and_numpy_keep_their_values_and_gaps(given, expe
 def test_arguments_of_the_wrong_kind_are_explained(call, message):
     with pytest.raises(sm.InputError, match=message):
         call()
+
+
+itemsets = st.frozensets(st.sampled_from([1, 10, 2, "a", "B", "é", "a, b"]), min_size=1, max_size=3)
+
+
+@given(st.lists(st.lists(itemsets, max_size=4), min_size=1, max_size=5))
+def test_itemsets_are_numbered_by_their_text_and_parts_keep_the_numbers(lists):
+    data = sm.Sequences.from_lists([*lists, [{"y", "z"}]])
+    texts = [sm.data.text(event) for events in data.to_lists() for event in events]
+    assert [data.alphabet.texts[code] for code in data.codes] == texts
+    assert data.alphabet.texts == sorted(map(sm.data.text, data.alphabet.labels))
+    plain = sm.data.Alphabet(data.alphabet.labels)
+    assert plain.set_hashes.tolist() == data.alphabet.set_hashes.tolist()
+    part = data.take([0])
+    assert part.alphabet is data.alphabet
+    assert part.codes.tolist() == data.codes[: part.n_events].tolist()
