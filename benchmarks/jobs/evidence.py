@@ -59,7 +59,7 @@ BELIEFS = {
     "short distance": Tables.near,
     "long distance": Tables.far,
     "near": lambda t: b.near(t.places, t.places.head(100), scale=5),
-    "function on links": lambda t: b.links(t.links) * b.function(lambda x, y: 1 + (x < y)),
+    "function on links": lambda t: b.links(t.links) * b.function(lambda x, y: 1 + (x == y)),
     "mixture": lambda t: t.near() + b.links(t.links) + b.targets(t.pulls),
     "inverted mask": lambda t: b.mask(t.alike(False), b.same_category(t.kinds), invert=True),
     "short distance × category": lambda t: t.near() * b.same_category(t.kinds),

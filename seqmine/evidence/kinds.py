@@ -15,7 +15,7 @@ from seqmine.errors import InputError
 
 T = TypeVar("T", bound=type)
 
-_LONGEST_LIST, _MOST_BYTES = 1000, 2**30  # of one array
+LONGEST_LIST, _MOST_BYTES = 1000, 2**30  # of one array
 
 _CLASSES: dict[str, type] = {}
 _KINDS: dict[type, str] = {}
@@ -51,23 +51,29 @@ def register(kind: str) -> Callable[[T], T]:
 register("alphabet")(Alphabet)
 
 
-def dump(value: Any) -> Any:
-    """The value in JSON's own types. Raises `NotPlainData` if it has no such form."""
+def dump(value: Any, shared: Callable[[Any], Any] | None = None) -> Any:
+    """The value in JSON's own types. Raises `NotPlainData` if it has no such form.
+
+    `shared(part)` may give `{"shared": n}` to write in the place of a part, or else None.
+    """
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, float) and not math.isfinite(value):
         return {"float": str(value)}
     if value is None or isinstance(value, bool | int | float | str):
         return value
+    if shared is not None and (reference := shared(value)) is not None:
+        return reference
     if isinstance(value, list | tuple):
-        return [item if type(item) is str else dump(item) for item in value]
+        return [item if type(item) is str else dump(item, shared) for item in value]
     if type(value) in _KINDS:
-        fields = {f.name: dump(getattr(value, f.name)) for f in dataclasses.fields(value) if f.init}
+        names = [field.name for field in dataclasses.fields(value) if field.init]
+        fields = {name: dump(getattr(value, name), shared) for name in names}
         return {"kind": _KINDS[type(value)], "fields": fields}
     if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
         return {"array": _flat(value), "dtype": value.dtype.name, "shape": list(value.shape)}
     if isinstance(value, Mapping):
-        return {"mapping": dump(list(value.items()))}
+        return {"mapping": dump(list(value.items()), shared)}
     if isinstance(value, frozenset | set):
         return {"set": dump(sorted(value, key=str))}
     if isinstance(value, range):
@@ -79,7 +85,7 @@ def dump(value: Any) -> Any:
 
 def _flat(array: np.ndarray) -> list[Any] | str:
     """A list of numbers or, for a large array, its little-endian bytes in zlib and Base64."""
-    if array.size <= _LONGEST_LIST:
+    if array.size <= LONGEST_LIST:
         return dump(array.ravel().tolist())
     if array.nbytes > _MOST_BYTES:
         raise NotPlainData("an array of more than 1 GiB can't be saved")
@@ -98,22 +104,24 @@ def _unpacked(packed: str, dtype: np.dtype) -> np.ndarray:
     return np.frombuffer(raw, dtype.newbyteorder("<"))
 
 
-def restore(saved: Any) -> Any:
+def restore(saved: Any, shared: Callable[[int], Any] | None = None) -> Any:
     """The value that `dump` was given. It builds registered classes only, and imports nothing."""
     match saved:
         case list():
-            return tuple(item if type(item) is str else restore(item) for item in saved)
+            return tuple(item if type(item) is str else restore(item, shared) for item in saved)
+        case {"shared": number} if shared is not None:
+            return shared(number)
         case {"kind": kind, "fields": fields}:
             if kind not in _CLASSES:
                 raise UnknownKind(f"The kind {kind!r} is unknown. Install the plugin that made it.")
-            return _CLASSES[kind](**{name: restore(item) for name, item in fields.items()})
+            return _CLASSES[kind](**{name: restore(item, shared) for name, item in fields.items()})
         case {"array": flat, "dtype": dtype, "shape": shape} if np.dtype(dtype).kind in "biuf":
             numbers = _unpacked(flat, np.dtype(dtype)) if isinstance(flat, str) else restore(flat)
             return np.array(numbers, dtype).reshape(shape)
         case {"float": word}:
             return float(word)
         case {"mapping": pairs}:
-            return dict(restore(pairs))
+            return dict(restore(pairs, shared))
         case {"set": items}:
             return frozenset(restore(items))
         case {"range": bounds}:

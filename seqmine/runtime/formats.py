@@ -13,11 +13,15 @@ from seqmine.runtime.files import PathLike, replacing
 
 @dataclass(frozen=True)
 class Format:
-    """A kind of saved file. `noun` names it in messages, as in "a saved run"."""
+    """A kind of saved file. `noun` names it in messages, as in "a saved run".
+
+    Files are written in `version`. Those of the `earlier` versions open too.
+    """
 
     name: str
     version: int
     noun: str
+    earlier: tuple[int, ...] = ()
 
     def write(self, path: PathLike, content: dict[str, Any]) -> None:
         """Write the content, after the keys `format` and `version`, all or nothing."""
@@ -36,7 +40,7 @@ class Format:
             raise InputError(f"{path} is not JSON, so not {self.noun} ({error}).") from None
         if not isinstance(saved, dict) or saved.get("format") != self.name:
             raise InputError(f"{path} is not {self.noun}. Name a file that seqmine saved as one.")
-        if saved.get("version") != self.version:
+        if saved.get("version") not in (*self.earlier, self.version):
             raise InputError(
                 f"{path} has the format version {saved.get('version')!r}, and this seqmine reads "
                 f"version {self.version}. Upgrade seqmine."

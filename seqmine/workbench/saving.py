@@ -15,8 +15,9 @@ from seqmine.mining.registry import installed_miners
 from seqmine.runtime import Format
 from seqmine.runtime.files import PathLike
 from seqmine.workbench.result import Result
+from seqmine.workbench.shelf import Shelf
 
-FORMAT = Format("seqmine.run", 1, "a saved run")
+FORMAT = Format("seqmine.run", 2, "a saved run", earlier=(1,))
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,24 +33,27 @@ class Absent(Belief):
 
 def save(result: Result, path: PathLike, *, examples: bool) -> None:
     details = result.details if examples else result.details.without_examples()
+    shelf = Shelf()
     content = {
         "run": dump(result.run),
         "findings": dump(list(result.findings.values())),
         "curves": dump(result.evidence),
         "details": dump(details),
-        "hypotheses": [dump_hypothesis(hypothesis) for hypothesis in result.hypotheses.values()],
+        "hypotheses": [_dumped(hypothesis, shelf) for hypothesis in result.hypotheses.values()],
+        "shared": shelf.items,
     }
     FORMAT.write(path, content)
 
 
-def dump_hypothesis(hypothesis: Hypothesis) -> dict[str, Any]:
+def _dumped(hypothesis: Hypothesis, shelf: Shelf) -> dict[str, Any]:
     """Its `definition` is null if it holds a user's own function, expression or array of groups."""
     definition = None
     if isinstance(hypothesis.beliefs, Absent):
         definition = hypothesis.beliefs.saved
     else:
         with suppress(NotPlainData):
-            definition = {"beliefs": dump(hypothesis.beliefs), "groups": dump(hypothesis.groups)}
+            groups, beliefs = shelf.dump([hypothesis.groups, hypothesis.beliefs])
+            definition = {"beliefs": beliefs, "groups": groups}
     about = {name: getattr(hypothesis, name) for name in ("name", "miner", "description")}
     return {**about, "definition": definition}
 
@@ -57,7 +61,8 @@ def dump_hypothesis(hypothesis: Hypothesis) -> dict[str, Any]:
 def load(path: PathLike) -> Result:
     """Open a saved run. It needs no data, runs no code from the file, and imports no name in it."""
     with FORMAT.opened(path) as content:
-        hypotheses = {saved["name"]: restore_hypothesis(saved) for saved in content["hypotheses"]}
+        shelf = Shelf(content.get("shared", []))
+        hypotheses = {saved["name"]: _restored(saved, shelf) for saved in content["hypotheses"]}
         findings, details = list(restore(content["findings"])), restore(content["details"])
         curves, run = restore(content["curves"]), restore(content["run"])
         result = Result(hypotheses, curves, run, lambda: findings, lambda _: details)
@@ -65,16 +70,16 @@ def load(path: PathLike) -> Result:
     return result
 
 
-def restore_hypothesis(saved: dict[str, Any]) -> Hypothesis:
+def _restored(saved: dict[str, Any], shelf: Shelf) -> Hypothesis:
     definition, groups = saved["definition"], None
     if definition is None:
         beliefs = Absent("It held a function, an expression or an array, and these aren't saved.")
     else:
         _register_the_miners_kinds()
         try:
-            beliefs, groups = restore([definition["beliefs"], definition["groups"]])
+            beliefs, groups = shelf.restore([definition["beliefs"], definition["groups"]])
         except UnknownKind as error:
-            beliefs = Absent(str(error), definition)
+            beliefs = Absent(str(error), shelf.spelt_out(definition))
     about = {"description": saved["description"], "miner": saved["miner"]}
     return Hypothesis(saved["name"], beliefs, groups, **about)
 

@@ -17,7 +17,6 @@ import seqmine as sm
 from seqmine import beliefs as b
 from seqmine import groups as g
 from seqmine.data import partition
-from seqmine.data.partitions import Lazy
 from seqmine.evidence import assign, dump
 from seqmine.evidence.assigning import Assigned
 from seqmine.evidence.groups import composed, shuffling
@@ -197,22 +196,18 @@ def test_counted_beliefs(count, client):
     assert dump(count(partition(data, 5))) == dump(count(data, client=client)) == dump(count(data))
 
 
-def test_a_file_and_pagerank_take_partitions_and_scans(tmp_path):
-    data = made_up(2, 40)
-
-    class Scan(Lazy):
-        load, on = (lambda _: data), (lambda _, place: partition(data, place=place))
-
-    scan = Scan()
+def test_a_file_and_pagerank_take_partitions_and_scans(tmp_path, client):
+    made_up(2, 40).without_attributes(["wait"]).write(tmp_path / "log.parquet")
+    data, scan = sm.read(tmp_path / "log.parquet"), sm.scan(tmp_path / "log.parquet")
     names = ("fitted", "popularity", "estimate")
     (path := tmp_path / "h.toml").write_text(
         "\n".join(f'hypotheses.{name}.belief = "{name}"' for name in names)
     )
     expected = sm.read_hypotheses(path, data)
-    for other in (partition(data, 3), scan):
-        assert dump(list(sm.read_hypotheses(path, other))) == dump(list(expected))
-        ranks = (sm.pagerank(b.targets({"a": 1}), some).scores for some in (other, data))
-        assert_array_equal(*ranks)
+    for other, where in ((partition(data, 3), None), (scan, None), (scan, client)):
+        assert dump(list(sm.read_hypotheses(path, other, client=where))) == dump(list(expected))
+        ranks = sm.pagerank(b.fitted(data), other, client=where)
+        assert_array_equal(ranks.scores, sm.pagerank(b.fitted(data), data).scores)
     with pytest.raises(sm.InputError, match="in memory"):
         expected[0].assignments(partition(data, 3))
     assert expected[0].assignments(scan).height == data.n_transitions

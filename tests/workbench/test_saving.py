@@ -5,6 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 from evidence_helpers import confirmed, row
+from polars.testing import assert_frame_equal
 
 import seqmine as sm
 from seqmine.datasets import generators
@@ -71,9 +72,53 @@ def test_a_missing_plugin_loses_nothing(tmp_path):
     loaded = sm.load(tmp_path / "run.json")
     assert loaded.table().equals(sm.load(FIXTURE).table())
     loaded.save(tmp_path / "again.json")
-    assert json.loads((tmp_path / "again.json").read_text()) == json.loads(text)
+    assert json.loads((tmp_path / "again.json").read_text()) == json.loads(text) | {
+        "version": 2,
+        "shared": [],
+    }
     with pytest.raises(sm.InputError, match="Install the plugin"):
         sm.compare(sm.datasets.shop(50).data, loaded.hypotheses)
+
+
+def many_states():
+    """A run with labels and counts that are large enough to be shared."""
+    data = sm.Sequences.from_lists([[n, (7 * n + 1) % 1100, n] for n in range(1100)] * 2)
+    steps, chain = sm.groups.position(1), sm.estimate(data)
+    stated = [
+        sm.Hypothesis("chain", chain),
+        sm.Hypothesis("steps", sm.estimate(data, steps), steps),
+        sm.Hypothesis("counts", {"under 1": sm.beliefs.fitted(data), "1 or more": chain}, steps),
+    ]
+    return data, sm.compare(data, stated, kappas=[1e4])
+
+
+def test_a_file_of_version_2_opens():
+    data, result = many_states()
+    saved = sm.load(FIXTURE.with_name("run_version_2.json"))
+    again = sm.compare(data, saved.hypotheses, kappas=[1e4])
+    assert_frame_equal(again.curves(), saved.curves())
+    assert list(saved.hypotheses) == list(result.hypotheses)
+
+
+def test_large_values_are_written_once_and_survive_a_missing_plugin(tmp_path):
+    data, result = many_states()
+    result.save(path := tmp_path / "run.json")
+    text = path.read_text()
+    assert text.count(",1099,") == 1
+    sm.load(path).save(path)
+    assert path.read_text() == text
+
+    path.write_text(text.replace("belief.observed", "gone.observed"))
+    sm.load(path).save(path)
+    path.write_text(path.read_text().replace("gone.observed", "belief.observed"))
+    assert_frame_equal(sm.compare(data, sm.load(path).hypotheses, [1e4]).curves(), result.curves())
+
+
+def test_a_hypothesis_that_is_not_saved_leaves_no_counts_behind(tmp_path):
+    data = many_states()[0]
+    own = sm.beliefs.fitted(data) * sm.beliefs.function(lambda source, target: 1)
+    sm.compare(data, [sm.Hypothesis("own", own)]).save(tmp_path / "run.json")
+    assert json.loads((tmp_path / "run.json").read_text())["shared"] == []
 
 
 def test_the_fingerprint_follows_the_data_and_not_its_order():
