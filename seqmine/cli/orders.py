@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Option
 
 import seqmine as sm
-from seqmine.cli import Json, Top, emit, reads_data
+from seqmine.cli import Json, Top, emit, reads_data_at_scale
 from seqmine.cli.patterns import (
     Export,
     MaxLength,
@@ -21,9 +21,9 @@ from seqmine.errors import InputError
 _DEFAULT_MOST = 1000
 
 
-@reads_data
+@reads_data_at_scale
 def command(
-    data: sm.Sequences,
+    data: sm.data.Data,
     min_count: MinCount = None,
     min_fraction: MinFraction = None,
     max_length: MaxLength = None,

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from typer import Option
 
 import seqmine as sm
-from seqmine.cli import Json, Plot, Seed, Top, emit, reads_data
+from seqmine.cli import Json, Plot, Seed, Top, emit, reads_data_at_scale
 from seqmine.errors import InputError
 
 _DEFAULT_K = 1000
@@ -41,9 +41,9 @@ def naming_options() -> Iterator[None]:
         raise InputError(words) from None
 
 
-@reads_data
+@reads_data_at_scale
 def command(
-    data: sm.Sequences,
+    data: sm.data.Data,
     kind: Annotated[
         Literal["closed", "frequent", "maximal"] | None,
         Option(help="Which patterns to list. By default closed ones, and frequent ones for rules."),
@@ -103,6 +103,8 @@ def command(
         ending_of(output)
     if matches is not None:
         ending_of(matches, ())
+        if not isinstance(data, sm.Sequences):
+            raise InputError("Matches can't be listed on a cluster. Leave out --matches.")
     options = {
         "min_length": min_length,
         "max_length": max_length,
@@ -134,7 +136,7 @@ def command(
 
 
 def _search(
-    data: sm.Sequences,
+    data: sm.data.Data,
     kind: Any,
     min_count: int | None,
     min_fraction: float | None,
@@ -142,13 +144,11 @@ def _search(
     options: Any,
 ) -> tuple[sm.patterns.Patterns, list[str]]:
     """The patterns, and a note if the support was not the user's choice."""
-    from seqmine.patterns.constraints import least_support
-    from seqmine.patterns.search import search
-
+    search = getattr(sm.patterns, kind)
     if min_count is not None or min_fraction is not None:
-        support = least_support(data, min_count, min_fraction)
+        support = sm.patterns.least_support(data, min_count, min_fraction)
         if k is None:
-            return search(data, kind, support, options), []
+            return search(data, support, **options), []
         return sm.patterns.top_k(data, k, kind=kind, min_count=support, **options), []
     if k is not None:
         return sm.patterns.top_k(data, k, kind=kind, **options), []
@@ -156,7 +156,7 @@ def _search(
     best = sm.patterns.top_k(data, _DEFAULT_K, kind=basis, min_count=min(2, len(data)), **options)
     chosen = f"the {_DEFAULT_K:,} {basis} patterns of highest support"
     if kind == "maximal":
-        best, chosen = search(data, kind, best.min_count, options), f"the support of {chosen}"
+        best, chosen = search(data, best.min_count, **options), f"the support of {chosen}"
     elif len(best) < _DEFAULT_K:
         return best, []
     return best, [f"With no support given, this uses {chosen}. See --min-count and --top-k."]

@@ -9,6 +9,7 @@ from seqmine.runtime import kernel
 def expected_supports(
     pairs: np.ndarray,
     offsets: np.ndarray,
+    shared: np.ndarray,
     lasts: np.ndarray,
     passages: np.ndarray,
     rest: np.ndarray,
@@ -16,7 +17,7 @@ def expected_supports(
     """Convolve the passage times of each pattern's steps, and weigh them by what may follow.
 
     `reached[d, t]` is the probability that the leftmost match of the first `d` items ends at time
-    `t`. A pattern that starts like the one before reuses its rows.
+    `t`. A pattern reuses the rows of the `shared` items that the one before starts with too.
     """
     horizon, deepest = passages.shape[1], 0
     for pattern in range(len(lasts)):
@@ -26,13 +27,7 @@ def expected_supports(
     out = np.zeros(len(lasts))
     for pattern in range(len(lasts)):
         begin, length = offsets[pattern], offsets[pattern + 1] - offsets[pattern]
-        shared = 0
-        if pattern:
-            before = offsets[pattern - 1]
-            most = min(length, begin - before)
-            while shared < most and pairs[before + shared] == pairs[begin + shared]:
-                shared += 1
-        for depth in range(shared, length):
+        for depth in range(shared[pattern], length):
             passage, row = passages[pairs[begin + depth]], reached[depth + 1]
             for time in range(horizon):
                 row[time] = 0.0

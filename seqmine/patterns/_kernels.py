@@ -3,26 +3,11 @@
 Indices are unsigned, which spares the check for negative ones in every access.
 """
 
-from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
-from seqmine.runtime import kernel
-
-# A cell is `item << 3` with these flags.
-LAST = 1  # the item doesn't occur again in its sequence
-FIRST = 2  # the first cell of its event
-OPEN = 4  # in a projection: the item may join the pattern's last itemset here
-
-# Numba turns a mix of signed and unsigned integers into floats, so values are cast as they load.
-signed = cast("Callable[[Any], int]", np.int64)
-unsigned = cast("Callable[[Any], int]", np.uint32)
-
-# These kernels allocate nothing, so they can do without reference counts.
-lean = kernel(_nrt=False)
-# Only kernels may call these: they have no wrapper for Python, which shortens compilation.
-inner = kernel(_nrt=False, no_cpython_wrapper=True)
+from seqmine.patterns._basics import FIRST, LAST, inner, lean, signed
 
 
 @lean
@@ -116,23 +101,28 @@ def _join(index: Any, reach: np.ndarray, earliest: bool, code: int, stack: Any, 
 
 
 @lean
+def shared_prefixes(codes: np.ndarray, offsets: np.ndarray, out: np.ndarray) -> None:
+    """For each pattern but the first, count the codes at its start that the one before has too."""
+    for pattern in range(1, len(offsets) - 1):
+        before, begin, n = offsets[pattern - 1], offsets[pattern], 0
+        most = min(offsets[pattern + 1] - begin, begin - before)
+        while n < most and codes[before + n] == codes[begin + n]:
+            n += 1
+        out[pattern] = n
+
+
+@lean
 def find_sequences(
     index: Any, windows: Any, earliest: bool, patterns: Any, stack: Any, out: Any
 ) -> int:
     """List the sequences of each pattern. One that starts like the one before reuses its work."""
     ends, limits, tops = stack
-    codes, offsets = patterns
+    codes, offsets, shared = patterns
     sequences, supports = out
     n = 0
     for pattern in range(len(offsets) - 1):
         begin, length = offsets[pattern], offsets[pattern + 1] - offsets[pattern]
-        shared = 0
-        if pattern:
-            before = offsets[pattern - 1]
-            most = min(length, begin - before)
-            while shared < most and codes[before + shared] == codes[begin + shared]:
-                shared += 1
-        for depth in range(shared, length):
+        for depth in range(shared[pattern], length):
             code = signed(codes[begin + depth])
             if depth:
                 top = _join(index, windows.reach, earliest, code, stack, depth)

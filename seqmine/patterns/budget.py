@@ -1,10 +1,20 @@
 """What a search may spend, and the error when that is not enough."""
 
+from typing import NamedTuple
+
 from seqmine.errors import InputError
 
 MAX_PATTERNS = 1_000_000
 # A step is about one look at one item, so this is some ten seconds of one core.
 _MAX_WORK, _MAX_WORK_PER_ITEM, _MAX_WORK_PER_PATTERN = 10**10, 5_000, 10_000
+
+
+class Allowance(NamedTuple):
+    """With `first_only`, a search ends without an error once it has its first `candidates`."""
+
+    candidates: int
+    work: int
+    first_only: bool = False
 
 
 class TooManyPatterns(InputError):

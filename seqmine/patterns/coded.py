@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from seqmine.data.counting import take_segments
+from seqmine.patterns import _kernels
 
 
 class Coded(NamedTuple):
@@ -29,7 +30,8 @@ class Coded(NamedTuple):
 
     def renamed(self, items: np.ndarray) -> Coded:
         """The same patterns, with `items[i]` for item `i`."""
-        return Coded(items.astype(np.int32)[self.codes >> 1] << 1 | self.codes & 1, self.offsets)
+        codes = (items.astype(np.int32)[:, None] << 1 | np.arange(2, dtype=np.int32)).ravel()
+        return Coded(codes.take(self.codes), self.offsets)
 
     def cut(self, starts: np.ndarray, stops: np.ndarray) -> tuple[Coded, np.ndarray]:
         """The distinct pieces `codes[start:stop]` in lexicographic order, and which each one is."""
@@ -44,6 +46,20 @@ class Coded(NamedTuple):
         """The `offsets` and `item_offsets` of the patterns, read as sequences."""
         starts = np.append(np.flatnonzero(self.codes & 1 == 0), len(self.codes))
         return np.searchsorted(starts, self.offsets), starts
+
+
+def shared_prefixes(codes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Per pattern, how many codes at its start the one before has too."""
+    shared = np.zeros(len(offsets) - 1, np.int64)
+    _kernels.shared_prefixes(codes, offsets, shared)
+    return shared
+
+
+def narrowed(numbers: np.ndarray) -> np.ndarray:
+    """The same numbers in fewer bytes if they allow it, to travel."""
+    if numbers.min(initial=0) < 0 or (most := numbers.max(initial=0)) >= 2**31:
+        return numbers
+    return numbers.astype(np.min_scalar_type(most) if most < 2**16 else np.int32)
 
 
 def byte_slices(data: bytes, starts: np.ndarray, lengths: np.ndarray) -> pl.Series:

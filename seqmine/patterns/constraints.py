@@ -8,7 +8,7 @@ from fractions import Fraction
 from numbers import Real
 from typing import TypedDict
 
-from seqmine.data import Alphabet, Label, Sequences
+from seqmine.data import Alphabet, Data, Label
 from seqmine.data.preparing.events import duration
 from seqmine.errors import InputError, listing, whole_number
 
@@ -60,9 +60,8 @@ class Constraints:
     limits: Limits = Limits()
 
 
-def least_support(data: Sequences, min_count: int | None, min_fraction: float | None) -> int:
+def least_support(data: Data, min_count: int | None, min_fraction: float | None) -> int:
     """The number of sequences that a pattern needs, from whichever of the two was given."""
-    require_sequences(data)
     if (min_count is None) == (min_fraction is None):
         raise InputError(
             "Give either min_count (a number of sequences) or min_fraction (a share of them)."
@@ -85,15 +84,7 @@ def least_support(data: Sequences, min_count: int | None, min_fraction: float | 
     return max(1, math.ceil(share * len(data)))
 
 
-def require_sequences(data: object) -> None:
-    if not isinstance(data, Sequences):
-        raise InputError(
-            f"Patterns are mined from Sequences, not from a {type(data).__name__}. "
-            "Make them with seqmine.read or Sequences.from_lists."
-        )
-
-
-def constraints_of(data: Sequences, options: Options) -> Constraints:
+def constraints_of(data: Data, options: Options) -> Constraints:
     """The constraints among the options."""
     for name in options.keys() - Options.__annotations__.keys():
         raise TypeError(f"A pattern search got an unexpected keyword argument {name!r}")
@@ -118,7 +109,7 @@ def _optional(name: str, value: int | None, least: int) -> int | None:
     return None if value is None else whole_number(name, value, least)
 
 
-def _codes(data: Sequences, labels: Iterable[Label] | None) -> tuple[int, ...]:
+def _codes(data: Data, labels: Iterable[Label] | None) -> tuple[int, ...]:
     if labels is None:
         return ()
     if isinstance(labels, str) or not isinstance(labels, Iterable):
@@ -127,11 +118,11 @@ def _codes(data: Sequences, labels: Iterable[Label] | None) -> tuple[int, ...]:
     return tuple(sorted({alphabet.code(label, "item") for label in labels}))
 
 
-def _seconds(data: Sequences, name: str, value: Duration | None) -> float | None:
+def _seconds(data: Data, name: str, value: Duration | None) -> float | None:
     if value is None:
         return None
-    if data.times is None:
+    if not data.has_times:
         steps = name.replace("_time", "")
         raise InputError(f"{name} needs times. Name a time column, or use {steps} to count steps.")
-    limit = duration(value, data.times.dtype.is_temporal(), name)
+    limit = duration(value, data.has_clock, name)
     return limit.total_seconds() if isinstance(limit, timedelta) else limit

@@ -20,7 +20,7 @@ class Index(NamedTuple):
     offsets: np.ndarray  # per sequence, its first event
     owners: np.ndarray  # per event, its sequence
     starts: np.ndarray  # per event, its first cell
-    cells: np.ndarray  # items with flags, as `_kernels` describes them
+    cells: np.ndarray  # items with flags, as `_basics` describes them
     item_offsets: np.ndarray  # per item, its first posting
     postings: np.ndarray  # the events that hold each item, rising
     supports: np.ndarray  # per item, its number of sequences
@@ -31,6 +31,22 @@ class Windows(NamedTuple):
 
     reach: np.ndarray  # for the next step of a match
     span: np.ndarray  # for a match that starts here
+
+
+class Indexed(NamedTuple):
+    """All that a search needs of the data, or of one partition."""
+
+    index: Index
+    windows: Windows | None
+    itemsets: bool
+    longest: int  # the most cells in a sequence
+
+    @classmethod
+    def of(cls, data: Sequences, codes: np.ndarray, limits: Limits) -> "Indexed":
+        index = build_index(data, codes)
+        windows = build_windows(index, limits, data.times) if limits else None
+        longest = int(np.diff(index.starts[index.offsets]).max(initial=0))
+        return cls(index, windows, data.has_itemsets, longest)
 
 
 def build_index(data: Sequences, codes: np.ndarray) -> Index:
@@ -44,7 +60,7 @@ def index_arrays(
     if len(items) >= _MOST_ITEMS:
         raise InputError(
             f"Pattern mining takes fewer than {_MOST_ITEMS:,} items, and this data has "
-            f"{len(items):,}. Mine a sample of the sequences."
+            f"{len(items):,}. Mine a sample, or a scan with a client."
         )
     n_events = int(offsets[-1])
     sizes = np.bincount(items, minlength=len(codes))[codes >= 0]
@@ -66,6 +82,10 @@ def index_arrays(
         index,
     )
     return index
+
+
+def count_items(data: Sequences) -> int:
+    return len(data.items)
 
 
 def codes_of(kept: np.ndarray) -> np.ndarray:

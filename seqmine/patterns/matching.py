@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 
-from seqmine.data import Sequences
+from seqmine.data import Data, Sequences
 from seqmine.data.counting import offsets_of, pack, starts_of_runs, tally
 from seqmine.patterns import _kernels
-from seqmine.patterns.coded import Coded
+from seqmine.patterns.coded import Coded, narrowed, shared_prefixes
 from seqmine.patterns.constraints import Limits
 from seqmine.patterns.index import (
     Index,
@@ -22,8 +22,10 @@ from seqmine.patterns.index import (
     index_arrays,
 )
 from seqmine.runtime import chunks, parallel_map
+from seqmine.runtime.parts import HERE, Place
 
 _HITS_PER_TASK = 2**22
+_RUN = 256  # neighbouring patterns that go to one worker
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,25 +102,52 @@ class Matcher:
             stack = (*np.empty((2, ends[first:stop].max()), np.uint32), tops)
             found = np.empty(hits[stop] - hits[first], np.int32)
             counts = np.empty(stop - first, np.int64)
-            n = _kernels.find_sequences(
-                index, self.windows, earliest, (codes, part), stack, (found, counts)
-            )
+            own = codes, part, shared_prefixes(codes, part)
+            n = _kernels.find_sequences(index, self.windows, earliest, own, stack, (found, counts))
             return found[: n if listed else 0].copy(), counts
 
         return parallel_map(task, chunks(hits, _HITS_PER_TASK))
 
 
+def supports_of(patterns: Coded, data: Data, limits: Limits, states: np.ndarray) -> np.ndarray:
+    """`Matcher.supports`, summed over the partitions."""
+    return data.parts.map(Matcher.of, limits, states).map(Matcher.supports, patterns).total()
+
+
 def subsumed(patterns: Coded, groups: np.ndarray | None, *, contiguous: bool) -> np.ndarray:
     """Whether each of these distinct patterns is contained in another, of its group if given."""
-    items = patterns.codes >> 1
-    n_items = int(items.max(initial=0)) + 1
     if groups is not None:  # With items of its own for each group, no pattern fits in another's.
+        items = patterns.codes >> 1
+        n_items = int(items.max(initial=0)) + 1
         keys = pack(np.repeat(groups, patterns.lengths), items, n_items)
-        distinct, _, items = tally(keys, (int(groups.max(initial=0)) + 1) * n_items)
-        patterns, n_items = Coded(items << 1 | patterns.codes & 1, patterns.offsets), len(distinct)
-    codes, limits = np.arange(n_items), Limits(max_gap=1 if contiguous else None)
+        items = tally(keys, (int(groups.max(initial=0)) + 1) * n_items).inverse
+        patterns = Coded(items << 1 | patterns.codes & 1, patterns.offsets)
+    return _among(patterns, contiguous).supports(patterns) > 1
+
+
+def subsumed_on(place: Place, patterns: Coded, *, contiguous: bool) -> np.ndarray:
+    """`subsumed`, without groups. Each thread of a cluster tries its share of the patterns."""
+    if place is HERE:
+        return subsumed(patterns, None, contiguous=contiguous)
+    n = place.n_threads
+    share = partial(_subsumed_share, Coded(*map(narrowed, patterns)), contiguous, n)
+    found = np.zeros(len(patterns.lengths), bool)
+    found[np.concatenate(place.get(place.run(share, zip(range(n)))))] = True
+    return found
+
+
+def _subsumed_share(packed: Coded, contiguous: bool, n: int, own: int) -> np.ndarray:
+    patterns = Coded(packed.codes.astype(np.int32), packed.offsets.astype(np.int64))
+    tried = np.flatnonzero(np.arange(len(patterns.lengths)) // _RUN % n == own)
+    return narrowed(tried[_among(patterns, contiguous).supports(patterns.take(tried)) > 1])
+
+
+def _among(patterns: Coded, contiguous: bool) -> Matcher:
+    """A matcher whose sequences are these patterns."""
+    items, limits = patterns.codes >> 1, Limits(max_gap=1 if contiguous else None)
+    codes = np.arange(int(items.max(initial=0)) + 1)
     index = index_arrays(*patterns.as_sequences(), items, codes)
-    return Matcher(index, build_windows(index, limits), limits, codes).supports(patterns) > 1
+    return Matcher(index, build_windows(index, limits), limits, codes)
 
 
 def _joined(parts: list[np.ndarray], dtype: type) -> np.ndarray:

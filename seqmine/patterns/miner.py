@@ -64,6 +64,8 @@ class _ProgressMiner:
         scale = effort * max(1.0, n_weighed / 30_000) ** 0.5
         n_searched = max(_SEARCHED * effort, _FEWEST_EVENTS)
         paths = _shared_pool(data, long, self.max_length, int(_PATTERNS * scale) + 1, n_searched)
+        if not paths.map(len).only():
+            raise NotApplicable(f"no pattern occurs in {_MIN_COUNT} sequences")
         weighed = sampled(data, n_weighed, rng)
         findings = weighed.map(self._findings, paths, long, scale, budget).only()
         hypotheses = (hypothesis for found in findings for hypothesis in _proposed(data, found))
@@ -72,8 +74,6 @@ class _ProgressMiner:
     def _findings(
         self, weighed: Sequences, paths: list[Path], long: bool, scale: float, budget: Budget
     ) -> list[Progress]:
-        if not paths:
-            raise NotApplicable(f"no pattern occurs in {_MIN_COUNT} sequences")
         pool = Pool(paths, int(_BREADTH * budget.effort) + 1)
         windows = (_PIECE, *_WINDOWS, None) if long else (None,)
         chooser = Chooser(weighed, pool, int(_SEEDS * scale) + 1, windows)

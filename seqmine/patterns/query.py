@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import Literal
+from functools import partial
+from typing import Any, Literal
 
 import numpy as np
+import polars as pl
 
-from seqmine.data import Sequences
+from seqmine.data import AnyData, Data, Sequences, placed
 from seqmine.data.counting import offsets_of
-from seqmine.patterns.budget import Outgrown, TooManyPatterns
+from seqmine.errors import whole_number
+from seqmine.patterns.budget import MAX_PATTERNS, Allowance, Outgrown, TooManyPatterns, default_work
 from seqmine.patterns.coded import Coded
-from seqmine.patterns.constraints import Constraints
-from seqmine.patterns.growth import Growth, Rules, TooLong
-from seqmine.patterns.index import Index, build_index, build_windows, codes_of
-from seqmine.patterns.matching import subsumed
+from seqmine.patterns.constraints import Constraints, Options, constraints_of
+from seqmine.patterns.growth import Candidates, by_prefix
+from seqmine.patterns.index import Indexed, codes_of, count_items
+from seqmine.patterns.levels import by_level
+from seqmine.patterns.matching import subsumed, subsumed_on
+from seqmine.patterns.walker import Plan, TooLong
+from seqmine.runtime.parts import Parts, Place, place_of
 
 Kind = Literal["frequent", "closed", "maximal"]
 KINDS: tuple[Kind, ...] = ("frequent", "closed", "maximal")
@@ -30,7 +36,7 @@ _PROBES = 6
 
 @dataclass(frozen=True)
 class Answer:
-    """Patterns in lexicographic order, in the codes of `data.states`."""
+    """Patterns in the codes of `data.states`. Those of one length are in lexicographic order."""
 
     patterns: Coded
     supports: np.ndarray
@@ -44,33 +50,27 @@ class Answer:
 
 @dataclass(frozen=True)
 class Query:
-    data: Sequences
+    data: Data
+    place: Place  # where data in memory is searched
+    parts: Parts[Sequences]  # just the sequences that have all the required items
+    occurrences: np.ndarray  # per state, a bound on its support
     kind: Kind
     constraints: Constraints
     max_patterns: int
     max_work: int
 
     @classmethod
-    def of(
-        cls, data: Sequences, kind: Kind, constraints: Constraints, max_patterns: int, max_work: int
-    ) -> Query:
-        """A query on just the sequences that have all the required items."""
+    def of(cls, data: Data, client: Any, kind: Kind, options: Options) -> Query:
+        constraints, parts = constraints_of(data, options), data.parts
+        patterns = whole_number("max_patterns", options.get("max_patterns", MAX_PATTERNS), 1)
+        if (work := options.get("max_work")) is None:
+            work = default_work(parts.map(count_items).total(), patterns)
+        work = whole_number("max_work", work, 1)
         if constraints.required:
-            owners = data.sequence_index
-            if data.item_offsets is not None:
-                owners = np.repeat(owners, np.diff(data.item_offsets))
-            able = np.ones(len(data), bool)
-            for item in constraints.required:
-                able &= np.bincount(owners[data.items == item], minlength=len(data)) > 0
-            data = data.take(np.flatnonzero(able))
-        return cls(data, kind, constraints, max_patterns, max_work)
-
-    @cached_property
-    def occurrences(self) -> np.ndarray:
-        """Per state, a bound on its support."""
-        counts = np.bincount(self.data.items, minlength=len(self.data.states))
-        counts[list(self.constraints.excluded)] = 0
-        return np.minimum(counts, len(self.data))
+            parts = parts.map(_with_all, constraints.required).kept()
+        occurrences = np.minimum(parts.map(_occurrences).total(), parts.map(len).total())
+        occurrences[list(constraints.excluded)] = 0
+        return cls(data, place_of(client), parts, occurrences, kind, constraints, patterns, work)
 
     def answer(self, min_count: int, *, first_only: bool = False) -> Answer:
         """All patterns with this support or, with `first_only`, at least the first `max_patterns`.
@@ -80,36 +80,38 @@ class Query:
         kept = self.occurrences >= min_count
         if not kept.any() or not kept[list(self.constraints.required)].all():
             return Answer(Coded(np.empty(0, np.int32), np.zeros(1, np.int64)), np.empty(0, int))
-        found, codes = self._candidates(codes_of(kept), min_count, first_only)
-        patterns = Coded(codes, offsets_of(found[:, 0])).renamed(np.flatnonzero(kept))
-        answer = Answer(patterns, found[:, 1].copy())
+        found = self._candidates(codes_of(kept), min_count, first_only)
+        answer = Answer(Coded(found.codes, offsets_of(found.lengths)), found.supports)
         if self.kind != "frequent":
-            answer = self._without_subsumed(answer, found[:, 2])
+            answer = self._without_subsumed(answer, found.fingerprints)
         if len(answer) > self.max_patterns and not first_only:
             raise Outgrown(patterns=True)
-        return answer
+        if kept.all():
+            return answer
+        return Answer(answer.patterns.renamed(np.flatnonzero(kept)), answer.supports)
 
-    def _candidates(
-        self, codes: np.ndarray, min_count: int, first_only: bool
-    ) -> tuple[np.ndarray, np.ndarray]:
-        index, limits = build_index(self.data, codes), self.constraints.limits
-        windows = build_windows(index, limits, self.data.times) if limits else None
-        rules = self._rules(index, codes, min_count)
+    def _candidates(self, codes: np.ndarray, min_count: int, first_only: bool) -> Candidates:
+        indexed = self.parts.map(Indexed.of, codes, self.constraints.limits).kept()
+        search: Callable[[Plan, Allowance], Candidates]
+        if isinstance(self.data, Sequences):
+            search = partial(by_prefix, indexed.only(), self.place)
+        else:
+            search = partial(by_level, indexed)
         most = _CANDIDATES[self.kind] * self.max_patterns + _SPARE_CANDIDATES[self.kind]
-        growth = partial(Growth, index, windows, self.data.has_itemsets)
+        plan, allowed = self._plan(codes, min_count), Allowance(most, self.max_work, first_only)
         try:
-            return growth(rules, most, self.max_work, first_only).run()
+            return search(plan, allowed)
         except (TooLong, Outgrown):
-            if not rules.prune or self.constraints.max_length is None:
+            if not plan.prune or self.constraints.max_length is None:
                 raise
         # Pruning relies on longer patterns, which max_length turns out to forbid.
-        return growth(rules._replace(prune=False), most, self.max_work).run()
+        return search(plan._replace(prune=False), allowed)
 
-    def _rules(self, index: Index, codes: np.ndarray, min_count: int) -> Rules:
+    def _plan(self, codes: np.ndarray, min_count: int) -> Plan:
         wanted = self.constraints
-        bits = np.zeros(len(index.supports), np.int64)
+        bits = np.zeros(codes.max() + 1, np.int64)
         bits[codes[list(wanted.required)]] = 1 << np.arange(len(wanted.required))
-        return Rules(
+        return Plan(
             kind=KINDS.index(self.kind),
             min_count=min_count,
             min_length=min(wanted.min_length, _UNLIMITED),
@@ -124,13 +126,14 @@ class Query:
         """The search rules out what it cheaply can. The rest lies within another candidate."""
         contiguous = self.constraints.limits.max_gap == 1
         if self.kind == "maximal":
-            dropped = subsumed(answer.patterns, None, contiguous=contiguous)
+            place = self.place if isinstance(self.data, Sequences) else self.parts.place
+            dropped = subsumed_on(place, answer.patterns, contiguous=contiguous)
             return answer.take(np.flatnonzero(~dropped))
-        _, groups, sizes = np.unique(fingerprints, return_inverse=True, return_counts=True)
-        shared = np.flatnonzero(sizes[groups] > 1)
+        shared = np.flatnonzero(pl.Series(fingerprints).is_duplicated().to_numpy())
         if not len(shared):
             return answer
-        dropped = subsumed(answer.patterns.take(shared), groups[shared], contiguous=contiguous)
+        groups = np.unique(fingerprints[shared], return_inverse=True)[1]
+        dropped = subsumed(answer.patterns.take(shared), groups, contiguous=contiguous)
         return answer.take(np.delete(np.arange(len(answer)), shared[dropped]))
 
     def refusal(
@@ -168,3 +171,21 @@ class Query:
             except Outgrown:
                 low = middle
         return n, fitting
+
+
+def searchable(data: AnyData, client: Any) -> Data:
+    """As `placed`, but sequences in memory stay there, since a search splits them by prefix."""
+    return data if isinstance(data, Sequences) else placed(data, client)
+
+
+def _occurrences(part: Sequences) -> np.ndarray:
+    return np.bincount(part.items, minlength=len(part.states))
+
+
+def _with_all(part: Sequences, items: tuple[int, ...]) -> Sequences:
+    """The sequences that have all of these items."""
+    firsts = part.offsets if part.item_offsets is None else part.item_offsets[part.offsets]
+    able = np.ones(len(part), bool)
+    for item in items:
+        able &= np.diff(np.searchsorted(np.flatnonzero(part.items == item), firsts)) > 0
+    return part.without_attributes(part.attributes).take(able)

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any, Self, overload
 import numpy as np
 import polars as pl
 
-from seqmine.data import Alphabet, Label, Sequences
+from seqmine.data import Alphabet, AnyData, Data, Label, Sequences, in_memory, placed
 from seqmine.data.counting import offsets_of, take_segments
-from seqmine.errors import whole_number
+from seqmine.errors import counted, whole_number
 from seqmine.patterns import export
 from seqmine.patterns.coded import Coded
-from seqmine.patterns.constraints import Limits, require_sequences
-from seqmine.patterns.matching import Matcher
+from seqmine.patterns.constraints import Limits
+from seqmine.patterns.matching import Matcher, supports_of
 from seqmine.patterns.notation import arrows, labelled, spelled
 from seqmine.patterns.plots import draw_bars
 from seqmine.patterns.query import Answer, Kind
@@ -50,14 +50,14 @@ class Pattern:
 
     @property
     def sequence_ids(self) -> list[Label]:
-        return self._source.data.id_column.gather(self.sequence_indices).to_list()
+        return self._source._loaded().id_column.gather(self.sequence_indices).to_list()
 
     def matches(self, *, every: bool = False) -> pl.DataFrame:
         """The leftmost match in each sequence or, with `every`, from each event that starts one.
 
         Columns: sequence (its id), index, positions (of the matched events, counted from 0).
         """
-        data, matcher = self._source.data, self._source.matcher()
+        data, matcher = self._source._loaded(), self._source.matcher()
         events = matcher.events(self._coded.codes, every=every)
         owners = matcher.index.owners[events[:, 0]].astype(np.int64)
         positions = pl.Series(events - data.offsets[owners, None]).cast(pl.List(pl.Int64))
@@ -75,7 +75,7 @@ class Pattern:
 class Patterns(Tabular, Sequence[Pattern]):
     """Patterns by falling support, then by length. Index with a number, slice, list or mask."""
 
-    data: Sequences
+    data: Data
     kind: Kind
     min_count: int
     limits: Limits
@@ -85,7 +85,7 @@ class Patterns(Tabular, Sequence[Pattern]):
 
     @classmethod
     def ranked(
-        cls, data: Sequences, kind: Kind, min_count: int, limits: Limits, found: Answer
+        cls, data: Data, kind: Kind, min_count: int, limits: Limits, found: Answer
     ) -> Patterns:
         lengths = found.patterns.lengths
         keys = (len(data) - found.supports) * (int(lengths.max(initial=0)) + 1) + lengths
@@ -129,21 +129,34 @@ class Patterns(Tabular, Sequence[Pattern]):
         """All patterns as `(codes, offsets)`, where `codes >> 1` indexes `data.states`."""
         return self._found.patterns.take(self._rows)
 
-    def matcher(self, data: Sequences | None = None) -> Matcher:
+    def matcher(self, data: AnyData | None = None) -> Matcher:
         """What finds these patterns' codes in the mined data or in other data, within `limits`."""
-        if data is None and self._matchers:
-            return self._matchers[0]
-        states = np.full(len(self.data.states), -1)
-        used = self._found.patterns.codes >> 1
-        states[used] = used
-        if data is None:
-            self._matchers.append(Matcher.of(self.data, self.limits, states))
-            return self._matchers[0]
-        require_sequences(data)
-        theirs = Alphabet(data.states).encode(self.data.states)
-        return Matcher.of(data, self.limits, np.where(states < 0, -1, theirs))
+        if data is not None:
+            other = self._loaded(data)
+            return Matcher.of(other, self.limits, self._states_in(other))
+        if not self._matchers:
+            own = self._loaded()
+            self._matchers.append(Matcher.of(own, self.limits, self._states_in(own)))
+        return self._matchers[0]
 
-    def sequence_arrays(self, data: Sequences | None = None) -> tuple[np.ndarray, np.ndarray]:
+    def _loaded(self, data: AnyData | None = None) -> Sequences:
+        return in_memory(self.data if data is None else data, "Listing where patterns occur")
+
+    def _states_in(self, data: Data) -> np.ndarray:
+        """For each of our states that is in a pattern, its code in `data`, and else -1."""
+        used = np.zeros((len(self.data.states), 2), bool)
+        used.ravel()[self._found.patterns.codes] = True
+        if data is self.data:
+            return np.where(used.any(axis=1), np.arange(len(used)), -1)
+        return np.where(used.any(axis=1), Alphabet(data.states).encode(self.data.states), -1)
+
+    def _count(self, patterns: Coded, data: Data | None = None) -> np.ndarray:
+        data = self.data if data is None else data
+        if data is self.data and isinstance(data, Sequences):
+            return self.matcher().supports(patterns)
+        return supports_of(patterns, data, self.limits, self._states_in(data))
+
+    def sequence_arrays(self, data: AnyData | None = None) -> tuple[np.ndarray, np.ndarray]:
         """`(indices, offsets)`: pattern `i` occurs in `indices[offsets[i]:offsets[i + 1]]`."""
         rows, inverse = np.unique(self._rows, return_inverse=True)
         found, offsets = self.matcher(data).sequences(self._found.patterns.take(rows))
@@ -154,15 +167,16 @@ class Patterns(Tabular, Sequence[Pattern]):
             ordered[new_offsets[first] : new_offsets[stop]] = found[places]
         return ordered, new_offsets
 
-    def supports_in(self, data: Sequences) -> np.ndarray:
+    def supports_in(self, data: AnyData, *, client: Any = None) -> np.ndarray:
         """Each pattern's support in other data, whose labels are matched by their text."""
         rows, inverse = np.unique(self._rows, return_inverse=True)
-        return self.matcher(data).supports(self._found.patterns.take(rows))[inverse]
+        return self._count(self._found.patterns.take(rows), placed(data, client))[inverse]
 
-    def features(self, data: Sequences | None = None) -> csr_array:
+    def features(self, data: AnyData | None = None) -> csr_array:
         """A sparse sequences × patterns matrix of 0 and 1, for the mined data or for other data."""
         from scipy.sparse import csc_array
 
+        data = None if data is None else self._loaded(data)
         indices, offsets = self.sequence_arrays(data)
         if len(indices) < 2**31:  # Many of scikit-learn's estimators take only 32-bit indices.
             offsets = offsets.astype(np.int32)
@@ -171,7 +185,7 @@ class Patterns(Tabular, Sequence[Pattern]):
 
     def matches(self, *, every: bool = False) -> pl.DataFrame:
         """The rows of each pattern's `matches`, after a column with the pattern."""
-        columns: dict[str, Any] = {"sequence": self.data.id_column.dtype, "index": pl.Int64}
+        columns: dict[str, Any] = {"sequence": self._loaded().id_column.dtype, "index": pl.Int64}
         empty = pl.DataFrame(
             schema={"pattern": pl.String, **columns, "positions": pl.List(pl.Int64)}
         )
@@ -183,7 +197,7 @@ class Patterns(Tabular, Sequence[Pattern]):
 
     def rules(self, min_confidence: float = 0.5) -> Rules:
         """The rules "if this, then later that" which come from cutting a pattern in two."""
-        return rules_of(self.data, self.arrays(), self.supports, self.matcher(), min_confidence)
+        return rules_of(self.data, self.arrays(), self.supports, self._count, min_confidence)
 
     def by_surprise(self, *, seed: int = 0) -> SurprisingPatterns:
         """The same patterns, ranked by how far they exceed what a first-order chain would give.
@@ -211,9 +225,8 @@ class Patterns(Tabular, Sequence[Pattern]):
         return table.with_columns(fraction=pl.col("support") / len(self.data))
 
     def summary(self) -> str:
-        plural = "" if len(self) == 1 else "s"
         return (
-            f"{len(self):,} {self.kind} pattern{plural} "
+            f"{counted(len(self), f'{self.kind} pattern')} "
             f"in at least {self.min_count:,} of {len(self.data):,} sequences."
         )
 

@@ -1,22 +1,17 @@
 """Frequent, closed, maximal and top-k patterns."""
 
 from dataclasses import replace
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
-from seqmine.data import Sequences
+from seqmine.data import AnyData, placed
 from seqmine.data.counting import offsets_of
 from seqmine.errors import unknown, whole_number
-from seqmine.patterns.budget import MAX_PATTERNS, Outgrown, default_work
+from seqmine.patterns.budget import Outgrown
 from seqmine.patterns.coded import Coded
-from seqmine.patterns.constraints import (
-    Options,
-    constraints_of,
-    least_support,
-    require_sequences,
-)
-from seqmine.patterns.query import Answer, Kind, Query
+from seqmine.patterns.constraints import Options, least_support
+from seqmine.patterns.query import Answer, Kind, Query, searchable
 from seqmine.patterns.results import Patterns
 from seqmine.patterns.sequential_rules import Rules, checked_confidence
 
@@ -24,10 +19,11 @@ _DESCENT = 0.7  # the factor between two supports that top-k tries
 
 
 def frequent(
-    data: Sequences,
+    data: AnyData,
     min_count: int | None = None,
     *,
     min_fraction: float | None = None,
+    client: Any = None,
     **options: Unpack[Options],
 ) -> Patterns:
     """All patterns that occur in at least `min_count` sequences, or in `min_fraction` of them.
@@ -42,50 +38,57 @@ def frequent(
     - `max_span`, `max_time_span`: likewise from a match's first event to its last.
     - `max_patterns` (a million), `max_work` (in steps): past these, `TooManyPatterns` is raised.
 
+    With a Dask `client`, the search runs on its cluster.
+
+    >>> from seqmine import Sequences
     >>> data = Sequences.from_lists(["abc", "ac", "cb"])
     >>> [(pattern.items, pattern.support) for pattern in frequent(data, min_count=2)]
     [(('c',), 3), (('a',), 2), (('b',), 2), (('a', 'c'), 2)]
     """
-    return search(data, "frequent", least_support(data, min_count, min_fraction), options)
+    return _search(data, "frequent", min_count, min_fraction, client, options)
 
 
 def closed(
-    data: Sequences,
+    data: AnyData,
     min_count: int | None = None,
     *,
     min_fraction: float | None = None,
+    client: Any = None,
     **options: Unpack[Options],
 ) -> Patterns:
     """The frequent patterns that no other contains while occurring in the same sequences.
 
     The options are those of `frequent`, and only patterns that meet them are compared.
 
+    >>> from seqmine import Sequences
     >>> [pattern.items for pattern in closed(Sequences.from_lists([[1, 0, 1], [1, 0]]), 2)]
     [(1, 0)]
     """
-    return search(data, "closed", least_support(data, min_count, min_fraction), options)
+    return _search(data, "closed", min_count, min_fraction, client, options)
 
 
 def maximal(
-    data: Sequences,
+    data: AnyData,
     min_count: int | None = None,
     *,
     min_fraction: float | None = None,
+    client: Any = None,
     **options: Unpack[Options],
 ) -> Patterns:
     """The frequent patterns that no other contains.
 
     The options are those of `frequent`, and only patterns that meet them are compared.
     """
-    return search(data, "maximal", least_support(data, min_count, min_fraction), options)
+    return _search(data, "maximal", min_count, min_fraction, client, options)
 
 
 def top_k(
-    data: Sequences,
+    data: AnyData,
     k: int,
     *,
     kind: Kind = "frequent",
     min_count: int = 1,
+    client: Any = None,
     **options: Unpack[Options],
 ) -> Patterns:
     """The `k` frequent or closed patterns of highest support. Of equals, the shorter come first.
@@ -93,55 +96,54 @@ def top_k(
     The options are those of `frequent`. Patterns below `min_count` are left out, even if fewer
     than `k` remain.
     """
-    require_sequences(data)
     k, floor = whole_number("k", k, 1), whole_number("min_count", min_count, 1)
     if kind not in ("frequent", "closed"):
         raise unknown("kind of top-k patterns", kind, ("frequent", "closed"))
-    query = _query(data, kind, options)
+    query = Query.of(searchable(data, client), client, kind, options)
     answer, support = _highest(query, k, floor)
-    best = Patterns.ranked(data, kind, support, query.constraints.limits, answer)[:k]
+    best = Patterns.ranked(query.data, kind, support, query.constraints.limits, answer)[:k]
     return replace(best, min_count=int(best.supports[-1]) if len(best) == k else floor)
 
 
 def rules(
-    data: Sequences,
+    data: AnyData,
     min_count: int | None = None,
     *,
     min_fraction: float | None = None,
     min_confidence: float = 0.5,
+    client: Any = None,
     **options: Unpack[Options],
 ) -> Rules:
     """All rules "if this, then later that" whose two sides together are a frequent pattern.
 
     The options are those of `frequent`, and apply to that whole pattern.
 
+    >>> from seqmine import Sequences
     >>> rule = rules(Sequences.from_lists(["ab", "ab", "a", "c"]), min_count=2)[0]
     >>> str(rule), round(rule.confidence, 2), round(rule.lift, 2)
     ('a ⇒ b', 0.67, 1.33)
     """
     least = checked_confidence(min_confidence)
-    return frequent(data, min_count, min_fraction=min_fraction, **options).rules(least)
+    found = _search(data, "frequent", min_count, min_fraction, client, options)
+    return replace(found, data=placed(found.data, client)).rules(least)
 
 
-def search(data: Sequences, kind: Kind, min_count: int, options: Options) -> Patterns:
-    query = _query(data, kind, options)
+def _search(
+    given: AnyData,
+    kind: Kind,
+    min_count: int | None,
+    min_fraction: float | None,
+    client: Any,
+    options: Options,
+) -> Patterns:
+    data = searchable(given, client)
+    support = least_support(data, min_count, min_fraction)
+    query = Query.of(data, client, kind, options)
     try:
-        answer = query.answer(min_count)
+        answer = query.answer(support)
     except Outgrown as cause:
-        raise query.refusal(min_count, cause, *query.fitting_support(min_count)) from None
-    return Patterns.ranked(data, kind, min_count, query.constraints.limits, answer)
-
-
-def _query(data: Sequences, kind: Kind, options: Options) -> Query:
-    constraints = constraints_of(data, options)
-    patterns = whole_number("max_patterns", options.get("max_patterns", MAX_PATTERNS), 1)
-    given = options.get("max_work")
-    work = (
-        default_work(len(data.items), patterns)
-        if given is None
-        else whole_number("max_work", given, 1)
-    )
-    return Query.of(data, kind, constraints, patterns, work)
+        raise query.refusal(support, cause, *query.fitting_support(support)) from None
+    return Patterns.ranked(data, kind, support, query.constraints.limits, answer)
 
 
 def _highest(query: Query, k: int, floor: int) -> tuple[Answer, int]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from numbers import Real
 from typing import TYPE_CHECKING, NamedTuple
@@ -10,11 +10,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import polars as pl
 
-from seqmine.data import Alphabet, Label, Sequences
+from seqmine.data import Alphabet, Data, Label
 from seqmine.errors import InputError, whole_number
 from seqmine.patterns import export
 from seqmine.patterns.coded import Coded
-from seqmine.patterns.matching import Matcher
 from seqmine.patterns.notation import arrows, labelled, spelled
 from seqmine.patterns.plots import draw_bars
 from seqmine.runtime import Tabular
@@ -43,7 +42,7 @@ class Rule(NamedTuple):
 class Rules(Tabular):
     """Rules by falling lift, then confidence and support."""
 
-    data: Sequences
+    data: Data
     min_confidence: float
     _antecedents: Coded
     _consequents: Coded
@@ -128,7 +127,11 @@ def checked_confidence(value: float) -> float:
 
 
 def rules_of(
-    data: Sequences, patterns: Coded, supports: np.ndarray, matcher: Matcher, min_confidence: float
+    data: Data,
+    patterns: Coded,
+    supports: np.ndarray,
+    count: Callable[[Coded], np.ndarray],
+    min_confidence: float,
 ) -> Rules:
     """Cut each pattern between any two events. Both sides are counted in all of the data."""
     least, (codes, offsets) = checked_confidence(min_confidence), patterns
@@ -142,11 +145,11 @@ def rules_of(
             "all. Raise the support, set max_length, or take the rules of fewer patterns."
         )
     prefixes, prefix = patterns.cut(offsets[owners], cuts)
-    confidence = supports[owners] / matcher.supports(prefixes)[prefix]
+    confidence = supports[owners] / count(prefixes)[prefix]
     kept = np.flatnonzero(confidence >= least)
     owners, prefix, confidence = owners[kept], prefix[kept], confidence[kept]
     suffixes, suffix = patterns.cut(cuts[kept], offsets[owners + 1])
-    lift = confidence * len(data) / matcher.supports(suffixes)[suffix]
+    lift = confidence * len(data) / count(suffixes)[suffix]
     order = np.lexsort((-supports[owners], -confidence, -lift.round(12)))
     measures = pl.DataFrame({"support": supports[owners], "confidence": confidence, "lift": lift})
     return Rules(

@@ -7,19 +7,20 @@ lengths that are all alike nor a state that always comes last make a pattern sur
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import rel_entr
 
-from seqmine.data import Sequences
-from seqmine.data.counting import pack, take_segments, tally
+from seqmine.data import Alphabet, Data, Sequences
+from seqmine.data.counting import offsets_of, pack, take_segments, tally
 from seqmine.patterns import _chain_kernels
-from seqmine.patterns.coded import Coded
+from seqmine.patterns.coded import Coded, shared_prefixes
 from seqmine.patterns.constraints import Limits
+from seqmine.patterns.index import count_items
 from seqmine.patterns.matching import Matcher
-from seqmine.runtime import chunks, parallel_map, progress
+from seqmine.patterns.orders.dag import items_of
+from seqmine.runtime import Parts, chunks, parallel_map, progress
 
 # The exact answer is used within these bounds on length, multiplications and numbers in memory.
 _LONGEST, _MOST_PRODUCTS, _MOST_NUMBERS = 2000, 2 * 10**10, 2 * 10**7
@@ -36,18 +37,12 @@ class _Chain:
     ends: np.ndarray
 
     @classmethod
-    def fit(cls, data: Sequences) -> _Chain:
-        codes, filled = data.codes if data.has_itemsets else data.items, data.lengths > 0
-        start = len(data.alphabet if data.has_itemsets else data.states)
-        source = np.roll(codes, 1)
-        source[data.offsets[:-1][filled]] = start
-        keys, counts, _ = tally(pack(source, codes, start), (start + 1) * start, inverse=False)
-        visits = np.append(np.bincount(codes, minlength=start), filled.sum()).clip(min=1)
-        rows, columns = np.divmod(keys, start)
-        steps = csr_array((counts / visits[rows], (rows, columns)), shape=(start + 1, start + 1))
-        return cls(
-            steps, np.bincount(codes[data.offsets[1:][filled] - 1], None, start + 1) / visits
-        )
+    def fit(cls, data: Data) -> _Chain:
+        counts = data.parts.map(_steps).total()
+        visits = counts.sum(axis=1).clip(min=1)
+        counts.data = counts.data / np.repeat(visits, np.diff(counts.indptr))
+        steps = csr_array(counts[:, :-1], shape=counts.shape)
+        return cls(steps, counts[:, [-1]].toarray().ravel())
 
     def endings(self, n: int) -> tuple[np.ndarray, np.ndarray]:
         """Each state's chance to end after exactly m < n steps: rows that peak at 1, ln scales."""
@@ -59,13 +54,24 @@ class _Chain:
         return rows, np.cumsum(scales)
 
 
+def _steps(part: Sequences) -> csr_array:
+    """The counts of steps. The last row stands for the start, and the last column for the end."""
+    codes, filled = part.codes if part.has_itemsets else part.items, part.lengths > 0
+    n = len(part.alphabet if part.has_itemsets else part.states) + 1
+    source, lasts = np.roll(codes, 1), codes[part.offsets[1:][filled] - 1]
+    source[part.offsets[:-1][filled]] = n - 1
+    pairs = pack(np.append(source, lasts), np.append(codes, np.full_like(lasts, n - 1)), n)
+    keys, counts, _ = tally(pairs, n * n, inverse=False)
+    return csr_array((counts, np.divmod(keys, n)), shape=(n, n))
+
+
 def expected_supports(
-    patterns: Coded, supports: np.ndarray, data: Sequences, limits: Limits, seed: int
+    patterns: Coded, supports: np.ndarray, data: Data, limits: Limits, seed: int
 ) -> tuple[np.ndarray, int]:
     """Each pattern's expected support, and how many copies of the data were simulated for it."""
     if not len(supports):
         return np.empty(0), 0
-    chain, horizon = _Chain.fit(data), int(data.lengths.max()) + 1
+    chain, horizon = _Chain.fit(data), data.max_length + 1
     if not limits and not data.has_itemsets and horizon <= _LONGEST:
         n_states, items = len(chain.ends), patterns.codes >> 1
         before = np.roll(items, 1)
@@ -75,7 +81,8 @@ def expected_supports(
         products = horizon * (chain.steps.nnz * n_items + len(supports) * horizon // 2)
         numbers = max(n_states, len(keys)) * horizon + n_states * n_items
         if products <= _MOST_PRODUCTS and numbers <= _MOST_NUMBERS:
-            return _exact(chain, data.lengths, keys, pairs, patterns.offsets), 0
+            lengths = data.parts.map(_length_counts, horizon).total()
+            return _exact(chain, lengths, keys, pairs, patterns.offsets), 0
     return _simulated(chain, patterns, int(supports.sum()), data, limits, seed)
 
 
@@ -86,11 +93,17 @@ def surprise_bits(supports: np.ndarray, expected: np.ndarray, n: int) -> np.ndar
     return np.sign(supports - expected) * nats.clip(min=0) / np.log(2)
 
 
+def _length_counts(part: Sequences, horizon: int) -> np.ndarray:
+    return np.bincount(part.lengths, minlength=horizon)
+
+
 def _exact(
-    chain: _Chain, lengths: np.ndarray, keys: np.ndarray, pairs: np.ndarray, offsets: np.ndarray
+    chain: _Chain, counts: np.ndarray, keys: np.ndarray, pairs: np.ndarray, offsets: np.ndarray
 ) -> np.ndarray:
-    """A leftmost match goes from item to item by first passages, which are independent."""
-    counts = np.bincount(lengths)
+    """A leftmost match goes from item to item by first passages, which are independent.
+
+    `counts` has the number of sequences of each length.
+    """
     horizon = len(counts)
     endings, scales = chain.endings(horizon)
     # All walks of one length have as many steps, so dividing each step by `rate` cancels out.
@@ -110,7 +123,8 @@ def _exact(
     def task(bounds: tuple[int, int]) -> np.ndarray:
         first, stop = bounds
         part = offsets[first : stop + 1]
-        return _chain_kernels.expected_supports(pairs, part, lasts[first:stop], passages, rest)
+        own = pairs, part, shared_prefixes(pairs, part), lasts[first:stop]
+        return _chain_kernels.expected_supports(*own, passages, rest)
 
     return np.concatenate(list(parallel_map(task, chunks(offsets, _CODES_PER_TASK))))
 
@@ -128,43 +142,47 @@ def _first_passages(
 
 
 def _simulated(
-    chain: _Chain, patterns: Coded, hits: int, data: Sequences, limits: Limits, seed: int
+    chain: _Chain, patterns: Coded, hits: int, data: Data, limits: Limits, seed: int
 ) -> tuple[np.ndarray, int]:
     """Count in copies of the data that keep its lengths and times, with events from the chain."""
-    copies = min(_SIMULATED_EVENTS // len(data.items), _SIMULATED_HITS // hits)
-    copies = int(np.clip(copies, _LEAST_COPIES, _MOST_COPIES))
-    depth = min(int(data.lengths.max()), _LONGEST, max(_MOST_NUMBERS // len(chain.ends), 2))
-    draw = partial(_copies, chain, chain.endings(depth)[0], np.random.default_rng(seed))
-    states = np.arange(len(data.states))
-    batch = max(_SIMULATED_EVENTS // len(data.items), 1)
+    at_once = _SIMULATED_EVENTS // data.parts.map(count_items).total()
+    copies = int(np.clip(min(at_once, _SIMULATED_HITS // hits), _LEAST_COPIES, _MOST_COPIES))
+    depth = min(data.max_length, _LONGEST, max(_MOST_NUMBERS // len(chain.ends), 2))
+    endings, batch, parts = chain.endings(depth)[0], max(at_once, 1), data.parts
     total = np.zeros(len(patterns.lengths))
     with progress("Simulating the first-order chain", copies) as advance:
         for done in range(0, copies, batch):
             n = min(batch, copies - done)
-            total += Matcher.of(draw(data, n), limits, states).supports(patterns)
+            seeds = Parts.of(([seed, done, part] for part in range(len(parts))), parts.place)
+            drawn = parts.map(_copies, n, chain, endings, seeds)
+            matchers = drawn.map(Matcher.of, limits, np.arange(len(data.states)))
+            total += matchers.map(Matcher.supports, patterns).total()
             advance(n)
     # Half a sequence is added, so that a pattern that never came up has a finite surprise.
     return len(data) * (total + 0.5) / (copies * len(data) + 1), copies
 
 
 def _copies(
-    chain: _Chain,
-    endings: np.ndarray,
-    rng: np.random.Generator,
-    data: Sequences,
-    n: int,
+    data: Sequences, n: int, chain: _Chain, endings: np.ndarray, seed: list[int]
 ) -> Sequences:
     chosen = np.tile(np.arange(len(data)), n)
     events, offsets = take_segments(data.offsets, chosen)
     rows, targets = chain.steps.indptr.astype(np.int64), chain.steps.indices.astype(np.int64)
-    uniforms = rng.random(len(events))
+    uniforms = np.random.default_rng(seed).random(len(events))
     drawn = _chain_kernels.draw_walks(rows, targets, chain.steps.data, endings, offsets, uniforms)
     items, item_offsets = drawn, None
-    if data.item_offsets is not None:
-        examples = np.zeros(len(chain.ends), np.int64)
-        examples[data.codes] = np.arange(data.n_events)
-        places, item_offsets = take_segments(data.item_offsets, examples[drawn])
-        items = data.items[places]
+    if data.has_itemsets:
+        members, member_offsets = _itemsets(data)
+        places, item_offsets = take_segments(member_offsets, drawn)
+        items = members[places]
     times = None if data.times is None else data.times.gather(events)
     ids = data.id_column.gather(chosen)
     return Sequences(offsets, items, data.states, ids, item_offsets, times=times)
+
+
+def _itemsets(data: Sequences) -> tuple[np.ndarray, np.ndarray]:
+    """The rising items of each itemset in the alphabet, also of those that a partition lacks."""
+    sets = list(map(items_of, data.alphabet.labels))
+    sizes, n = np.fromiter(map(len, sets), np.int64), len(data.states)
+    items = Alphabet(data.states).encode([item for itemset in sets for item in itemset])
+    return np.sort(pack(np.repeat(np.arange(len(sets)), sizes), items, n)) % n, offsets_of(sizes)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from orders_helpers import as_sets, closed_sets, paths_of, plain, subsequences, walks, with_itemsets
 
 import seqmine as sm
-from seqmine.patterns.orders import lattice
+from seqmine.patterns.orders.holders import Holders
 
 PAPER = ["abcd", "bcda", "bcad"]
 
@@ -106,17 +106,17 @@ def test_equal_to_brute_force(sequences, min_count):
 
 
 @pytest.mark.parametrize(
-    ("n_states", "shape", "min_count", "counted_in"),
-    [(6, (300, 6), 40, "count_in_bits"), (60, (1000, 4), 3, "count_in_lists")],
+    ("n_states", "shape", "min_count", "in_bits"),
+    [(6, (300, 6), 40, True), (60, (1000, 4), 3, False)],
 )
-def test_a_larger_lattice_has_every_intersection(n_states, shape, min_count, counted_in):
+def test_a_larger_lattice_has_every_intersection(n_states, shape, min_count, in_bits):
     data = sm.Sequences.from_lists(np.random.default_rng(0).integers(n_states, size=shape))
     found = set()
     for pattern in sm.patterns.closed(data, min_count):
         new = frozenset(pattern.sequence_indices.tolist())
         found |= {both for old in [new, *found] if len(both := old & new) >= min_count}
     orders = sm.patterns.partial_orders(data, min_count)
-    assert lattice._counter(orders.patterns).run.func.__name__ == counted_in
+    assert Holders(orders.patterns, data).in_bits == in_bits
     holders = [frozenset(order.sequence_indices.tolist()) for order in orders]
     assert len(orders) == len(found) > 200
     assert set(holders) == found

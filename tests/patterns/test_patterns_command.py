@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import polars as pl
 import pytest
 
@@ -92,3 +94,12 @@ def test_never_overwrites_its_input(cli, log):
     before = log.read_text()
     cli("patterns", log, "-o", log, status=2)
     assert log.read_text() == before
+
+
+def test_the_commands_on_a_cluster(cli, client, monkeypatch, tmp_path):
+    monkeypatch.setattr("seqmine.runtime.cluster.local_client", lambda _: nullcontext(client))
+    for command in ("patterns", "orders"):
+        arguments = command, "shop", "--min-fraction", 0.45
+        assert cli.json(*arguments, "--workers", 2)["table"] == cli.json(*arguments)["table"] != []
+    refusal = cli("patterns", "shop", "--workers", 2, "--matches", tmp_path / "m.csv", status=2)
+    assert "Leave out --matches" in refusal.err

@@ -7,18 +7,18 @@ Two of a million sets share a hash less than once in 10^7 searches.
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from seqmine.data import Sequences
+from seqmine.data import Data, Sequences
 from seqmine.data.counting import offsets_of, pack, take_segments
-from seqmine.data.hashing import mix
+from seqmine.patterns.coded import Coded
 from seqmine.patterns.orders import _lattice_kernels as kernels
 from seqmine.patterns.orders._lattice_kernels import Lists
+from seqmine.patterns.orders.holders import Holders, transposed
 from seqmine.patterns.results import Patterns
 from seqmine.runtime import parallel_map, progress
 
@@ -47,36 +47,13 @@ class Lattice(NamedTuple):
         return cls(nothing, Lists(nothing, offsets_of(nothing)), nothing.reshape(0, 2))
 
 
-class _Counter(NamedTuple):
-    run: Callable[[np.ndarray, np.ndarray, int, np.ndarray], int]
-    work: float  # for a typical set
-
-
-def _counter(patterns: Patterns) -> _Counter:
-    """Count with bits or with lists, whichever takes fewer steps for the set of one pattern."""
-    holders, n_sequences = Lists(*patterns.sequence_arrays()), len(patterns.data)
-    n_held, n_words = np.bincount(holders.values, minlength=n_sequences), -(-n_sequences // 64)
-    with_lists = float(n_held @ n_held.astype(float)) / len(patterns)
-    if len(patterns) * n_words <= 2 * with_lists:
-        bits = np.zeros((len(patterns), n_words), np.uint64)
-        kernels.fill_bits(holders, bits)
-        return _Counter(partial(kernels.count_in_bits, bits, mix(np.arange(n_words))), bits.size)
-    table = holders, _transposed(holders, n_sequences)
-    return _Counter(partial(kernels.count_in_lists, table, mix(np.arange(n_sequences))), with_lists)
-
-
-def _transposed(lists: Lists, n_values: int) -> Lists:
-    offsets = offsets_of(np.bincount(lists.values, minlength=n_values))
-    return Lists(kernels.transpose(lists, offsets[:-1].copy()), offsets)
-
-
 def _parts(patterns: Patterns) -> Lists:
     """For each pattern, those that lie in it: the ones that it holds when read as a sequence."""
     coded, data = patterns.arrays(), patterns.data
     offsets, item_offsets = coded.as_sequences()
     ids = pl.int_range(len(patterns), eager=True)
     spelled = Sequences(offsets, coded.codes >> 1, data.states, ids, item_offsets)
-    return _transposed(Lists(*patterns.sequence_arrays(spelled)), len(patterns))
+    return transposed(Lists(*patterns.sequence_arrays(spelled)), len(patterns))
 
 
 class Walk:
@@ -86,33 +63,28 @@ class Walk:
     so a lattice that is too large shows it early.
     """
 
-    def __init__(self, patterns: Patterns, most: int, max_work: int) -> None:
-        self._work_left = max_work
-        self._patterns, self._most, self._counter = patterns, most, _counter(patterns)
+    def __init__(self, patterns: Patterns, data: Data, most: int, max_work: int) -> None:
+        self._work_left, self._n_parts = max_work, len(data.parts)
+        self._patterns, self._most, self._holders = patterns, most, Holders(patterns, data)
         self._numbers: dict[int, int] = {}  # by key, for all sets but the first
         self._sets = [(0, 0, len(patterns.data))]  # parent, pattern, support
         self._shared: list[np.ndarray] = []  # pairs of a set and a pattern, packed
-        self._leads: list[
-            np.ndarray
-        ] = []  # rows of a set, a child, and how many patterns lead there
+        self._leads: list[np.ndarray] = []  # rows (set, child, the patterns that lead there)
 
     def run(self) -> Lattice:
         n_patterns, first = len(self._patterns), 0
-        size = max(1, min(int(_WORK_PER_TASK / self._counter.work), _ROWS_PER_TASK // n_patterns))
+        affordable = int(_WORK_PER_TASK * self._n_parts / self._holders.work)
+        size = max(1, min(affordable, _ROWS_PER_TASK // n_patterns))
         with progress("Closing sets of patterns") as advance:
             while first < len(self._sets):
                 sets = np.array(self._sets)
                 wave = first + np.argsort(-sets[first:, 2], kind="stable")
                 tasks = np.split(wave, range(size, len(wave), size))
-                for rows in parallel_map(partial(self._count, sets), tasks):
+                for rows in parallel_map(partial(self._holders.count, sets), tasks):
                     self._record(rows, sets[:, 2])
                     advance()
                 first = len(sets)
         return self._lattice(sets[:, 2])
-
-    def _count(self, lineage: np.ndarray, sets: np.ndarray) -> np.ndarray:
-        out = np.empty((len(sets) * len(self._patterns), 4), np.int64)
-        return out[: self._counter.run(lineage, sets, self._patterns.min_count, out)].copy()
 
     def _record(self, rows: np.ndarray, supports: np.ndarray) -> None:
         self._work_left -= _WORK_PER_ROW * len(rows)
@@ -126,7 +98,7 @@ class Walk:
         # The first set, that of all sequences, is an order only if they share a pattern.
         if len(known) + bool(len(self._shared[0])) > self._most:
             raise TooManySets
-        if len(known) * self._counter.work > self._work_left:
+        if len(known) * self._holders.work > self._work_left:
             raise TooMuchWork
         pairs, counts = np.unique(pack(rows[:, 0], numbers[inverse], 2**31), return_counts=True)
         self._leads.append(np.column_stack([*np.divmod(pairs, 2**31), counts]).astype(np.int32))
@@ -139,7 +111,10 @@ class Walk:
         kept = parallel_map(lambda pairs: pairs[: kernels.keep_maximal(pairs, parts)], self._shared)
         owners, paths = np.divmod(np.sort(np.concatenate(list(kept))), n_patterns)
 
-        ranked = np.lexsort((sizes, -supports))
+        starts = offsets_of(np.bincount(owners, minlength=len(supports)))
+        # The paths break ties, since the order in which sets are met depends on the partitions.
+        by_paths = Coded(paths, starts).cut(starts[:-1], starts[1:])[1]
+        ranked = np.lexsort((by_paths, sizes, -supports))
         ranked = ranked[sizes[ranked] > 0]
         rank = np.full(len(supports), -1)
         rank[ranked] = np.arange(len(ranked))
@@ -150,7 +125,7 @@ class Walk:
         edges = rank[np.concatenate(direct)]
         above, below = edges[edges[:, 0] >= 0].T
         edges = np.sort(pack(above, below, len(ranked)))
-        places, offsets = take_segments(offsets_of(np.bincount(owners)), ranked)
+        places, offsets = take_segments(starts, ranked)
         return Lattice(
             supports[ranked],
             Lists(paths[places], offsets),

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, overload
 import numpy as np
 import polars as pl
 
-from seqmine.data import Sequences
+from seqmine.data import Data, in_memory
 from seqmine.errors import InputError, whole_number
 from seqmine.patterns.notation import arrows
 from seqmine.patterns.orders.dag import Dag, Path
@@ -37,7 +37,7 @@ class PartialOrder:
 
     paths: tuple[Path, ...]
     support: int
-    data: Sequences = field(compare=False)
+    data: Data = field(compare=False)
 
     def __str__(self) -> str:
         words = [arrows(path) for path in self.paths]
@@ -67,7 +67,7 @@ class PartialOrder:
     @property
     def sequence_indices(self) -> np.ndarray:
         """The rising indices of the sequences that support it."""
-        return Tracker(self.data).holders(self.paths)
+        return Tracker(in_memory(self.data, "Listing an order's sequences")).holders(self.paths)
 
     def plot(self, *, ax: Axes | None = None) -> Axes:
         """The steps in layers, from left to right."""

@@ -3,31 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from seqmine.data import Alphabet, Label, Sequences
+from seqmine.data import Alphabet, AnyData, Data, Label, Sequences, placed
+from seqmine.data.partitions import derived
 from seqmine.errors import InputError, whole_number
-from seqmine.patterns.budget import Outgrown, TooManyPatterns, default_work
-from seqmine.patterns.constraints import constraints_of, least_support, require_sequences
-from seqmine.patterns.orders.dag import items_of, maximal_paths
+from seqmine.patterns.budget import Outgrown, TooManyPatterns
+from seqmine.patterns.constraints import Limits, Options, least_support
+from seqmine.patterns.orders.dag import Path, items_of, maximal_paths
 from seqmine.patterns.orders.lattice import Lattice, TooManySets, TooMuchWork, Walk
 from seqmine.patterns.orders.progress import Tracker
 from seqmine.patterns.orders.results import PartialOrder, PartialOrders
-from seqmine.patterns.query import Query
+from seqmine.patterns.query import Query, searchable
 from seqmine.patterns.results import Patterns
 from seqmine.patterns.search import closed
 
 MAX_ORDERS = 100_000
 _MAX_PATTERNS = 200_000
 _MOST_HOLDINGS = 10**8  # pairs of a pattern and a sequence that holds it; each takes some 20 bytes
+_HOLDINGS_PER_PART = 10**7
 _TRIAL_ORDERS, _TRIAL_WORK = 2000, 1 / 32  # the budget of the searches for a support that fits
 
 
 def partial_orders(
-    data: Sequences,
+    data: AnyData,
     min_count: int | None = None,
     *,
     min_fraction: float | None = None,
@@ -36,6 +38,7 @@ def partial_orders(
     max_orders: int = MAX_ORDERS,
     max_patterns: int = _MAX_PATTERNS,
     max_work: int | None = None,
+    client: Any = None,
 ) -> PartialOrders:
     """All closed partial orders that `min_count` sequences support, or `min_fraction` of them.
 
@@ -44,15 +47,20 @@ def partial_orders(
     raised past `max_orders`, past `max_patterns` closed patterns, or if either their search or the
     walk of the lattice needs more than `max_work` steps.
 
+    >>> from seqmine import Sequences
     >>> data = Sequences.from_lists(["abcd", "bcda", "bcad"])
     >>> partial_orders(data, min_count=3)[0]
     <PartialOrder (b → c → d) ∥ a: support 3>
     """
+    data = searchable(data, client)
     support = least_support(data, min_count, min_fraction)
     most = whole_number("max_orders", max_orders, 1)
-    query = _query(data, max_length, excluded, max_patterns, max_work)
+    options = Options(
+        max_length=max_length, excluded=excluded, max_patterns=max_patterns, max_work=max_work
+    )
+    request = _Request.of(data, client, options)
     try:
-        return _orders(query, support, most)
+        return request.orders(support, most)
     except TooManySets:
         problem = f"There are more than {most:,} closed partial orders"
         remedy = "raise max_orders"
@@ -63,9 +71,9 @@ def partial_orders(
         problem = "The closed patterns, of which orders are made, outgrow their budget"
         remedy = "raise max_patterns and max_work"
     except _TooManyHoldings:
-        problem = f"The closed patterns' supports add up to more than {_MOST_HOLDINGS:,}"
+        problem = f"The closed patterns' supports add up to more than {request.most_holdings:,}"
         remedy = "mine a sample"
-    fitting = _lowest_fitting(query, support, min(most, _TRIAL_ORDERS))
+    fitting = _lowest_fitting(request, support, min(most, _TRIAL_ORDERS))
     advice = (
         f"Try min_count={fitting.min_count}, which gives {len(fitting):,}. Or"
         if fitting
@@ -79,21 +87,25 @@ def partial_orders(
 
 
 def top_orders(
-    data: Sequences,
+    data: AnyData,
     most: int = 1000,
     *,
     max_length: int | None = None,
     excluded: Iterable[Label] = (),
     max_patterns: int = _MAX_PATTERNS,
     max_work: int | None = None,
+    client: Any = None,
 ) -> PartialOrders:
     """The closed partial orders at about the lowest support, from 2 up, that gives at most `most`.
 
     It runs several searches, each with a small part of `max_work`.
     """
-    require_sequences(data)
-    query = _query(data, max_length, excluded, max_patterns, max_work)
-    found = _lowest_fitting(query, min(len(data) - 1, 1), whole_number("most", most, 1))
+    data = searchable(data, client)
+    options = Options(
+        max_length=max_length, excluded=excluded, max_patterns=max_patterns, max_work=max_work
+    )
+    request = _Request.of(data, client, options)
+    found = _lowest_fitting(request, min(len(data) - 1, 1), whole_number("most", most, 1))
     if found is None:
         raise TooManyPatterns(
             f"No support was found that gives at most {most:,} closed partial orders in a short "
@@ -102,22 +114,25 @@ def top_orders(
     return found
 
 
-def closure(data: Sequences, patterns: Iterable[Iterable[Any]]) -> PartialOrder:
+def closure(
+    data: AnyData, patterns: Iterable[Iterable[Any]], *, client: Any = None
+) -> PartialOrder:
     """The closed partial order of the sequences that hold all these patterns.
 
     It has every pattern that those sequences share. A set within a pattern is an itemset.
 
+    >>> from seqmine import Sequences
     >>> closure(Sequences.from_lists(["abcd", "bcda", "bcad"]), [["a", "d"]])
     <PartialOrder (b → c → d) ∥ (a → d): support 2>
     """
-    require_sequences(data)
+    data = searchable(data, client)
     paths, states = maximal_paths(patterns), Alphabet(data.states)
     for item in (item for path in paths for step in path for item in items_of(step)):
         states.code(item)
-    holders = Tracker(data).holders(paths)
+    holders = derived(data, _holding, paths)
     if not len(holders):
         raise InputError("No sequence holds all of these patterns, so they have no closure.")
-    shared = closed(data.take(holders), len(holders))
+    shared = closed(holders, len(holders), client=client)
     shared = shared[np.argsort(-shared.lengths, kind="stable")]
     return PartialOrder(tuple(pattern.items for pattern in shared), len(holders), data)
 
@@ -126,40 +141,46 @@ class _TooManyHoldings(Exception):
     """The table of which sequences hold which patterns would not fit into memory."""
 
 
-def _query(
-    data: Sequences,
-    max_length: int | None,
-    excluded: Iterable[Label],
-    patterns: int,
-    work: int | None,
-) -> Query:
-    constraints = constraints_of(data, {"max_length": max_length, "excluded": excluded})
-    work = default_work(len(data.items)) if work is None else whole_number("max_work", work, 1)
-    return Query.of(data, "closed", constraints, whole_number("max_patterns", patterns, 1), work)
+@dataclass(frozen=True)
+class _Request:
+    patterns: Query
+    counted: Data  # the same data, in the place where its sets of sequences are counted
+
+    @classmethod
+    def of(cls, data: Data, client: Any, options: Options) -> _Request:
+        query = Query.of(data, client, "closed", options)
+        return cls(query, placed(data, client))
+
+    def orders(self, support: int, most: int) -> PartialOrders:
+        query, answer = self.patterns, self.patterns.answer(support)
+        if answer.supports.sum() > self.most_holdings:
+            raise _TooManyHoldings
+        largest_first = np.argsort(-answer.patterns.lengths, kind="stable")
+        patterns = Patterns(query.data, "closed", support, Limits(), answer, largest_first)
+        if not patterns:
+            return PartialOrders(patterns, Lattice.empty())
+        return PartialOrders(patterns, Walk(patterns, self.counted, most, query.max_work).run())
+
+    @property
+    def most_holdings(self) -> int:
+        return max(_MOST_HOLDINGS, _HOLDINGS_PER_PART * len(self.counted.parts))
 
 
-def _orders(query: Query, support: int, most: int) -> PartialOrders:
-    data, answer = query.data, query.answer(support)
-    if answer.supports.sum() > _MOST_HOLDINGS:
-        raise _TooManyHoldings
-    largest_first = np.argsort(-answer.patterns.lengths, kind="stable")
-    patterns = Patterns(data, "closed", support, query.constraints.limits, answer, largest_first)
-    return PartialOrders(
-        patterns, Walk(patterns, most, query.max_work).run() if patterns else Lattice.empty()
-    )
+def _holding(part: Sequences, paths: tuple[Path, ...]) -> Sequences:
+    return part.take(Tracker(part).holders(paths))
 
 
-def _lowest_fitting(query: Query, too_low: int, most: int) -> PartialOrders | None:
+def _lowest_fitting(request: _Request, too_low: int, most: int) -> PartialOrders | None:
     """Bisect with small searches, until the support is known to within 2%."""
-    work = int(query.max_work * _TRIAL_WORK) + 1
-    trial = replace(
-        query, max_patterns=min(query.max_patterns, 10 * max(most, 1000)), max_work=work
-    )
+    query = request.patterns
+    work, patterns = int(query.max_work * _TRIAL_WORK) + 1, 10 * max(most, 1000)
+    small = replace(query, max_patterns=min(query.max_patterns, patterns), max_work=work)
+    trial = replace(request, patterns=small)
     low, high, best = too_low, len(query.data) + 1, None
     while high - low > (max(1, 0.02 * low) if best else 1):
         middle = max(round((low * high) ** 0.5), low + 1)
         try:
-            best, high = _orders(trial, middle, most), middle
+            best, high = trial.orders(middle, most), middle
         except (TooManySets, TooMuchWork, Outgrown, _TooManyHoldings):
             low = middle
     return best
