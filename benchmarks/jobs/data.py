@@ -4,6 +4,7 @@ import gzip
 import shutil
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -128,9 +129,8 @@ def _joining(data):
 
 
 def _from_lists(data):
-    times = np.split(np.arange(data.n_events), data.offsets[1:-1])
+    times = [list(range(*ends)) for ends in pairwise(data.offsets.tolist())]
     attributes = data.sequence_attributes.to_dict(as_series=False)
-    times = [each.tolist() for each in times]
     return partial(sm.Sequences.from_lists, data.to_lists(), attributes=attributes, times=times)
 
 
