@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import seqmine as sm
 
@@ -65,3 +66,13 @@ class Trouble:
             time.sleep(0.2)
             del hoard
         return []
+
+
+@pytest.fixture
+def in_process(monkeypatch):
+    """Run cells without the wait for workers to start."""
+
+    def run_tasks(tasks, *_):
+        return ((key, task()) for key, task in tasks.items())
+
+    monkeypatch.setattr("seqmine.studies.scheduling.run_tasks", run_tasks)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 import seqmine as sm
-from seqmine.cli import Json, Output, Plot
+from seqmine.cli import Json, Output, Plot, Scheduler, open_client
 from seqmine.cli.output import emit, say, show_table
 from seqmine.errors import InputError
 
@@ -26,6 +26,7 @@ def command(
     workers: Annotated[
         int | None, Option(min=1, help="How many processes. By default, one per core.")
     ] = None,
+    scheduler: Scheduler = None,
     repeats: Annotated[int | None, Option(min=1, help="Replaces the file's number.")] = None,
     seed: Annotated[int | None, Option(min=0, help="Replaces the file's seed.")] = None,
     journal: Annotated[
@@ -44,15 +45,21 @@ def command(
     """Compare miners on repeated splits of several datasets. A stopped study resumes."""
     if file.suffix.lower() != ".toml":
         raise InputError(f"A study is a .toml file that lists datasets and miners, not {file}.")
-    study = sm.study(
-        file,
-        repeats=repeats,
-        seed=seed,
-        workers=workers,
-        journal=journal,
-        retry_failed=retry_failed,
-        timeout=timeout,
-    )
+    from seqmine.studies.study_file import has_scans
+
+    # Plain processes need no Dask, but a scan stays out of memory only on a cluster.
+    spread = scheduler is not None or has_scans(file)
+    with open_client(workers if spread else None, scheduler) as client:
+        study = sm.study(
+            file,
+            repeats=repeats,
+            seed=seed,
+            workers=None if spread else workers,
+            journal=journal,
+            retry_failed=retry_failed,
+            timeout=timeout,
+            client=client,
+        )
     ranks, power = study.ranks(by), study.power()
     test = {name: getattr(ranks, name) for name in ("statistic", "p_value", "critical_difference")}
     extra = {"ranks": ranks.table().to_dicts(), "friedman": test, "power": power.to_dicts()}

@@ -150,7 +150,7 @@ class _Keys:
         else:
             keys, rows = _sorted_with_rows(keys, self.rank_bits + width * bits)
         if self.weights is None:
-            ends = np.arange(1, self.n + 1, dtype=counter)
+            ends: np.ndarray = np.arange(1, self.n + 1, dtype=counter)
         else:
             ends = np.cumsum(self.weights[rows])
         left = self if last else self._repeated(keys, rows)

@@ -1,12 +1,14 @@
 """One cell of a study: a miner on one split of one dataset."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from seqmine.data import Sequences
+from seqmine.data import Data, Sequences
+from seqmine.data.partitions import derived
 from seqmine.evidence import Hypothesis
 from seqmine.evidence.curves import default_kappas
 from seqmine.evidence.scoring import Scoring
@@ -49,6 +51,16 @@ def failed(message: str) -> dict[str, Any]:
     return {"status": FAILED, "message": message}
 
 
+@dataclass(frozen=True)
+class Task:
+    dataset: Dataset
+    variant: Variant
+    seed: int
+
+    def __call__(self) -> dict[str, Any]:
+        return run_cell(self.dataset, self.variant, self.seed)
+
+
 def run_cell(dataset: Dataset, variant: Variant, seed: int) -> dict[str, Any]:
     """Explore with this miner alone, then measure the one hypothesis that it is judged by."""
     data, metered = dataset.draw(seed), Metered(variant.miner.name, variant.miner)
@@ -71,29 +83,28 @@ def run_cell(dataset: Dataset, variant: Variant, seed: int) -> dict[str, Any]:
     }
 
 
-def held_out_halves(data: Sequences, seed: int) -> tuple[Sequences, Sequences]:
+def held_out_halves(data: Data, seed: int) -> tuple[Data, Data]:
     """The test part of `explore`, divided again by the same rule."""
-    test = Holdout.of(data, None, seed).test
-    again = Holdout.of(test, None, seed)
-    assert again.test_events is not None
+    again = Holdout.of(Holdout.of(data, None, seed).test, None, seed)
     # `again.mining` may lack attributes that the hypotheses need.
-    return test.take_events(
-        np.delete(np.arange(test.n_events), again.test_events.only())
-    ), again.test
+    return derived(again.whole, _without, again.test_events), again.test
 
 
-def _best(hypotheses: Mapping[str, Hypothesis], data: Sequences) -> Hypothesis:
+def _without(part: Sequences, events: np.ndarray) -> Sequences:
+    return part.take_events(np.delete(np.arange(part.n_events), events))
+
+
+def _best(hypotheses: Mapping[str, Hypothesis], data: Data) -> Hypothesis:
     """The best predictor. A tie goes to the earlier one, and the baseline is the first."""
 
     def fit(hypothesis: Hypothesis) -> float:
-        return round(float(Scoring.of(hypothesis, data).log_predictions().only().mean()), 11)
+        nats = Scoring.of(hypothesis, data).log_predictions().map(np.sum).total()
+        return round(float(nats) / data.n_transitions, 11)
 
     return max(hypotheses.values(), key=fit)
 
 
-def _figures(
-    chosen: Hypothesis, baseline: Hypothesis, data: Sequences, seed: int
-) -> dict[str, float]:
+def _figures(chosen: Hypothesis, baseline: Hypothesis, data: Data, seed: int) -> dict[str, float]:
     base = Scoring.of(baseline, data)
     scoring = base if chosen is baseline else Scoring.of(chosen, data)
     trial = Trial(base, default_kappas(base.n_states), seed, quick=True)
@@ -108,5 +119,5 @@ def _figures(
         "gain_se": measures.gain.std_error,
         "accuracy": base_accuracy if scoring is base else accuracy(scoring, transitions),
         "baseline_accuracy": base_accuracy,
-        "accuracy_n": len(transitions),
+        "accuracy_n": transitions.map(len).total(),
     }

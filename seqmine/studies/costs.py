@@ -7,12 +7,13 @@ from copy import deepcopy
 from dataclasses import dataclass
 from itertools import islice
 from threading import Event, Thread
+from typing import Any
 
 import numpy as np
 import psutil
 from numba.core.event import install_timer
 
-from seqmine.data import Sequences
+from seqmine.data import Data, Partitioned
 from seqmine.evidence import Hypothesis
 from seqmine.mining import Budget, Miner
 
@@ -22,17 +23,19 @@ _MOST_LOADING = 0.05  # the share of a measured time that may have gone into loa
 
 @dataclass
 class Metered:
-    """A miner that notes what its search cost."""
+    """A miner that notes what its search cost. On partitions, only its wall time is known here."""
 
     name: str
     miner: Miner
     seconds: float = 0.0
-    cpu_seconds: float = 0.0
-    memory_mb: float = 0.0
+    cpu_seconds: float | None = 0.0
+    memory_mb: float | None = 0.0
 
-    def mine(
-        self, data: Sequences, *, rng: np.random.Generator, budget: Budget
-    ) -> list[Hypothesis]:
+    @property
+    def takes_partitions(self) -> bool:
+        return getattr(self.miner, "takes_partitions", False)
+
+    def mine(self, data: Data, *, rng: np.random.Generator, budget: Budget) -> list[Hypothesis]:
         """A search that had to compile or load kernels is made again, to be measured warm."""
         loading: list[float] = []
         with install_timer("numba:compiler_lock", loading.append):
@@ -41,15 +44,13 @@ class Metered:
             return self._search(data, rng, budget)
         return found
 
-    def _search(
-        self, data: Sequences, rng: np.random.Generator, budget: Budget
-    ) -> list[Hypothesis]:
-        miner = deepcopy(self.miner)
-        with self._metering():
+    def _search(self, data: Data, rng: np.random.Generator, budget: Budget) -> list[Hypothesis]:
+        miner: Any = deepcopy(self.miner)
+        with self._metering(here=not isinstance(data, Partitioned)):
             return list(islice(miner.mine(data, rng=rng, budget=budget), budget.max_hypotheses))
 
     @contextmanager
-    def _metering(self) -> Iterator[None]:
+    def _metering(self, *, here: bool) -> Iterator[None]:
         process, ended = psutil.Process(), Event()
         before = peak = process.memory_info().rss
 
@@ -69,3 +70,5 @@ class Metered:
             ended.set()
             watcher.join()
             self.memory_mb = round((max(peak, process.memory_info().rss) - before) / 1e6, 1)
+            if not here:
+                self.cpu_seconds = self.memory_mb = None

@@ -7,19 +7,22 @@ from dataclasses import dataclass, field, replace
 from inspect import signature
 from typing import Any
 
-from seqmine.data import Sequences, placed, read
+from seqmine.data import AnyData, Data, Partitioned, Sequences, read
 from seqmine.data.reading import find_files
 from seqmine.datasets import Planted, load, names
 from seqmine.datasets.generators import GENERATORS
 from seqmine.errors import InputError, unknown, whole_number
+from seqmine.studies.contents import content
 from seqmine.studies.grids import alternatives, labelled, points
+
+Opener = Callable[[AnyData], Data]  # reads a scan, here or on a cluster
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Sequences, or a generator with its parameters and the `effect` that it plants."""
+    """Fixed data, or a generator with its parameters and the `effect` that it plants."""
 
-    source: Sequences | Callable[..., Planted]
+    source: Data | Callable[..., Planted]
     repeats: int | None = None
     parameters: Mapping[str, Any] = field(default_factory=dict)
     name: str = "data"
@@ -27,7 +30,7 @@ class Dataset:
 
     def series(self, label: str) -> str | None:
         """The label without the effect: what the points of one power curve have in common."""
-        if isinstance(self.source, Sequences):
+        if not callable(self.source):
             return None
         others = {key: value for key, value in self.parameters.items() if key != "effect"}
         prefix = label.removesuffix(labelled(self.name, self.parameters))
@@ -35,15 +38,23 @@ class Dataset:
 
     def seed_for(self, seed: int) -> int:
         """Generators get unrelated seeds, or they would all give the same data at effect 0."""
-        if isinstance(self.source, Sequences):
+        if not callable(self.source):
             return seed
         settings = sorted(self.parameters.items())
         return zlib.crc32(f"{seed} {labelled(_name(self.source), dict(settings))}".encode())
 
-    def draw(self, seed: int) -> Sequences:
-        if isinstance(self.source, Sequences):
-            return self.source
-        return self.source(**self.parameters, seed=seed).data
+    @property
+    def is_partitioned(self) -> bool:
+        return isinstance(self.source, Partitioned)
+
+    def identity(self) -> Any:
+        """All that decides what `draw` gives for a seed."""
+        return (self.source, self.parameters) if callable(self.source) else content(self.draw(0))
+
+    def draw(self, seed: int) -> Data:
+        if callable(self.source):
+            return self.source(**self.parameters, seed=seed).data
+        return self.source
 
 
 def _name(generator: Callable[..., Planted]) -> str:
@@ -83,14 +94,14 @@ def generated(
     return found
 
 
-def fixed(data: Sequences, repeats: int | None = None) -> Dataset:
-    placed(data, name="A dataset").require_transitions("A study")
+def fixed(data: Data, repeats: int | None = None) -> Dataset:
+    data.require_transitions("A study")
     # The copy leaves behind what the original has cached, which each cell would have to carry.
-    return Dataset(replace(data), repeats)
+    return Dataset(replace(data) if isinstance(data, Sequences) else data, repeats)
 
 
-def dataset_entry(item: Any) -> tuple[str, Dataset]:
-    """The label and the dataset for a name, a path or sequences."""
+def dataset_entry(item: Any, opened: Opener) -> tuple[str, Dataset]:
+    """The label and the dataset for a name, a path, sequences or a scan."""
     if isinstance(item, Dataset):
         return item.name, item
     if isinstance(item, str | os.PathLike):
@@ -99,5 +110,5 @@ def dataset_entry(item: Any) -> tuple[str, Dataset]:
         if item not in names():
             raise unknown("file or dataset", item, names())
         return str(item), fixed(load(str(item)))
-    dataset = fixed(item)
-    return item.origin.name or "data", dataset
+    data = opened(item)
+    return data.origin.name or "data", fixed(data)

@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-import polars.selectors as cs
 
 from seqmine.data import Alphabet, Sequences
+from seqmine.studies.contents import as_text
 
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, range, type(...))
 _SPECIAL_METHODS = ("__init__", "__post_init__", "__call__")
@@ -56,8 +56,10 @@ class Fingerprints:
             return [str(value.dtype), value.shape, sha256(value.tobytes()).hexdigest()]
         if isinstance(value, pl.Series | pl.DataFrame):
             frame = pl.DataFrame(value)
-            as_text = frame.with_columns(cs.categorical().cast(pl.String))
-            return [str(frame.schema), as_text.hash_rows().to_numpy() if frame.width else None]
+            return [
+                str(frame.schema),
+                as_text(frame).hash_rows().to_numpy() if frame.width else None,
+            ]
         return self._code(value) or _reduced(value)
 
     def _code(self, value: Any) -> list[Any]:

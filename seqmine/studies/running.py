@@ -12,18 +12,21 @@ from typing import Any, Literal
 
 import polars as pl
 
+from seqmine.data import AnyData, Data, Partitioned, Scan, placed
 from seqmine.errors import InputError, whole_number
 from seqmine.runtime import n_threads, progress
 from seqmine.runtime.files import PathLike
-from seqmine.studies.cells import COLUMNS, FAILED, failed, run_cell
+from seqmine.runtime.parts import place_of
+from seqmine.studies.cells import COLUMNS, FAILED, Task, failed, run_cell
 from seqmine.studies.datasets import Dataset, dataset_entry
 from seqmine.studies.fingerprints import Fingerprints
 from seqmine.studies.grids import by_label
 from seqmine.studies.journal import Journal, open_journal
 from seqmine.studies.miners import Variant, installed, miner_entry
 from seqmine.studies.result import Study
+from seqmine.studies.scheduling import Outcomes, outcomes
 from seqmine.studies.study_file import read_study
-from seqmine.studies.workers import Failure, run_tasks
+from seqmine.studies.workers import Failure
 
 _REPEATS = 5
 _MOST_CELLS = 1_000_000
@@ -34,7 +37,7 @@ _LIBRARIES = ("numpy", "scipy", "numba", "polars")
 class _Cell:
     key: str
     labels: dict[str, Any]
-    task: partial[dict[str, Any]]
+    task: Task
 
 
 def study(
@@ -47,11 +50,12 @@ def study(
     journal: PathLike | Literal[False] | None = None,
     retry_failed: bool = False,
     timeout: float | None = None,
+    client: Any = None,
 ) -> Study:
     """Run each miner on repeated splits of each dataset, in parallel processes.
 
-    - `datasets`: the path of a study's TOML file. Or else names, paths, `Sequences` and results
-      of `seqmine.studies.generated`, in a list, or in a dict by label.
+    - `datasets`: the path of a study's TOML file. Or else names, paths, `Sequences`, scans and
+      results of `seqmine.studies.generated`, in a list, or in a dict by label.
     - `miners`: names, objects and results of `seqmine.studies.variants`, in a list or a dict.
       By default, all that are installed.
     - `repeats`, `seed`: by default the file's, or else 5 and 0.
@@ -60,25 +64,31 @@ def study(
       For `study.toml` it is `study.journal` by default, and False keeps none.
     - `retry_failed`: run the cells again that the journal has as failed.
     - `timeout`: the seconds after which a cell is stopped, and recorded as failed.
+    - `client`: a Dask client, whose cluster runs the cells instead of `workers`, and holds scans.
     """
+    if client is not None and workers is not None:
+        raise InputError("Give workers= for processes here, or client= for a cluster, not both.")
+    place_of(client)  # A wrong client is refused before any data is read.
     workers = n_threads() if workers is None else whole_number("workers", workers, 1)
     if timeout is not None and not (isinstance(timeout, Real) and timeout > 0):
         raise InputError(f"timeout must be a number of seconds above 0, not {timeout!r}.")
     inputs: tuple[Path, ...] = ()
+    opened = partial(_opened, client=client, timeout=timeout)
     if isinstance(datasets, str | os.PathLike) and Path(datasets).suffix.lower() == ".toml":
         journal = Path(datasets).with_suffix(".journal") if journal is None else journal
-        file = read_study(datasets)
+        file = read_study(datasets, opened)
         datasets, miners, inputs = file.datasets, _either(miners, file.miners), file.inputs
         repeats, seed = _either(repeats, file.repeats), _either(seed, file.seed)
     cells = _plan(
-        by_label("datasets", datasets, dataset_entry),
+        by_label("datasets", datasets, partial(dataset_entry, opened=opened)),
         by_label("miners", _either(miners, installed()), miner_entry),
         whole_number("repeats", _either(repeats, _REPEATS), 1),
         whole_number("seed", _either(seed, 0)),
     )
     with open_journal(journal or None) as kept:
         due = _due(cells, kept, retry_failed, timeout)
-        _run(due, kept, workers, timeout)
+        tasks = {key: cell.task for key, cell in due.items()}
+        _record(outcomes(tasks, workers, client, timeout), len(due), kept, timeout)
         rows = [cell.labels | (kept.get(cell.key) or {}) for cell in cells]
     n_reused = sum(cell.key not in due for cell in cells)
     files = (*inputs, Path(journal).expanduser()) if journal else inputs
@@ -87,6 +97,17 @@ def study(
 
 def _either(given: Any, default: Any) -> Any:
     return default if given is None else given
+
+
+def _opened(data: AnyData, client: Any, timeout: float | None) -> Data:
+    """Sequences in memory stay whole, also with a client, since each of their cells is a task."""
+    spread = isinstance(data, Partitioned) or (isinstance(data, Scan) and client is not None)
+    if spread and timeout is not None:
+        raise InputError(
+            "A cell on a scan or on partitions runs on the whole cluster, and can't be stopped. "
+            "Leave out the timeout, or read that dataset into memory."
+        )
+    return placed(data, client if spread else None, "A dataset")
 
 
 def _plan(
@@ -100,18 +121,29 @@ def _plan(
     of_miner = {label: _fingerprint(prints, label, miner) for label, miner in miners.items()}
 
     def cells(label: str, dataset: Dataset) -> Iterator[_Cell]:
-        of_data = _fingerprint(prints, label, (dataset.source, dataset.parameters))
+        of_data = _fingerprint(prints, label, dataset.identity())
         shared = {"dataset": label, "generator": dataset.series(label), "effect": dataset.effect}
         for repeat in range(dataset.repeats or repeats):
             own = dataset.seed_for(seed + repeat)
             for name, variant in miners.items():
                 yield _Cell(
-                    prints.of((engine, of_data, of_miner[name], own)),
+                    prints.of(
+                        (engine, of_data, of_miner[name], own, _is_sampled(dataset, variant))
+                    ),
                     shared | {"miner": name, "repeat": repeat, "seed": own},
-                    partial(run_cell, dataset, variant, own),
+                    Task(dataset, variant, own),
                 )
 
     return [cell for entry in datasets.items() for cell in cells(*entry)]
+
+
+def _is_sampled(dataset: Dataset, variant: Variant) -> bool:
+    """Whether the miner may see less than it would in memory, so that its cells are other ones."""
+    return (
+        isinstance(dataset.source, Partitioned)
+        and dataset.source.n_events > variant.budget.max_events
+        and not getattr(variant.miner, "takes_partitions", False)
+    )
 
 
 def _fingerprint(prints: Fingerprints, label: str, value: Any) -> str:
@@ -137,10 +169,9 @@ def _due(
     return {cell.key: cell for cell in cells if is_due(journal.get(cell.key))}
 
 
-def _run(cells: Mapping[str, _Cell], journal: Journal, workers: int, timeout: float | None) -> None:
-    outcomes = run_tasks({key: cell.task for key, cell in cells.items()}, workers, timeout)
-    with progress(f"Running {len(cells):,} cells", len(cells)) as advance, closing(outcomes):
-        for key, outcome in outcomes:
+def _record(ending: Outcomes, n_cells: int, journal: Journal, timeout: float | None) -> None:
+    with progress(f"Running {n_cells:,} cells", n_cells) as advance, closing(ending):
+        for key, outcome in ending:
             if isinstance(outcome, Failure):
                 limit = {"timeout": timeout} if outcome.timed_out else {}
                 outcome = failed(outcome.message) | limit

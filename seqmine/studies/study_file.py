@@ -5,13 +5,13 @@ from inspect import signature
 from pathlib import Path
 from typing import Any
 
-from seqmine.data import Sequences, read
+from seqmine.data import AnyData, placed, read, scan
 from seqmine.data.reading import find_files
 from seqmine.datasets import load, names
 from seqmine.datasets.generators import GENERATORS
 from seqmine.errors import InputError, unknown, whole_number
 from seqmine.runtime.files import PathLike
-from seqmine.studies.datasets import Dataset, fixed, generated
+from seqmine.studies.datasets import Dataset, Opener, fixed, generated
 from seqmine.studies.grids import alternatives
 from seqmine.studies.miners import Variant, as_miner, parameters_of, values_for, variants
 from seqmine.workbench.toml_file import (
@@ -39,7 +39,7 @@ class StudyFile:
     inputs: tuple[Path, ...]
 
 
-def read_study(path: PathLike) -> StudyFile:
+def read_study(path: PathLike, opened: Opener = placed) -> StudyFile:
     path = Path(path).expanduser()
     file = TomlFile(path, parsed(path), [path])
     with file.at("at the top"):
@@ -49,8 +49,15 @@ def read_study(path: PathLike) -> StudyFile:
         miners = None
         if "miners" in file.document:
             miners = [_miners(file, *entry) for entry in _entries(file, "miners")]
-        datasets = [_datasets(file, *entry) for entry in _entries(file, "datasets")]
+        datasets = [_datasets(file, *entry, opened) for entry in _entries(file, "datasets")]
     return StudyFile(datasets, miners, repeats, seed, tuple(file.inputs))
+
+
+def has_scans(path: Path) -> bool:
+    """Whether a dataset is to be scanned. Mistakes in the file are left to `read_study`."""
+    datasets = parsed(path.expanduser()).get("datasets")
+    tables = datasets.values() if isinstance(datasets, dict) else ()
+    return any(isinstance(table, dict) and table.get("scan") is True for table in tables)
 
 
 def _number(given: dict[str, Any], key: str, least: int) -> int | None:
@@ -87,14 +94,14 @@ def _miners(file: TomlFile, label: str, definition: Any) -> dict[str, Variant]:
         return variants(miner, label=label, **grid)
 
 
-def _datasets(file: TomlFile, label: str, definition: Any) -> dict[str, Dataset]:
+def _datasets(file: TomlFile, label: str, definition: Any, opened: Opener) -> dict[str, Dataset]:
     with file.at(f"[datasets.{quoted(label)}]"):
         given = dict(typed("A dataset", definition, dict))
         if len(given.keys() & _SOURCES) > 1:
             raise InputError("Give only one of the keys file, generator and dataset.")
         repeats = _number(given, "repeats", 1)
         if "file" in given:
-            return {label: fixed(_sequences(file, given), repeats)}
+            return {label: fixed(opened(_sequences(file, given)), repeats)}
         if "generator" in given or (label in GENERATORS and "dataset" not in given):
             return _generated(label, given)
         known_keys(given, (*_SOURCES, "repeats"))
@@ -115,11 +122,13 @@ def _generated(label: str, given: dict[str, Any]) -> dict[str, Dataset]:
     return generated(name, label=label, **given)
 
 
-def _sequences(file: TomlFile, given: dict[str, Any]) -> Sequences:
-    options = reading_options(given, DATA_OPTIONS, "join", "repeats")
+def _sequences(file: TomlFile, given: dict[str, Any]) -> AnyData:
+    options = reading_options(given, DATA_OPTIONS, "join", "repeats", "scan")
     if "join" in given:
         options["join"] = [_path(file, "join", name) for name in alternatives(given["join"])]
-    return read(_path(file, "file", given["file"]), **options)
+    path = _path(file, "file", given["file"])
+    lazily = typed("scan", given.get("scan", False), bool)
+    return scan(path, **options) if lazily else read(path, **options)
 
 
 def _path(file: TomlFile, key: str, name: Any) -> Path:

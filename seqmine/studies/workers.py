@@ -8,6 +8,8 @@ from collections.abc import Callable, Generator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
 from dataclasses import dataclass
+from multiprocessing import current_process
+from queue import Empty, LifoQueue
 from threading import Thread
 from typing import Any, TypeVar
 
@@ -28,12 +30,19 @@ _ENVIRONMENT = {
     # loky would take a worker's compiled kernels for a leak, and restart it with a warning.
     "LOKY_MAX_MEMORY_LEAK_SIZE": "1e18",
 }
+_IDLE_SECONDS = 2
 
 
 @dataclass(frozen=True)
 class Failure:
     message: str
     timed_out: bool = False
+
+    @classmethod
+    def of(cls, error: BaseException) -> "Failure":
+        if isinstance(error, TerminatedWorkerError):
+            return cls("Its worker process crashed or was killed, perhaps for lack of memory.")
+        return cls(f"{type(error).__name__}: {error}")
 
 
 def _prepare(parent: int) -> None:
@@ -52,13 +61,18 @@ def _end_with(parent: int) -> None:
 class _Worker:
     """A pool of one: in a larger pool, a crash would fail every task that is under way."""
 
-    def __init__(self) -> None:
+    def __init__(self, idle_seconds: float | None = None) -> None:
         self.pool: Any = None
+        self.idle_seconds = idle_seconds
         self.key, self.since = "", 0.0
 
     def start(self, key: str, task: Callable[[], Any]) -> Future:
         self.pool = self.pool or ProcessPoolExecutor(
-            1, initializer=_prepare, initargs=(os.getpid(),), env=_ENVIRONMENT
+            1,
+            timeout=self.idle_seconds,
+            initializer=_prepare,
+            initargs=(os.getpid(),),
+            env=_ENVIRONMENT,
         )
         self.key, self.since = key, time.monotonic()
         return self.pool.submit(task)
@@ -71,14 +85,33 @@ class _Worker:
         if error is None:
             return future.result()
         self.stop()
-        if isinstance(error, TerminatedWorkerError):
-            return Failure("Its worker process crashed or was killed, perhaps for lack of memory.")
-        return Failure(f"{type(error).__name__}: {error}")
+        return Failure.of(error)
 
     def stop(self) -> None:
         if self.pool is not None:
             self.pool.shutdown(kill_workers=True)
             self.pool = None
+
+
+_spare: LifoQueue[_Worker] = LifoQueue()
+
+
+def run_isolated(task: Callable[[], T], timeout: float | None) -> T | Failure:
+    """One task's outcome, for a Dask worker, which could neither stop it nor outlive its crash.
+
+    The process stays for a moment, so that the next task finds its kernels loaded.
+    """
+    # A daemon, as a Dask worker is, may have no children, lest it orphan them. Ours end with it.
+    current_process().daemon = False
+    try:
+        worker = _spare.get_nowait()
+    except Empty:
+        worker = _Worker(_IDLE_SECONDS)
+    future = worker.start("", task)
+    wait([future], timeout)
+    outcome = worker.outcome(future)
+    _spare.put(worker)
+    return outcome
 
 
 def run_tasks(

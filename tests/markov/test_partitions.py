@@ -4,6 +4,7 @@ from dataclasses import replace
 from unittest.mock import patch
 
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
@@ -115,6 +116,22 @@ def test_one_sequence_on_a_cluster(client):
     found = select_order(data, 2, folds=3, client=client)
     assert found.table().equals(select_order(data, 2, folds=3).table())
     same_model(context_tree(data, client=client), context_tree(data))
+
+
+def test_a_scan_and_the_command(cli, client, tmp_path):
+    data = walks(0, n=400, n_states=4, memory=0.9)
+    columns = {"sequence": data.sequence_index, "time": data.positions, "state": data.codes}
+    for half, rows in enumerate(
+        pl.DataFrame(columns).sample(fraction=1, shuffle=True, seed=0).iter_slices(2400)
+    ):
+        rows.write_parquet(tmp_path / f"{half}.parquet")
+    scan, read = sm.scan(tmp_path, partitions=3), sm.read(tmp_path)
+    for where in (None, client):
+        found = select_order(scan, 3, folds=4, client=where)
+        assert found.table().equals(select_order(read, 3, folds=4).table())
+        same_model(context_tree(scan, client=where), context_tree(read))
+    command = ("markov", tmp_path, "--folds", 3, "--tree")
+    assert cli.json(*command, "--workers", 1) == cli.json(*command)
 
 
 def test_refusals():

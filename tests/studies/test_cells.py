@@ -38,7 +38,7 @@ def test_a_cell_agrees_with_compare_on_the_last_quarter():
     for name in ("log_evidence", "log_bayes_factor", "gain_bits", "gain_se"):
         assert found[name] == pytest.approx(expected[name])
     scoring = Scoring.of(mined["flag"], held_out_halves(data, 0)[1])
-    assert found["accuracy"] == accuracy(scoring, np.arange(250 * 7))
+    assert found["accuracy"] == accuracy(scoring, sm.runtime.Parts.of([np.arange(250 * 7)]))
 
 
 def test_proposing_many_hypotheses_does_not_flatter_a_miner():

@@ -1,16 +1,18 @@
 import json
+import shutil
 import sqlite3
 import subprocess
 import sys
 import time
 from contextlib import closing
 from importlib.metadata import EntryPoint
+from pathlib import Path
 
 import polars as pl
 import psutil
 import pytest
 from polars.testing import assert_frame_equal
-from study_helpers import TIMED, Splitter, Trouble, small
+from study_helpers import TIMED, Splitter, Trouble, in_process, small  # noqa: F401
 
 import seqmine as sm
 from seqmine.studies import generated, variants
@@ -95,16 +97,6 @@ def test_a_cell_that_hangs_is_stopped():
     assert found.select("status", "message").row(0) == ("failed", "It ran longer than the timeout.")
 
 
-@pytest.fixture
-def in_process(monkeypatch):
-    """Run cells without the wait for workers to start."""
-
-    def run_tasks(tasks, *_):
-        return ((key, task()) for key, task in tasks.items())
-
-    monkeypatch.setattr("seqmine.studies.running.run_tasks", run_tasks)
-
-
 @pytest.mark.usefixtures("in_process")
 def test_only_cells_with_the_same_data_and_settings_are_reused(tmp_path):
     def reused(data=None, miner=None, **options):
@@ -147,6 +139,21 @@ def test_a_broken_plugin_stops_only_a_study_that_names_it(monkeypatch):
     assert found.select("miner", "status").rows() == [("broken", "failed"), ("trouble", "ok")]
     with pytest.raises(sm.InputError, match="'broken' can't be loaded"):
         sm.study("soccer", "broken")
+
+
+@pytest.mark.usefixtures("in_process")
+def test_a_journal_of_an_earlier_version_opens_and_keeps_its_cells(tmp_path):
+    def cells():
+        with closing(sqlite3.connect(journal)) as database:
+            return set(database.execute("SELECT * FROM cells"))
+
+    journal = shutil.copy(Path(__file__).parent / "fixtures" / "journal.sqlite", tmp_path)
+    old = cells()
+    runs = [sm.study("soccer", "markov", repeats=2, journal=journal) for _ in range(2)]
+    # Other code made the old cells, so they run once more.
+    assert [run.n_reused for run in runs] == [0, 2]
+    assert len(old) == 2
+    assert old < cells()
 
 
 def test_a_journal_in_use_or_another_file_is_left_alone(tmp_path):
