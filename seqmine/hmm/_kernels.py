@@ -12,12 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from seqmine.hmm._rows import add, max_plus_product, multiply, multiply_add, product, row
+from seqmine.hmm._rows import add, max_plus_product, multiply, multiply_add, prefetch, product, row
 from seqmine.runtime import kernel
 
 NEGLIGIBLE = 1e-200
 _FAINTEST = 1e-70
 _RESCALE_BELOW = 1e-20
+_SETTLED = 1e-13
+_AHEAD = 16  # steps, so that a large table's row has come from memory when it is needed
 BLOCK = 32  # steps whose expected transitions are summed in one matrix product
 
 
@@ -45,6 +47,7 @@ def scaled_forward(
     for t in range(first, stop):
         at = (t - origin) & mask
         now = row(alpha, at)
+        prefetch(row(table, index[min(t + _AHEAD, len(index) - 1)]))
         if t > first:
             product(before, n, row(hidden, 0), now, width)
             before = now
@@ -92,6 +95,7 @@ def forward_batch(
 def expect_batch(
     hidden: np.ndarray,
     reverse: np.ndarray,
+    end: np.ndarray,
     table: np.ndarray,
     index: np.ndarray,
     slot: np.ndarray,
@@ -105,8 +109,9 @@ def expect_batch(
 ) -> None:
     """Add the expected counts of all sequences whose entry in `out` is not NaN already.
 
-    `moves` is shaped like `hidden`, and `reverse` is the transposed transition matrix. Step t adds
-    its posterior to `emitted[slot[t]]`. If a sequence turns out NaN, the counts are spoilt.
+    `moves` is shaped like `hidden`, `reverse` is the transposed transition matrix, and `end` weighs
+    the last hidden state. Step t adds its posterior to `emitted[slot[t]]`. If a sequence turns out
+    NaN, the counts are spoilt.
     """
     n, width = len(hidden) - 1, hidden.shape[1]
     beta, spare = row(scratch, BLOCK), row(scratch, BLOCK + 1)
@@ -126,10 +131,13 @@ def expect_batch(
             continue
         total = 0.0
         for j in range(n):
-            total += alpha[stop - first - 1, j]
+            total += alpha[stop - first - 1, j] * end[j]
         for j in range(n):
-            beta[j] = 1 / total
+            beta[j] = end[j] / total
         for at in range(stop - first - 1, -1, -1):
+            soon = first + at - _AHEAD if at >= _AHEAD else min(stop + at, len(index) - 1)
+            prefetch(row(table, index[soon]))
+            prefetch(row(emitted, slot[soon]))
             multiply_add(row(alpha, at), beta, row(emitted, slot[first + at]), width)
             if at == 0:
                 multiply_add(row(alpha, 0), beta, row(moves, n), width)
@@ -154,6 +162,43 @@ def expect_batch(
     for i in range(n):
         product(row(sources, i), filled, row(scratch, 0), spare, width)
         multiply_add(spare, row(hidden, i), row(moves, i), width)
+
+
+@kernel
+def settle(moves: np.ndarray, table: np.ndarray, index: np.ndarray, out: np.ndarray) -> bool:
+    """Whether the steps of `index`, nearest first, fix the weights of the nearest's hidden states.
+
+    Row i of `paths` has those weights if the hidden state beyond the steps so far is i. Once all
+    rows are in proportion, nothing beyond can matter, and `out` has the weights, which sum to 1.
+    """
+    n, width = moves.shape
+    paths, longer, weights = np.zeros((n, width)), np.zeros((n, width)), np.zeros((1, width))
+    for i in range(n):
+        paths[i, i] = 1.0
+    for t in range(len(index)):
+        for i in range(n):
+            multiply(row(moves, i), row(table, index[t]), row(weights, 0), width)
+            product(row(weights, 0), n, row(paths, 0), row(longer, i), width)
+        paths, longer = longer, paths
+        top, settled = 0.0, True
+        for i in range(n):
+            total = 0.0
+            for j in range(n):
+                total += paths[i, j]
+            top = max(top, total)
+            for j in range(n if settled else 0):
+                share = paths[i, j] / total
+                out[j] = share if i == 0 else out[j]
+                settled &= abs(share - out[j]) <= _SETTLED * share + _FAINTEST**2
+        if top < _FAINTEST:
+            return False
+        if settled:
+            return True
+        if top < _RESCALE_BELOW or top > 1 / _RESCALE_BELOW:
+            for i in range(n):
+                for j in range(n):
+                    paths[i, j] /= top
+    return False
 
 
 @kernel
@@ -264,46 +309,3 @@ def add_log_moves(
                 total += share[i]
             for i in range(n):
                 moves[i, j] += posterior[t, j] * share[i] / total
-
-
-@kernel
-def _draw(cumulative: np.ndarray, k: int, low: int, high: int, u: float) -> int:
-    """The entry of `low:high` that a uniform number picks. `cumulative[k]` starts with a 0."""
-    point = cumulative[k, low] + u * (cumulative[k, high] - cumulative[k, low])
-    whole = cumulative[k, high]
-    while high - low > 1:
-        middle = (low + high) // 2
-        if cumulative[k, middle] <= point and cumulative[k, middle] < whole:
-            low = middle
-        else:
-            high = middle
-    return low
-
-
-@kernel
-def sample_batch(
-    hidden_sums: np.ndarray,
-    cell_sums: np.ndarray,
-    row_offsets: np.ndarray,
-    target: np.ndarray,
-    n_states: int,
-    offsets: np.ndarray,
-    uniform: np.ndarray,
-    path: np.ndarray,
-    codes: np.ndarray,
-) -> None:
-    """Draw hidden paths and events, from running sums and three uniform numbers per event."""
-    n, has_sources = len(hidden_sums) - 1, len(row_offsets) > 2
-    zero: Any = np.int64(0)
-    for s in range(len(offsets) - 1):
-        state, code = n, n_states
-        for t in range(offsets[s], offsets[s + 1]):
-            state = _draw(hidden_sums, state, zero, n, uniform[t, 0])
-            source = code if has_sources else 0
-            low, high = row_offsets[source], row_offsets[source + 1]
-            code = target[_draw(cell_sums, state, low, high, uniform[t, 1])]
-            if code == n_states:  # One of the targets that the row doesn't list.
-                code = int(uniform[t, 2] * (n_states - (high - low - 1)))
-                for cell in range(low, high - 1):
-                    code += target[cell] <= code
-            path[t], codes[t] = state, code

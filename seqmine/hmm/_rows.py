@@ -57,6 +57,18 @@ def _row(_: Any, matrix: Any, index: Any) -> Any:
     return types.CPointer(types.float64)(matrix, types.intp), generate
 
 
+def _prefetch(_: Any, row: Any) -> Any:
+    """Start to load a row into the cache."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        form = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], form)
+        options = map(cgutils.int32_t, (0, 3, 1))  # for reading, into all levels, as data
+        builder.call(function, [builder.bitcast(arguments[0], cgutils.voidptr_t), *options])
+
+    return types.void(row), generate
+
+
 def _product(formula: Formula, neutral: float) -> Any:
     """The intrinsic that folds `formula(x[i], matrix[i, j], so far)` over i < n into out[j]."""
 
@@ -102,6 +114,7 @@ def _elementwise(formula: Formula) -> Any:
 
 
 row = intrinsic(_row)
+prefetch = intrinsic(_prefetch)
 product = _product(_multiply_add, 0.0)
 max_plus_product = _product(_add_maximum, float("-inf"))
 add = _elementwise(lambda builder, a, b, _: builder.fadd(a, b))

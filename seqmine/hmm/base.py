@@ -132,21 +132,24 @@ class Model(Tabular):
 
     def filtered(self, data: AnyData) -> np.ndarray:
         """Events × hidden states: the probabilities given this event and the earlier ones."""
-        trellis = self._trellis(data := checks.sequences(data))
-        shares = trellis.filtered()
-        if np.isnan(shares[:, 0]).any():
-            refuse_impossible(data, trellis, trellis.log_likelihoods())
-        return shares
+        return self._filtered(checks.sequences(data), ahead=False)
 
     def predicted(self, data: AnyData) -> np.ndarray:
         """Events × hidden states: the probabilities for the next event, given those so far."""
-        return self.filtered(data) @ self.transition
+        return self._filtered(checks.sequences(data), ahead=True)
+
+    def _filtered(self, data: Sequences, *, ahead: bool) -> np.ndarray:
+        trellis = self._trellis(data)
+        shares = trellis.filtered(ahead=ahead)
+        if np.isnan(shares[:, 0]).any():
+            refuse_impossible(data, trellis, trellis.log_likelihoods())
+        return shares
 
     def next_hidden(self, data: AnyData) -> np.ndarray:
         """Sequences × hidden states: the probabilities for the event after each one's last."""
         data = checks.sequences(data)
         shares, begun = np.tile(self.start, (len(data), 1)), data.lengths > 0
-        shares[begun] = self.filtered(data)[data.offsets[1:][begun] - 1] @ self.transition
+        shares[begun] = self.predicted(data)[data.offsets[1:][begun] - 1]
         return shares
 
     def predict_next(self, data: AnyData, top: int = 3) -> pl.DataFrame:
@@ -166,9 +169,10 @@ class Model(Tabular):
             raise unknown("method", method, ("viterbi", "posterior"))
         shares = self.posterior(data := checks.sequences(data))
         path = self.viterbi(data) if method == "viterbi" else shares.argmax(axis=1)
-        columns = ["sequence", "position", *["time"] * (data.times is not None), "state"]
+        columns = ["sequence", "position", *["time"] * data.has_times]
         events = data.without_attributes(data.attributes).event_table(columns)
-        return events.with_columns(self._hidden_columns(path, shares))
+        states = data.alphabet.column("state", data.codes)
+        return events.with_columns(states, *self._hidden_columns(path, shares))
 
     def _hidden_columns(self, path: np.ndarray, shares: np.ndarray) -> list[pl.Series]:
         return [

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
 from seqmine.data import Sequences
-from seqmine.data.counting import offsets_of, starts_of_runs
+from seqmine.data.counting import offsets_of
 from seqmine.data.lists import from_event_codes
 from seqmine.errors import InputError, whole_number
-from seqmine.hmm._kernels import sample_batch
+from seqmine.hmm._generating_kernels import likeliest_batch, sample_batch
+from seqmine.hmm.emissions import Layout
+from seqmine.runtime import chunks, parallel_map
 
 if TYPE_CHECKING:
     from seqmine.hmm.base import Model
 
-_BLOCK_CELLS = 2**22
+_CHUNK_CELLS = 2**26
 
 
 def _running_sums(rows: np.ndarray) -> np.ndarray:
@@ -44,51 +45,48 @@ def simulate(
 def _last_sources(model: Model, data: Sequences) -> np.ndarray:
     """Per sequence, the row that emits its next event, or -1 if a missing event hides that."""
     if not model.is_chain:
-        return np.zeros(len(data), np.int32)
+        return np.zeros(len(data), np.int64)
     sources, begun = np.full(len(data), len(model.states)), data.lengths > 0
     last = data.codes[data.offsets[1:][begun] - 1]
     sources[begun] = model.alphabet.encode(data.alphabet.labels)[last]
     return sources
 
 
-def _candidates(model: Model, source: int, top: int) -> tuple[np.ndarray, np.ndarray]:
-    """A row's listed targets and `top` of the others, with their probabilities by hidden state."""
+def _n_possible(model: Model) -> np.ndarray:
+    """Per row, the targets that some hidden state can emit. The row -1 has none."""
     layout = model.cells.layout
-    cells = np.arange(layout.offsets[source], layout.offsets[source + 1])
-    targets = layout.target[cells]
-    if not layout.is_listed[cells[-1]]:
-        others = np.setdiff1d(np.arange(min(len(cells) + top, layout.n_states)), targets)[:top]
-        targets = np.concatenate([targets[:-1], others])
-        cells = np.concatenate([cells[:-1], np.full(len(others), cells[-1])])
-    return targets, model.cells.probabilities[cells] / layout.widths[cells, None]
-
-
-def _likeliest(
-    model: Model, shares: np.ndarray, sources: np.ndarray, top: int
-) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """Sequences, states and probabilities, for the sequences that end in one source at a time."""
-    order = np.argsort(sources, kind="stable")
-    for alike in np.split(order, np.flatnonzero(starts_of_runs(sources[order]))[1:]):
-        if sources[alike[0]] < 0:
-            continue
-        targets, values = _candidates(model, sources[alike[0]], top)
-        n, size = min(top, len(targets)), max(_BLOCK_CELLS // len(targets), 1)
-        for block in np.split(alike, range(size, len(alike), size)):
-            mixed = shares[block] @ values.T
-            best = np.argpartition(-mixed, n - 1, axis=1)[:, :n]
-            yield block.repeat(n), targets[best].ravel(), np.take_along_axis(mixed, best, 1).ravel()
+    widths = layout.widths * model.cells.probabilities.any(axis=1)
+    return np.append(np.add.reduceat(widths, layout.offsets[:-1]), 0)
 
 
 def predict_next(model: Model, data: Sequences, top: int) -> pl.DataFrame:
-    found = _likeliest(model, model.next_hidden(data), _last_sources(model, data), top)
-    nothing = np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0)
-    sequence, state, probability = map(np.concatenate, zip(nothing, *found, strict=True))
-    order = np.lexsort((state, -probability, sequence))
-    order = order[probability[order] > 0]
+    shares, sources = model.next_hidden(data), _last_sources(model, data)
+    layout, sizes = model.cells.layout, _n_possible(model)[sources]
+    each = np.ascontiguousarray(model.cells.probabilities / layout.widths[:, None])
+    ranked = np.column_stack([_ranked(layout, column) for column in each.T])
+    places = offsets_of(np.minimum(sizes, min(top, layout.n_states)))
+    codes, probabilities = np.empty(places[-1], np.int64), np.empty(places[-1])
+    rows = each, ranked, layout.offsets, layout.target, layout.n_states
+
+    def fill(ends: tuple[int, int]) -> None:
+        first, stop = ends
+        own = shares[first:stop], sources[first:stop], places[first : stop + 1]
+        likeliest_batch(*rows, *own, codes, probabilities)
+
+    list(parallel_map(fill, chunks(offsets_of(sizes), _CHUNK_CELLS)))
+    possible = probabilities > 0
+    sequences = np.arange(len(data)).repeat(np.diff(places))
     return pl.DataFrame(
         [
-            data.id_column.gather(sequence[order]).alias("sequence"),
-            model.alphabet.column("state", state[order]),
-            pl.Series("probability", probability[order]),
+            data.id_column.gather(sequences[possible]).alias("sequence"),
+            model.alphabet.column("state", codes[possible]),
+            pl.Series("probability", probabilities[possible]),
         ]
     )
+
+
+def _ranked(layout: Layout, probabilities: np.ndarray) -> np.ndarray:
+    """Each row's cells, from the likeliest down."""
+    frame = pl.DataFrame({"source": layout.source, "rarity": -probabilities})
+    order = frame.select(pl.arg_sort_by(frame.columns, maintain_order=True))
+    return order.to_series().to_numpy()

@@ -4,25 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property, partial
+from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from seqmine.data.counting import take_segments
-from seqmine.hmm._kernels import BLOCK, expect_batch, forward_batch, viterbi_batch
-from seqmine.hmm._rows import LANES
+from seqmine.hmm._kernels import viterbi_batch
 from seqmine.hmm.logspace import LogSpace, log
+from seqmine.hmm.scaled import Scaled, added, padded, piece_steps, zeros
 from seqmine.runtime import chunks, parallel_map
 
 T = TypeVar("T")
 
 _CHUNK_STEPS = 2**16
 _CHUNK_PRODUCTS = 2**26
-_CACHE_LINE = 64
-# If no transition is rarer than this, no prediction is negligible, and nothing need watch for one.
-_DENSE = 1e-170
-_ALL_STEPS, _TWO_STEPS = -1, 1
+_BLOCK_STEPS = 2**12
 
 
 class Expected(NamedTuple):
@@ -33,24 +31,19 @@ class Expected(NamedTuple):
     emitted: np.ndarray
 
 
-def _zeros(n_rows: int, n_hidden: int) -> np.ndarray:
-    """Rows of whole vectors, none of which straddles two cache lines."""
-    width = -(-n_hidden // LANES) * LANES
-    room = np.zeros(n_rows * width + _CACHE_LINE // 8)
-    skip = -room.__array_interface__["data"][0] % _CACHE_LINE // 8
-    return room[skip : skip + n_rows * width].reshape(n_rows, width)
-
-
-def _padded(values: np.ndarray) -> np.ndarray:
-    rows = _zeros(*values.shape)
-    rows[:, : values.shape[1]] = values
-    return rows
-
-
 def split(offsets: np.ndarray, n_hidden: int, n_rows: int = 0) -> list[np.ndarray]:
     """The offsets of each chunk. One that counts into `n_rows` has at least that many steps."""
     size = max(min(_CHUNK_STEPS, _CHUNK_PRODUCTS // n_hidden**2), n_rows, 1)
-    return [offsets[first : stop + 1] for first, stop in chunks(offsets, size)]
+    ranges = chunks(offsets, size)
+    # A long sequence gets a chunk of its own, which can be cut.
+    long = 2 * max(piece_steps(n_hidden), n_rows)
+    lasts = [stop - 1 for _, stop in ranges if offsets[stop] - offsets[stop - 1] >= long]
+    bounds = sorted({0, *lasts, *(stop for _, stop in ranges)})
+    return [offsets[first : stop + 1] for first, stop in pairwise(bounds)]
+
+
+def _own(rows: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    return rows[offsets[0] : offsets[-1]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,12 +65,8 @@ class Trellis:
         return self.hidden.shape[1]
 
     @cached_property
-    def _hidden(self) -> np.ndarray:
-        return _padded(self.hidden)
-
-    @cached_property
-    def _table(self) -> np.ndarray:
-        return _padded(self.table)
+    def _scaled(self) -> Scaled:
+        return Scaled(self.hidden, self.table, self.index)
 
     @cached_property
     def _logs(self) -> np.ndarray:
@@ -91,35 +80,18 @@ class Trellis:
         steps, own_offsets = take_segments(offsets, chosen)
         return LogSpace(self.hidden, self._logs[self.index[steps]], own_offsets), steps
 
-    def _forward(self, offsets: np.ndarray, mask: int) -> tuple[np.ndarray, np.ndarray]:
-        n_kept = offsets[-1] - offsets[0] if mask == _ALL_STEPS else 2
-        alpha, scale = _zeros(n_kept, self.n_hidden), np.empty(n_kept)
-        out, watch = np.zeros(len(offsets) - 1), bool(self.hidden[:-1].min() < _DENSE)
-        forward_batch(
-            self._hidden, self._table, self.index, offsets, mask, watch, alpha, scale, out
-        )
-        return out, alpha[:, : self.n_hidden]
-
-    def _scaled_counts(
-        self, offsets: np.ndarray, slot: np.ndarray, n_slots: int, out: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        n, longest = self.n_hidden, (offsets[1:] - offsets[:-1]).max()
-        moves, emitted = _zeros(n + 1, n), _zeros(n_slots, n)
-        expect_batch(
-            *(self._hidden, _padded(self.hidden[:-1].T), self._table),
-            *(self.index[offsets[0] : offsets[-1]], slot, offsets - offsets[0]),
-            *(_zeros(longest, n), np.empty(longest), _zeros(BLOCK + 2, n), moves, emitted, out),
-        )
-        return moves[:, :n], emitted[:, :n]
-
-    def _expect(self, offsets: np.ndarray, slot: np.ndarray, n_slots: int) -> Expected:
+    def _expect(self, offsets: np.ndarray, posterior: np.ndarray | None = None) -> Expected:
         out = np.zeros(len(offsets) - 1)
-        moves, emitted = self._scaled_counts(offsets, slot, n_slots, out)
+        count = partial(self._scaled.counts, offsets, out, posterior, by_row=posterior is None)
+        moves, emitted = count()
         if len(doubtful := np.flatnonzero(np.isnan(out))):
-            moves, emitted = self._scaled_counts(offsets, slot, n_slots, out)
+            moves, emitted = count()
             exact, steps = self.in_log_space(offsets, doubtful)
-            posterior, exact_moves = exact.expect()
-            np.add.at(emitted, slot[steps - offsets[0]], posterior)
+            shares, exact_moves = exact.expect()
+            if posterior is None:
+                np.add.at(emitted, self.index[steps], shares)
+            else:
+                posterior[steps - offsets[0]] = shares
             moves += exact_moves
             out[doubtful] = exact.log_likelihoods()
         return Expected(out, moves, emitted)
@@ -128,44 +100,30 @@ class Trellis:
         """Per sequence."""
 
         def score(offsets: np.ndarray) -> np.ndarray:
-            out = self._forward(offsets, _TWO_STEPS)[0]
-            if (doubtful := np.isnan(out)).any():
+            out = self._scaled.forward(offsets)
+            if np.isnan(out).any():
                 # The backward weights tell whether a negligible state matters, and few do.
-                out = np.zeros(len(out))
-                self._scaled_counts(offsets, np.zeros(offsets[-1] - offsets[0], np.int32), 1, out)
-                doubtful = np.isnan(out)
-            if doubtful.any():
-                exact = self.in_log_space(offsets, np.flatnonzero(doubtful))[0]
-                out[doubtful] = exact.log_likelihoods()
+                self._scaled.counts(offsets, out := np.zeros(len(out)))
+            if len(doubtful := np.flatnonzero(np.isnan(out))):
+                out[doubtful] = self.in_log_space(offsets, doubtful)[0].log_likelihoods()
             return out
 
         return np.concatenate(list(self._map(score)))
 
     def expect(self) -> Expected:
-        """The sum of the chunks' expected counts."""
-        scores = []
+        """The sum of the chunks' expected counts, with one log-likelihood for all sequences."""
 
         def count(offsets: np.ndarray) -> Expected:
-            return self._expect(offsets, self.index[offsets[0] : offsets[-1]], len(self.table))
+            found = self._expect(offsets)
+            return found._replace(log_likelihoods=found.log_likelihoods.sum(keepdims=True))
 
-        def add(a: Expected, b: Expected) -> Expected:
-            scores.append(b.log_likelihoods)
-            return a._replace(moves=a.moves + b.moves, emitted=a.emitted + b.emitted)
-
-        total = reduce(add, self._map(count, len(self.table)))
-        return total._replace(log_likelihoods=np.concatenate([total.log_likelihoods, *scores]))
+        return Expected(*added(self._map(count, len(self.table))))
 
     def smooth(self) -> Expected:
         """Expected counts in which `emitted` has a row per step: the posterior."""
         posterior = np.empty((len(self.index), self.n_hidden))
-
-        def fill(offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            n_steps = offsets[-1] - offsets[0]
-            found = self._expect(offsets, np.arange(n_steps, dtype=np.int32), n_steps)
-            posterior[offsets[0] : offsets[-1]] = found.emitted
-            return found.log_likelihoods, found.moves
-
-        scores, moves = zip(*self._map(fill), strict=True)
+        found = self._map(lambda offsets: self._expect(offsets, _own(posterior, offsets)))
+        scores, moves, _ = zip(*found, strict=True)
         return Expected(np.concatenate(scores), np.sum(moves, axis=0), posterior)
 
     def filtered(self, *, ahead: bool = False) -> np.ndarray:
@@ -176,13 +134,13 @@ class Trellis:
         result = np.empty((len(self.index), self.n_hidden))
 
         def fill(offsets: np.ndarray) -> None:
-            out, alpha = self._forward(offsets, _ALL_STEPS)
-            with np.errstate(all="ignore"):  # Rows in doubt are replaced below.
-                shares = alpha / (alpha @ np.ones(self.n_hidden))[:, None]
-            if len(doubtful := np.flatnonzero(np.isnan(out))):
+            shares = _own(result, offsets)
+            if len(doubtful := np.flatnonzero(np.isnan(self._scaled.forward(offsets, shares)))):
                 exact, steps = self.in_log_space(offsets, doubtful)
-                shares[steps - offsets[0]] = exact.filtered()
-            result[offsets[0] : offsets[-1]] = shares @ self.hidden[:-1] if ahead else shares
+                result[steps] = exact.filtered()
+            # In small blocks, which need no second array and start no threads in BLAS.
+            for first in range(0, len(shares) * ahead, _BLOCK_STEPS):
+                shares[first : first + _BLOCK_STEPS] @= self.hidden[:-1]
 
         list(self._map(fill))
         return result
@@ -190,10 +148,10 @@ class Trellis:
     def viterbi(self) -> tuple[np.ndarray, np.ndarray]:
         """The best path's log probability per sequence, and its state per step."""
         path, logs = np.empty(len(self.index), np.int64), log(self.hidden)
-        model = _padded(logs), _padded(logs[:-1].T), _padded(self._logs)
+        model = padded(logs), padded(logs[:-1].T), padded(self._logs)
 
         def decode(offsets: np.ndarray) -> np.ndarray:
-            delta, out = _zeros(np.diff(offsets).max(), self.n_hidden), np.zeros(len(offsets) - 1)
+            delta, out = zeros(np.diff(offsets).max(), self.n_hidden), np.zeros(len(offsets) - 1)
             viterbi_batch(*model, self.index, offsets, delta, path, out)
             return out
 

@@ -104,6 +104,21 @@ def test_the_next_event_is_predicted_as_the_likelihood_implies(kind):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("smoothing", [0, 30])
+@pytest.mark.parametrize("top", [1, 7, 10**30])
+def test_the_likeliest_next_events_equal_those_of_dense_rows(kind, smoothing, top):
+    data = random_model(kind, 3, 40, zeros=0.5).sample(60, 8)
+    model = hmm.fit(data, 3, kind=kind, smoothing=smoothing, max_iter=3)
+    table, shares = model.predict_next(data, top), model.next_hidden(data)
+    for number, last in enumerate(data.codes[data.offsets[1:] - 1]):
+        rows = model.emission if kind == "hmm" else [model.matrix(k)[last] for k in range(3)]
+        dense, own = shares[number] @ rows, table.filter(pl.col("sequence") == number)
+        assert_allclose(own["probability"], np.sort(dense[dense > 0])[::-1][:top])
+        assert_allclose(own["probability"], dense[model.alphabet.encode(own["state"])])
+        assert own["state"].is_unique().all()
+
+
+@pytest.mark.parametrize("kind", KINDS)
 def test_samples_follow_the_model(kind):
     model = hmm.fit(random_model(kind, 2, 4, zeros=0.6).sample(8, 4), 2, kind=kind, smoothing=5)
     data, path = model.simulate(40_000, 3, seed=1)

@@ -1,5 +1,7 @@
 """Partitions, in this process and on a cluster, give the answers of data in memory."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 from hmm_helpers import lists, random_model
@@ -127,11 +129,29 @@ def test_restarts_and_sizes_share_their_round_trips(regimes, monkeypatch):
     assert len(trips) == 1 + 31
 
 
-def test_a_model_is_fitted_and_scored_on_a_cluster(regimes, client):
-    scan = regimes.take(range(60))
-    options = {"kind": "regimes", "max_iter": 8, "smoothing": 1}
-    model = hmm.fit(scan, 2, client=client, **options)
-    assert_same(model, hmm.fit(scan, 2, **options))
-    assert model.log_likelihood(scan, client=client) == pytest.approx(model.report.log_likelihood)
+@pytest.fixture
+def folder(regimes, tmp_path):
+    """Parquet files, with sequences that span two of them."""
+    events = regimes.take(range(60)).event_table(["sequence", "position", "state"])
+    for number, rows in enumerate(events.rename({"position": "time"}).iter_slices(510)):
+        rows.write_parquet(tmp_path / f"{number}.parquet")
+    return tmp_path
+
+
+def test_a_scan_is_fitted_and_scored_on_a_cluster(folder, client):
+    scan, options = sm.scan(folder), {"kind": "regimes", "max_iter": 6, "smoothing": 1}
     ours, expected = (hmm.select(scan, 2, "held_out", client=c, **options) for c in (client, None))
     assert_frame_equal(ours.table(), expected.table())
+    model = hmm.fit(scan, 2, client=client, **options)
+    assert_same(model, expected.models[2])
+    assert model.log_likelihood(scan, client=client) == pytest.approx(model.report.log_likelihood)
+    assert model.decode(scan).height == 1200
+
+
+def test_the_command_fits_on_a_cluster(folder, client, cli, monkeypatch):
+    monkeypatch.setattr("seqmine.runtime.cluster.local_client", lambda _: nullcontext(client))
+    command = "hmm", folder, "--hidden", 2, "--max-iter", 4
+    ours, expected = cli.json(*command, "--workers", 2), cli.json(*command)
+    for name in ("log_likelihood", "bic", "first_order_bic", "start"):
+        assert ours[name] == pytest.approx(expected[name])
+    assert "--load" in cli(*command, "--workers", 2, "--decode", folder / "out.csv", status=2).err

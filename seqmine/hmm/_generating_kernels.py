@@ -1,0 +1,111 @@
+"""The loops that draw events, and that find the likeliest next ones."""
+
+import heapq
+from typing import Any
+
+import numpy as np
+
+from seqmine.runtime import kernel
+
+
+@kernel
+def _unlisted(target: np.ndarray, low: int, high: int, number: int) -> int:
+    """The target with this number among those that the row `low:high` doesn't list."""
+    code = number
+    for cell in range(low, high - 1):
+        if target[cell] > code:
+            break
+        code += 1
+    return code
+
+
+@kernel
+def _draw(cumulative: np.ndarray, k: int, low: int, high: int, u: float) -> int:
+    """The entry of `low:high` that a uniform number picks. `cumulative[k]` starts with a 0."""
+    point = cumulative[k, low] + u * (cumulative[k, high] - cumulative[k, low])
+    whole = cumulative[k, high]
+    while high - low > 1:
+        middle = (low + high) // 2
+        if cumulative[k, middle] <= point and cumulative[k, middle] < whole:
+            low = middle
+        else:
+            high = middle
+    return low
+
+
+@kernel
+def sample_batch(
+    hidden_sums: np.ndarray,
+    cell_sums: np.ndarray,
+    row_offsets: np.ndarray,
+    target: np.ndarray,
+    n_states: int,
+    offsets: np.ndarray,
+    uniform: np.ndarray,
+    path: np.ndarray,
+    codes: np.ndarray,
+) -> None:
+    """Draw hidden paths and events, from running sums and three uniform numbers per event."""
+    n, has_sources = len(hidden_sums) - 1, len(row_offsets) > 2
+    zero: Any = np.int64(0)
+    for s in range(len(offsets) - 1):
+        state, code = n, n_states
+        for t in range(offsets[s], offsets[s + 1]):
+            state = _draw(hidden_sums, state, zero, n, uniform[t, 0])
+            source = code if has_sources else 0
+            low, high = row_offsets[source], row_offsets[source + 1]
+            code = target[_draw(cell_sums, state, low, high, uniform[t, 1])]
+            if code == n_states:
+                number = int(uniform[t, 2] * (n_states - (high - low - 1)))
+                code = _unlisted(target, low, high, number)
+            path[t], codes[t] = state, code
+
+
+@kernel
+def likeliest_batch(
+    each: np.ndarray,
+    ranked: np.ndarray,
+    row_offsets: np.ndarray,
+    target: np.ndarray,
+    n_states: int,
+    shares: np.ndarray,
+    sources: np.ndarray,
+    places: np.ndarray,
+    codes: np.ndarray,
+    probabilities: np.ndarray,
+) -> None:
+    """Fill each sequence's `places` with its likeliest next events, by the threshold algorithm.
+
+    `each` has a target's probability as cells × hidden states, and `ranked` each row's cells from
+    the likeliest down, per hidden state. A cell that none of these lists has reached is no likelier
+    than the mix of their current entries.
+    """
+    n_hidden, seen = each.shape[1], np.full(len(each), -1)
+    for s in range(len(sources)):
+        n = places[s + 1] - places[s]
+        if n == 0:
+            continue
+        low, high = row_offsets[sources[s]], row_offsets[sources[s] + 1]
+        best = [(0.0, 0)] * n  # a heap of probabilities and negated codes
+        for depth in range(low, high):
+            bound = 0.0
+            for k in range(n_hidden):
+                cell = ranked[depth, k]
+                bound += shares[s, k] * each[cell, k]
+                if seen[cell] == s:
+                    continue
+                seen[cell], mixed = s, 0.0
+                for j in range(n_hidden):
+                    mixed += shares[s, j] * each[cell, j]
+                if mixed < best[0][0]:
+                    continue
+                if target[cell] < n_states:
+                    heapq.heappushpop(best, (mixed, -target[cell]))
+                    continue
+                for number in range(min(n, n_states - (high - low - 1))):
+                    heapq.heappushpop(best, (mixed, -_unlisted(target, low, high, number)))
+            if best[0][0] >= bound:
+                break
+        for place in range(places[s + 1] - 1, places[s] - 1, -1):
+            probabilities[place], negated = heapq.heappop(best)
+            codes[place] = -negated
