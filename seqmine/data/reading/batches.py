@@ -171,6 +171,12 @@ def _cleaned(
 
 
 def joined(frames: list[pl.DataFrame]) -> pl.DataFrame:
+    # Categories have no common type with the numbers of another file, but text has.
+    typed = {column.name for frame in frames for column in frame if not is_text(column)}
+    if any(
+        name in typed and kind == pl.Categorical for f in frames for name, kind in f.schema.items()
+    ):
+        frames = [pl.DataFrame([plain(c) if c.name in typed else c for c in f]) for f in frames]
     try:
         return pl.concat(frames, how="diagonal_relaxed")
     except pl.exceptions.PolarsError as error:

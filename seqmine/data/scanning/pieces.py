@@ -27,12 +27,12 @@ class Piece(NamedTuple):
     @classmethod
     def of(cls, frame: pl.DataFrame, places: tuple[tuple[str, str], ...]) -> "Piece":
         file = io.BytesIO()
-        frame.write_ipc(file, compression="zstd")
+        frame.write_parquet(file, compression="zstd", compression_level=1, statistics=False)
         return cls(file.getvalue(), places)
 
     @property
     def frame(self) -> pl.DataFrame:
-        return pl.read_ipc(self.content)
+        return pl.read_parquet(self.content)
 
 
 def flattened(table: Table) -> tuple[pl.DataFrame, tuple[tuple[str, str], ...]]:
