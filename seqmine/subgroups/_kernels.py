@@ -7,6 +7,8 @@ from numba.extending import intrinsic
 
 from seqmine.runtime import kernel
 
+_LANES = 16  # squares of 64 × 64 bits that are transposed side by side, by vector instructions
+
 
 @intrinsic  # type: ignore[untyped-decorator]
 def _popcount(_: Any, word: Any) -> Any:
@@ -15,43 +17,48 @@ def _popcount(_: Any, word: Any) -> Any:
 
 @kernel
 def transpose(matrix: np.ndarray, order: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
-    """Bit i of row `rows[j]` of `out` becomes bit j of row `order[i]` of `matrix`."""
-    block = np.empty(64, np.uint64)
-    for word in range(out.shape[1]):
-        first = 64 * word
-        filled = min(64, len(order) - first)
+    """Bit i of row `rows[j]` of `out` becomes bit j of row `order[i]` of `matrix`.
+
+    The bits after the last of `order` are arbitrary.
+    """
+    lanes = min(_LANES, out.shape[1])
+    block = np.zeros(64 * lanes, np.uint64)
+    for word in range(0, out.shape[1], max(lanes, 1)):
+        some = order[64 * word : 64 * (word + lanes)]
         for column in range(matrix.shape[1]):
-            for i in range(filled):
-                block[i] = matrix[np.uint64(order[first + i]), column]
-            for i in range(filled, 64):
-                block[i] = 0
+            for i in range(len(some)):
+                block[np.uint64((i & 63) * lanes + (i >> 6))] = matrix[np.uint32(some[i]), column]
             # Swap the off-diagonal quarters of ever smaller squares.
-            width, mask = 32, np.uint64(0xFFFFFFFF)
-            while width:
-                shift = np.uint64(width)
-                for pair in range(32):
-                    low = np.uint64(pair + (pair & -width))
-                    high = low + shift
-                    swapped = ((block[low] >> shift) ^ block[high]) & mask
-                    block[low] ^= swapped << shift
-                    block[high] ^= swapped
-                width >>= 1
-                mask ^= mask << np.uint64(width)
+            shift, mask, half = np.uint64(32), np.uint64(0xFFFFFFFF), np.uint64(32 * lanes)
+            while shift:
+                for first in range(np.uint64(0), np.uint64(len(block)), half + half):
+                    for low in range(first, first + half):
+                        swapped = ((block[low] >> shift) ^ block[low + half]) & mask
+                        block[low] ^= swapped << shift
+                        block[low + half] ^= swapped
+                shift, half = shift >> np.uint64(1), half >> np.uint64(1)
+                mask ^= mask << shift
             for j in range(min(64, len(rows) - 64 * column)):
-                out[rows[64 * column + j], word] = block[j]
+                row = np.uint64(rows[64 * column + j])
+                for lane in range(min(lanes, out.shape[1] - word)):
+                    out[row, np.uint64(word + lane)] = block[np.uint64(j * lanes + lane)]
 
 
 @kernel
-def count_cells(bits: np.ndarray, members: np.ndarray, ends: np.ndarray, out: np.ndarray) -> None:
+def count_cells(
+    bits: np.ndarray, members: np.ndarray, word: int, ends: np.ndarray, out: np.ndarray
+) -> None:
     """out[k, c] = the number of bits from `ends[c - 1]` to `ends[c]` in all rows `members[k]`.
 
-    The last word of a row lies beyond all ends. Candidates that follow each other and differ
-    only in their last member share the work on the others.
+    Positions count from this `word`. The last word of a row lies beyond all ends. Candidates that
+    follow each other and differ only in their last member share the work on the others.
     """
-    n_words, last = bits.shape[1], members.shape[1] - 1
+    n_words, last = np.int64(ends[-1]) // 64 + 1, members.shape[1] - 1
     parent = np.empty(n_words, np.uint64)
     before = np.empty(n_words, np.uint32)
     one = np.uint64(1)
+    # A sum per cell takes vector instructions, and a running sum over all words takes no branches.
+    are_long = n_words > 32 * len(ends)
     for k in range(len(members)):
         is_new = k == 0
         for m in range(last):
@@ -60,20 +67,25 @@ def count_cells(bits: np.ndarray, members: np.ndarray, ends: np.ndarray, out: np
             for w in range(n_words):
                 parent[w] = ~np.uint64(0)
             for m in range(last):
-                row = bits[members[k, m]]
+                row = bits[members[k, m], word:]
                 for w in range(n_words):
                     parent[w] &= row[w]
-        row = bits[members[k, last]]
-        running = np.uint64(0)
-        for w in range(n_words):
+        row = bits[members[k, last], word:]
+        running, done, last_end = np.uint64(0), np.uint64(0), np.uint64(0)
+        for w in range(0 if are_long else n_words):
             before[w] = running
             running += _popcount(parent[w] & row[w])
-        running = np.uint64(0)
         for c in range(len(ends)):
             at, below = ends[c] >> np.uint64(6), (one << (ends[c] & np.uint64(63))) - one
-            upto = before[at] + _popcount(parent[at] & row[at] & below)
-            out[k, c] = upto - running
-            running = upto
+            if are_long:
+                for w in range(done, at):
+                    running += _popcount(parent[w] & row[w])
+                done = at
+            else:
+                running = np.uint64(before[at])
+            upto = running + _popcount(parent[at] & row[at] & below)
+            out[k, c] = upto - last_end
+            last_end = upto
 
 
 @kernel

@@ -25,20 +25,22 @@ def _ratio(x: int, n: int, size: int, total: int) -> float:
     return (size - x) * float(n - x) / ((x + 1) * float(total - size - n + x + 1))
 
 
-@kernel(inline="always")
-def _xlogx(table: np.ndarray, n: int) -> float:
-    return table[np.uint64(n)] if n < len(table) else n * math.log(n)
-
-
-@kernel(inline="always")
+@kernel
 def _log(table: np.ndarray, n: int) -> float:
     return table[np.uint64(n)] if n < len(table) else math.log(n)
 
 
 @kernel
+def _large_fit(n: int, size: int) -> float:
+    return n * math.log(max(n, 1) / size) + (size - n) * math.log(max(size - n, 1) / size)
+
+
+@kernel
 def _fit(xlogx: np.ndarray, n: int, size: int) -> float:
     """The highest log likelihood of n successes in `size` trials."""
-    return _xlogx(xlogx, n) + _xlogx(xlogx, size - n) - _xlogx(xlogx, size)
+    if size >= len(xlogx):
+        return _large_fit(n, size)
+    return xlogx[np.uint64(n)] + xlogx[np.uint64(size - n)] - xlogx[np.uint64(size)]
 
 
 @kernel

@@ -23,7 +23,7 @@ from seqmine.subgroups.quality import Scorer, cells_of, count_type
 from seqmine.subgroups.truth import Block, Truth
 
 # A batch has at most so many counts, and reads so many words. A round trip needs more to pay off.
-_BATCH_HERE, _BATCH_AWAY = (2**19, 2**24), (2**21, 2**29)
+_BATCH_HERE, _BATCH_AWAY = (2**19, 2**26), (2**21, 2**29)
 
 
 @dataclass(frozen=True, eq=False)

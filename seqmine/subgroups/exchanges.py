@@ -84,8 +84,7 @@ class Pool(NamedTuple):
         return Block(bits, self.layout.ends)
 
     def _rows(self, donors: np.ndarray) -> np.ndarray:
-        order = self.layout.order
-        return self.truth.rows(self.sequence.take(donors).take(order), donors.take(order))
+        return self.truth.rows(donors.take(self.layout.order), self.sequence)
 
 
 def pools(data: Data, covers: Covers, seed: int) -> Parts[Pool]:

@@ -31,6 +31,8 @@ _MAX_EVENTS = 1_000_000
 _MAX_VALUES = 30_000_000  # events × attributes
 _LEAST_EVENTS = 10_000
 _MAX_GROUPS = 24
+_MAX_COUNTS = 150_000_000  # width × conditions × cells
+_LEAST_WIDTH = 4
 
 
 @dataclass(frozen=True)
@@ -49,13 +51,12 @@ class SubgroupsMiner:
     takes_partitions: ClassVar[bool] = True
 
     def mine(self, data: Data, *, rng: np.random.Generator, budget: Budget) -> Iterator[Hypothesis]:
-        search = checked_search("beam", self.depth, self.width)
-        search = replace(search, width=math.ceil(self.width * budget.effort))
+        checked_search("beam", self.depth, self.width)
         if not (data.attributes or data.has_clock or self.attributes):
             raise NotApplicable(why_nothing(data, {}))
         events = min(_MAX_EVENTS, _MAX_VALUES / max(len(data.attributes), 1)) * budget.effort
         sample = sampled(data, max(events, _LEAST_EVENTS), rng)
-        found = sample.map(_groupings, self, search, budget.max_hypotheses).only()
+        found = sample.map(_groupings, self, budget).only()
         proposed = (_propose(data, *named) for named in found)
         return islice(chain.from_iterable(proposed), budget.max_hypotheses)
 
@@ -63,7 +64,7 @@ class SubgroupsMiner:
 Named = tuple[str, Grouping]
 
 
-def _groupings(data: Sequences, miner: SubgroupsMiner, search: Search, most: int) -> list[Named]:
+def _groupings(data: Sequences, miner: SubgroupsMiner, budget: Budget) -> list[Named]:
     if not data.n_transitions:
         raise NotApplicable("no sequence has two events")
     offer = Offer.of(data, miner.attributes, miner.ignore)
@@ -71,13 +72,15 @@ def _groupings(data: Sequences, miner: SubgroupsMiner, search: Search, most: int
         listed = (f"; {name}: {why}" for name, why in islice(offer.set_aside.items(), 5))
         raise NotApplicable(why_nothing(data, offer.set_aside) + "".join(listed))
     covers = Covers.of(data, offer, Evidence().prepare(data))
+    affordable = max(_MAX_COUNTS / (len(covers.conditions) * len(covers.totals)), _LEAST_WIDTH)
+    search = Search(miner.depth, math.ceil(min(miner.width, affordable) * budget.effort))
     found = [_promising(covers, rated) for rated in search.run(covers)]
 
-    described = _descriptions(covers, found, most)
+    described = _descriptions(covers, found, budget.max_hypotheses)
     splits = _splits(data, covers, found[0])
     # Two splits follow each description, whose list one strong attribute can fill.
     turns = chain.from_iterable(zip_longest(described, splits, splits))
-    return list(islice(_each_once(turns), most))
+    return list(islice(_each_once(turns), budget.max_hypotheses))
 
 
 def _propose(data: Data, name: str, grouping: Grouping) -> list[Hypothesis]:

@@ -21,8 +21,7 @@ from seqmine.subgroups.quality import Quality
 from seqmine.subgroups.search import Rated, Search
 from seqmine.subgroups.selection import Pick
 
-_SAMPLES = (2**15, 2**18, 2**21)  # events
-_LEAST_SAVING = 4
+_LEAST_SAMPLE, _MAX_SAMPLE = 2**14, 2**21  # events
 _ENOUGH_HITS = 10
 _ROUNDING = 1e-9
 
@@ -103,9 +102,10 @@ def count_plain(data: Data, offer: Offer, measure: Quality, members: np.ndarray,
     n_tasks = min(place.n_threads, test.permutations)
     numbers = Parts.of((range(i, test.permutations, n_tasks) for i in range(n_tasks)), place)
     least_units = 1 if data.n_active_units < MIN_UNITS else LEAST_STRATUM
-    for size in _SAMPLES:
-        if n_plain == len(members) or size * _LEAST_SAVING > data.n_events:
-            break
+    largest = min(data.n_events // 4, _MAX_SAMPLE)
+    for size in (largest // 64, largest // 8, largest):
+        if n_plain == len(members) or size < _LEAST_SAMPLE:
+            continue
         sample = sampled(data, size, np.random.default_rng([test.seed, size]))
         given = (offer.for_share(size / data.n_events), measure, members[n_plain:], test)
         with progress("Permuting a sample"):

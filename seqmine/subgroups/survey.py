@@ -9,7 +9,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -22,13 +22,12 @@ from seqmine.data.thresholds import ordered_keys
 from seqmine.runtime import Parts, parallel_map
 from seqmine.subgroups.features import Column, Feature
 
-T = TypeVar("T")
 MAX_VALUES = 100
 _BITS = 4  # of a key, that one round of `at_ranks` fixes
 
 
 class Tally(NamedTuple):
-    """The distinct values, which rise if they are numbers, and the transitions of each."""
+    """The distinct values and, if they can be categories, the transitions of each."""
 
     values: pl.Series
     sizes: np.ndarray
@@ -88,12 +87,13 @@ class Survey:
         return {feature: _numbers(some) for feature, some in keys.items()}
 
     def _ranks(self, keys: dict[Feature, np.ndarray]) -> dict[Feature, np.ndarray]:
-        return self._tallies.map(_ranks, keys).total(partial(_by_feature, sum)) if keys else {}
+        add = partial(_by_feature, partial(np.sum, axis=0))
+        return self._tallies.map(_ranks, keys).total(add) if keys else {}
 
 
 def _by_feature(
-    combine: Callable[[list[T]], T], several: list[dict[Feature, T]]
-) -> dict[Feature, T]:
+    combine: Callable[[list[Any]], Any], several: list[dict[Feature, Any]]
+) -> dict[Feature, Any]:
     return {feature: combine([found[feature] for found in several]) for feature in several[0]}
 
 
@@ -103,23 +103,26 @@ def _tallies(part: Sequences, features: list[Feature]) -> dict[Feature, Tally]:
 
 
 def _tally(column: Column) -> Tally:
-    rows = column.values.to_frame("value")
-    if column.repeats is None:
-        table = rows.group_by("value").len().with_columns(size="len")
-    else:
+    rows = pl.DataFrame({"value": column.values})
+    if column.repeats is not None:
         rows = rows.with_columns(size=column.repeats).filter(pl.col("size") > 0)
-        table = rows.group_by("value").agg(pl.len(), pl.sum("size"))
-    known, numbers = table.drop_nulls(), np.empty(0)
-    if column.is_ordered:
-        known = known.sort("value")
-        numbers = Column(known["value"]).numbers
+    size = pl.len() if column.repeats is None else pl.sum("size")
+    known, table = rows.drop_nulls("value"), None
+    if column.is_ordered or column.values.dtype.is_temporal():
+        # Sorting is far faster than grouping for many values, and they are then no categories.
+        runs = known["value"].sort().rle().struct.unnest()
+        table = runs.with_columns(size="len") if runs.height > MAX_VALUES else None
+    if table is None:
+        table = known.group_by("value").agg(pl.len(), size=size)
+        table = table.sort("value") if column.is_ordered else table
+    numbers = Column(table["value"]).numbers if column.is_ordered else np.empty(0)
     finite = np.flatnonzero(np.isfinite(numbers))
     return Tally(
-        known["value"],
-        known["size"].to_numpy(),
-        known.height < table.height,
+        table["value"],
+        table["size"].to_numpy(),
+        known.height < rows.height,
         ordered_keys(numbers[finite]),
-        offsets_of(known["len"].to_numpy()[finite]),
+        offsets_of(table["len"].to_numpy()[finite]),
     )
 
 

@@ -47,7 +47,7 @@ def suspicions(data: Data, features: list[Feature]) -> dict[str, str]:
     *samples, certain = data.parts.map(_seen, features, shares, few).total(_together)
     found = {}
     for sample, share in zip(samples, shares, strict=True):
-        for values in sample.values:  # type: ignore[attr-defined]
+        for values in sample.values:
             rows = _Rows(Column(values.drop_nulls()), sample.facts.filter(values.is_not_null()))
             if rows.restate():
                 found[values.name] = "it restates the sequence"
@@ -204,7 +204,7 @@ class _Rows:
     def _n_in_all(self, share: float) -> float:
         """The distinct values in all rows, judged by those that the sample has once and twice."""
         counts = self.column.values.unique_counts()
-        once, twice = ((counts == n).sum() for n in (1, 2))
+        once, twice = (int((counts == n).sum()) for n in (1, 2))
         if share == 1 or not once:
             return self._n_distinct
         return self._n_distinct + once**2 / (2 * twice + once * share / (1 - share))

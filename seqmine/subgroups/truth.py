@@ -16,8 +16,11 @@ from seqmine.subgroups.conditions import Offer
 from seqmine.subgroups.descriptions import Condition
 from seqmine.subgroups.features import Feature
 
+_TILE = 2**17  # transitions, whose rows stay in the cache for all the candidates of a batch
 
-class Block(NamedTuple):
+
+@dataclass(frozen=True, eq=False)
+class Block:
     """A row of bits per condition, in which the transitions lie in the order of their cells.
 
     A conjunction is then an AND of rows, and its counts are population counts between fixed ends.
@@ -26,9 +29,21 @@ class Block(NamedTuple):
     bits: np.ndarray
     ends: np.ndarray
 
-    def count(self, members: np.ndarray) -> np.ndarray:  # type: ignore[override]
-        counts = np.empty((len(members), len(self.ends)), np.int32)
-        _kernels.count_cells(self.bits, members, self.ends, counts)
+    def count(self, members: np.ndarray) -> np.ndarray:
+        """Candidates × cells. Unless cells are most of the work, it goes by tiles of the rows."""
+        n = int(self.ends[-1])
+        if n <= max(_TILE, 64 * len(self.ends)):
+            return self._count(members, 0, self.ends)
+        counts = np.zeros((len(members), len(self.ends)), np.int32)
+        for start in range(0, n, _TILE):
+            first, last = self.ends.searchsorted(np.array([start, start + _TILE], np.uint64))
+            ends = np.minimum(self.ends[first : last + 1] - start, _TILE)
+            counts[:, first : last + 1] += self._count(members, start // 64, ends)
+        return counts
+
+    def _count(self, members: np.ndarray, word: int, ends: np.ndarray) -> np.ndarray:
+        counts = np.empty((len(members), len(ends)), np.int32)
+        _kernels.count_cells(self.bits, members, word, ends, counts)
         return counts
 
     def sizes(self, members: np.ndarray) -> np.ndarray:
@@ -47,9 +62,8 @@ class _Table(NamedTuple):
         for target, mask in zip(columns.view(np.uint8), masks.values(), strict=True):
             target[: len(mask)] = mask
         bits = np.empty((length, (len(masks) + 63) // 64), np.uint64)
-        _kernels.transpose(
-            columns, *(np.arange(n, dtype=np.int32) for n in (len(masks), length)), bits
-        )
+        order, rows = (np.arange(n, dtype=np.int32) for n in (len(masks), length))
+        _kernels.transpose(columns, order, rows, bits)
         return cls(np.array(list(masks), np.int32), bits)
 
     def take(self, chosen: np.ndarray) -> _Table:
@@ -84,10 +98,13 @@ class Truth:
             return column.repeats is None, found
 
         runs = groupby(enumerate(offer.conditions), lambda pair: pair[1].feature)
-        levels: list[Masks] = [{n: _packed(np.ones(len(part), bool))}, {}]
+        levels: list[Masks] = [{}, {}]
         for level, found in parallel_map(masks, ((feature, list(run)) for feature, run in runs)):
             levels[level] |= found
-        tables = map(_Table.of, levels, (len(part), part.n_transitions))
+        # Row n, which all have, joins a table that is needed anyway.
+        lengths, level = (len(part), part.n_transitions), not levels[0]
+        levels[level][n] = _packed(np.ones(lengths[level], bool))
+        tables = map(_Table.of, levels, lengths)
         return cls(np.maximum(part.lengths - 1, 0), cell, n_cells, *tables)
 
     @staticmethod
@@ -126,15 +143,17 @@ class Truth:
 
     def block(self) -> Block:
         order, ends = self.layout()
-        return Block(self.rows(self.sequence.take(order), order), ends)
+        return Block(self.rows(order, self.sequence), ends)
 
-    def rows(self, sequences: np.ndarray, transitions: np.ndarray) -> np.ndarray:
-        """The rows of a block with these transitions, which are of these sequences."""
+    def rows(self, transitions: np.ndarray, sequence: np.ndarray) -> np.ndarray:
+        """The rows of a block with these transitions. Pass `self.sequence`, which may be kept."""
         tables = (self.of_sequences, self.of_transitions)
         shape = (sum(len(table.rows) for table in tables), len(transitions) // 64 + 1)
         bits = np.empty(shape, np.uint64)
-        for table, order in zip(tables, (sequences, transitions), strict=True):
-            _kernels.transpose(table.bits, order, table.rows, bits)
+        for table in tables:
+            if len(table.rows):
+                order = sequence.take(transitions) if table is self.of_sequences else transitions
+                _kernels.transpose(table.bits, order, table.rows, bits)
         return bits
 
 

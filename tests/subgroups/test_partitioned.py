@@ -95,7 +95,7 @@ def test_so_do_the_steps_for_large_data(monkeypatch):
     monkeypatch.setattr(suspects, "_ROWS", 200)
     monkeypatch.setattr(survey, "PARTITION_EVENTS", 3)
     monkeypatch.setattr(exchanges, "PARTITION_EVENTS", 1000)
-    monkeypatch.setattr(permutations, "_SAMPLES", (1000,))
+    monkeypatch.setattr(permutations, "_LEAST_SAMPLE", 1000)
     data = awkward(0, 1500, 700, itemsets=False)
     expected = discover(data, permutations=19)
     assert expected.set_aside == {
@@ -116,7 +116,7 @@ def test_a_sample_settles_only_what_all_the_data_would(monkeypatch):
     data, settled = two_conditions(0, n=8000), []
     expected = discover(data, permutations=19).table()
     real = permutations._count_plain
-    monkeypatch.setattr(permutations, "_SAMPLES", (8000,))
+    monkeypatch.setattr(permutations, "_LEAST_SAMPLE", 8000)
     monkeypatch.setattr(
         permutations, "_count_plain", lambda *a: settled.append(real(*a)) or settled[-1]
     )
@@ -169,7 +169,7 @@ def test_a_quality_of_one_s_own_needs_memory(client):
 
 @pytest.mark.parametrize("quality", ["evidence", "distance", "bic"])
 def test_on_a_cluster(client, monkeypatch, quality):
-    monkeypatch.setattr(permutations, "_SAMPLES", (500,))
+    monkeypatch.setattr(permutations, "_LEAST_SAMPLE", 400)
     data, options = awkward(1, 500, 200, itemsets=False), {"quality": quality, "permutations": 3}
     found = discover(data, top_k=3, client=client, **options)
     assert len(found) > 0

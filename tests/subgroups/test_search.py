@@ -18,7 +18,7 @@ from subgroup_helpers import (
 )
 
 import seqmine as sm
-from seqmine.subgroups import Distance, VaryingOrder, discover
+from seqmine.subgroups import Distance, VaryingOrder, discover, truth
 
 EVERYTHING = {"top_k": 10_000, "diverse": False, "permutations": 0, "search": "exhaustive"}
 
@@ -90,12 +90,16 @@ def test_a_wide_beam_is_exhaustive(quality):
     assert beam.sort("description").equals(exhaustive.sort("description"))
 
 
-def test_more_conditions_than_a_word_has_bits():
+@pytest.mark.parametrize("tile", [64, 2048, 2**17])
+def test_more_conditions_than_a_word_has_bits(monkeypatch, tile):
+    monkeypatch.setattr(truth, "_TILE", tile)
     data = two_conditions(0, n=300)
     result = discover(data, 2, **{**EVERYTHING, "top_k": 300})
     assert result.n_candidates > 3000
     for subgroup in result.subgroups[::10]:
-        assert subgroup.size == subgroup.description.covers(data).sum()
+        cover = subgroup.description.covers(data)
+        assert subgroup.size == cover.sum()
+    assert subgroup.quality == pytest.approx(slow_evidence(*tables(data, cover)), 0.01, 0.02)
 
 
 @pytest.mark.parametrize(("n", "n_states"), [(60, 2), (60, 12), (3000, 3), (1500, 25)])
