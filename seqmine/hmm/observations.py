@@ -200,7 +200,7 @@ def _answered(steps: Steps, requests: list[Request]) -> list[Sums]:
 
 
 def _added(answers: list[list[Sums]]) -> list[Sums]:
-    return [Sums(*map(sum, zip(*same, strict=True))) for same in zip(*answers, strict=True)]
+    return [Sums._make(map(sum, zip(*same, strict=True))) for same in zip(*answers, strict=True)]
 
 
 class _Impossible(NamedTuple):

@@ -99,7 +99,7 @@ class Scaled:
         reach = int(_LOOKING_SHARE * size / len(moves))
         steps = range(offsets[0] + size, offsets[1] - size + 1, size)
         cuts = [cut for step in steps if (cut := self._cut(step, reach))]
-        pieces = []
+        pieces: list[_Piece] = []
         for a, b in pairwise([_Cut(offsets[0], ones, ones), *cuts, _Cut(offsets[1], ones, ones)]):
             piece = _Piece(np.array([a.step, b.step]), self._hidden, b.later)
             if pieces:
