@@ -28,7 +28,7 @@ def find_leaders(
                     count = seen[category] + 1 if owner[category] == sequence else 1
                     seen[category], owner[category] = count, sequence
                     if count > most:
-                        most, leader = count, category
+                        most, leader = int(count), category
                     elif count == most:
                         leader = tie
             leaders[event] = leader

@@ -135,7 +135,8 @@ class History(Encoded):
 def history(group_of: Callable[[list[Any]], Label]) -> Grouping:
     """Your own function from the list of labels so far to a group. It can't be saved.
 
-    Each call gets its own list, so the time grows with the square of a sequence's length.
+    Each call gets its own list, so the time grows with the square of a sequence's length,
+    which may be at most 200,000.
     """
     if not callable(group_of):
         raise InputError("history takes a function from a list of labels to a group.")
