@@ -3,65 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from functools import partial
-from threading import Lock, local
-from typing import NamedTuple
+from threading import local
 
 import numpy as np
 
-from seqmine.patterns._search_kernels import FREQUENT
 from seqmine.patterns.budget import Allowance, Outgrown
 from seqmine.patterns.coded import narrowed
 from seqmine.patterns.index import Indexed
+from seqmine.patterns.levels import is_hopeless
+from seqmine.patterns.meter import WORK_PER_CODE, Candidates, Meter
 from seqmine.patterns.walker import Plan, TooLong, Walker
 from seqmine.runtime import chunks, parallel_map, progress
-from seqmine.runtime.parts import HERE, Place
+from seqmine.runtime.parts import HERE, Parts, Place
 
 _TASKS, _LEAST_CELLS_PER_TASK = 48, 500
-_WORK_PER_CODE = 100  # Results take memory, so very long patterns use up the budget too.
-
-
-class Candidates(NamedTuple):
-    """Patterns that may be in the answer. Those of one length are in lexicographic order."""
-
-    lengths: np.ndarray
-    supports: np.ndarray
-    fingerprints: np.ndarray  # hashes of their sets of sequences, in a search for closed patterns
-    codes: np.ndarray
-
-    @classmethod
-    def joined(cls, several: Iterable[Candidates]) -> Candidates:
-        nothing = [np.empty(0, dtype) for dtype in (np.int64, np.int64, np.int64, np.int32)]
-        return cls(*map(np.concatenate, zip(nothing, *several, strict=True)))
-
-
-@dataclass
-class Meter:
-    """What a search has spent. Its tasks share it, so the outcome doesn't depend on threads."""
-
-    plan: Plan
-    allowed: Allowance
-    n_found: int = 0
-    work: int = 0
-    over: bool = False
-    _lock: Lock = field(default_factory=Lock)
-
-    def spend(self, found: Candidates, work: int) -> None:
-        with self._lock:
-            self.n_found += len(found.lengths)
-            self.work += work + _WORK_PER_CODE * len(found.codes)
-        if self.allowed.first_only and self.n_found >= self.allowed.candidates:
-            self.over = True
-        else:
-            self.foresee(0, 0)
-
-    def foresee(self, n_found: int, work: int) -> None:
-        """Raise `Outgrown` if there is no room for this much more."""
-        if self.n_found + n_found > self.allowed.candidates and not self.allowed.first_only:
-            raise Outgrown(patterns=self.plan.kind == FREQUENT)
-        if self.work + work > self.allowed.work:
-            raise Outgrown
 
 
 def by_prefix(data: Indexed, place: Place, plan: Plan, allowed: Allowance) -> Candidates:
@@ -98,6 +54,8 @@ def _search(data: Indexed, meter: Meter, own: local, items: tuple[int, int]) -> 
             meter.spend(found[-1], work)
             if meter.over:
                 break
+            if meter.starts_to_doubt() and is_hopeless(Parts.of([data]), meter.plan, meter.allowed):
+                raise Outgrown
     except Exception:
         meter.over = True
         raise
@@ -128,4 +86,4 @@ def _alone(
         found = Candidates.joined(_search(data, meter, local(), items))
     except (Outgrown, TooLong) as ending:  # If it were raised, the worker would log a fault.
         return ending
-    return Candidates(*map(narrowed, found)), meter.work - _WORK_PER_CODE * len(found.codes)
+    return Candidates(*map(narrowed, found)), meter.work - WORK_PER_CODE * len(found.codes)

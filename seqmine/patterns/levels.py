@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -19,14 +20,16 @@ from seqmine.patterns._basics import WORK_PER_ENTRY, WORK_PER_NODE
 from seqmine.patterns._search_kernels import CLOSED, FREQUENT, is_candidate
 from seqmine.patterns.budget import Allowance, Outgrown
 from seqmine.patterns.coded import narrowed
-from seqmine.patterns.growth import Candidates, Meter
 from seqmine.patterns.index import Indexed
+from seqmine.patterns.meter import Candidates, Meter
 from seqmine.patterns.walker import Guide, Plan, TooLong, Walker
 from seqmine.runtime import Parts, chunks, progress
 
 _WIDTH = 2**22  # about the most counts that a round gives on one partition
 _SPARSE = 8  # All partitions together may give this many times as many as one.
 _REPEATS = 4  # Each round projects its tips' prefixes again, so the search may take more steps.
+_SAMPLES, _BEAM = 4, 64  # estimates of a search's size, and the patterns of each length in one
+_HOPELESS = 10  # the factor by which they must pass the budget
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,11 +102,27 @@ def by_level(parts: Parts[Indexed], plan: Plan, allowed: Allowance) -> Candidate
     if not allowed.first_only:
         allowed = allowed._replace(work=_REPEATS * allowed.work)
     with progress("Searching for patterns") as advance:
-        found = []
-        for some in _Search(parts, Meter(plan, allowed)).run():
+        found, meter = [], Meter(plan, allowed)
+        for some in _Search(parts, meter).run():
             found.append(some)
+            if meter.starts_to_doubt() and is_hopeless(parts, plan, allowed):
+                raise Outgrown
             advance()
     return Candidates.joined(found)
+
+
+def is_hopeless(parts: Parts[Indexed], plan: Plan, allowed: Allowance) -> bool:
+    """Whether small samples of the tree all show far more candidates than are allowed.
+
+    By Markov's inequality, they err on a search that fits at most once in `_HOPELESS ** _SAMPLES`.
+    """
+    search = _Search(parts, Meter(plan, Allowance(2**62, allowed.work // 8)))
+    most = _HOPELESS * allowed.candidates
+    try:
+        totals = (accumulate(search.estimates(seed)) for seed in range(_SAMPLES))
+        return all(any(n > most for n in total) for total in totals)
+    except Outgrown:
+        return False
 
 
 class _Search:
@@ -115,15 +134,13 @@ class _Search:
     def run(self) -> Iterator[Candidates]:
         """Once a level has many children, those are searched to the end before the rest of it."""
         plan, meter = self._plan, self._meter
-        items = np.flatnonzero(self._supports >= plan.min_count)
-        supports, held = self._supports[items], plan.required_bits[items]
-        top = _Level(None, 1, np.zeros_like(items), 2 * items, supports, held)
+        top = self._top()
         waiting = [(top, self._rounds(top))]
         while waiting and not meter.over:
             level, rounds = waiting[-1]
             below, n_below = [], 0
             while rounds and n_below < self._width(level) and not meter.over:
-                found, children = self._visit(level, np.arange(*rounds.pop()))
+                _, found, children = self._visit(level, np.arange(*rounds.pop()))
                 yield found
                 below.append(children)
                 n_below += len(children[0])
@@ -132,10 +149,37 @@ class _Search:
             if not rounds:
                 waiting.pop()
             if n_below:
-                parents, codes, supports = map(np.concatenate, zip(*below, strict=True))
-                held = level.held[parents] | plan.required_bits[codes >> 1]
-                level = _Level(level, level.depth + 1, parents, codes, supports, held)
+                level = self._below(level, *map(np.concatenate, zip(*below, strict=True)))
                 waiting.append((level, self._rounds(level)))
+
+    def estimates(self, seed: int) -> Iterator[float]:
+        """Per length, an unbiased estimate of the number of candidates.
+
+        It follows a few random patterns, each weighted by the inverse of its chance to be met.
+        """
+        level, rng = self._top(), np.random.default_rng(seed)
+        weights = np.ones(len(level.codes))
+        while len(weights):
+            odds = weights * level.supports.astype(float) ** 2  # Frequent patterns grow furthest.
+            chances = np.minimum(_BEAM * odds / odds.sum(), 1)
+            tips, weights = np.flatnonzero(rng.random(len(odds)) < chances), weights / chances
+            if not len(tips):
+                return
+            chosen, _, children = self._visit(level, tips)
+            yield weights[chosen].sum()
+            level = self._below(level, *children)
+            weights = weights[level.parents]
+
+    def _top(self) -> _Level:
+        items = np.flatnonzero(self._supports >= self._plan.min_count)
+        supports, held = self._supports[items], self._plan.required_bits[items]
+        return _Level(None, 1, np.zeros_like(items), 2 * items, supports, held)
+
+    def _below(
+        self, level: _Level, parents: np.ndarray, codes: np.ndarray, supports: np.ndarray
+    ) -> _Level:
+        held = level.held[parents] | self._plan.required_bits[codes >> 1]
+        return _Level(level, level.depth + 1, parents, codes, supports, held)
 
     def _width(self, level: _Level) -> int:
         """Below a high `min_length`, no pattern counts yet. A narrow search gets there soon."""
@@ -152,8 +196,10 @@ class _Search:
         sizes = np.minimum(followers, level.supports * self._longest // _SPARSE) + 1
         return chunks(offsets_of(sizes), self._width(level))[::-1]
 
-    def _visit(self, level: _Level, tips: np.ndarray) -> tuple[Candidates, tuple[np.ndarray, ...]]:
-        """The candidates among the tips, and their children's parents, codes and supports."""
+    def _visit(
+        self, level: _Level, tips: np.ndarray
+    ) -> tuple[np.ndarray, Candidates, tuple[np.ndarray, ...]]:
+        """The tips that are candidates, their patterns, and the arguments of `_below`."""
         plan, depth, n_codes = self._plan, level.depth, 2 * len(self._supports)
         supports, held, summed = level.supports[tips], level.held[tips], self._count(level, tips)
         frequent = np.flatnonzero(summed.counts >= plan.min_count)
@@ -176,7 +222,7 @@ class _Search:
         found = Candidates(lengths, supports[chosen], keys, patterns)
         self._meter.spend(found, summed.work)
         kept = alive[tip]
-        return found, (tips[tip[kept]], codes[kept], counts[kept])
+        return tips[chosen], found, (tips[tip[kept]], codes[kept], counts[kept])
 
     def _count(self, level: _Level, tips: np.ndarray) -> _Counts:
         plan, meter = self._plan, self._meter

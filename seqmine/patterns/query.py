@@ -16,10 +16,11 @@ from seqmine.errors import whole_number
 from seqmine.patterns.budget import MAX_PATTERNS, Allowance, Outgrown, TooManyPatterns, default_work
 from seqmine.patterns.coded import Coded
 from seqmine.patterns.constraints import Constraints, Options, constraints_of
-from seqmine.patterns.growth import Candidates, by_prefix
+from seqmine.patterns.growth import by_prefix
 from seqmine.patterns.index import Indexed, codes_of, count_items
 from seqmine.patterns.levels import by_level
 from seqmine.patterns.matching import subsumed, subsumed_on
+from seqmine.patterns.meter import Candidates
 from seqmine.patterns.walker import Plan, TooLong
 from seqmine.runtime.parts import Parts, Place, place_of
 
@@ -31,7 +32,7 @@ _UNLIMITED = 2**62
 # Candidates that a search may hold for each pattern of its budget, before it compares them.
 _CANDIDATES = {"frequent": 1, "closed": 2, "maximal": 3}
 _SPARE_CANDIDATES = {"frequent": 0, "closed": 2_000, "maximal": 200_000}
-_PROBES = 6
+_PROBES = 5
 
 
 @dataclass(frozen=True)
@@ -158,7 +159,7 @@ class Query:
 
     def fitting_support(self, too_low: int) -> tuple[int, int | None]:
         """Bisect with small searches. Return the number of patterns, and their support."""
-        probe = replace(self, max_work=max(self.max_work // 16, min(self.max_work, _STRIDE)))
+        probe = replace(self, max_work=max(self.max_work // 40, min(self.max_work, _STRIDE)))
         low, high, n, fitting = too_low, int(self.occurrences.max()) + 1, 0, None
         for attempt in range(high.bit_length() + _PROBES):
             if high - low <= 1 or (fitting and attempt >= _PROBES):

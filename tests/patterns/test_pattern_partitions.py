@@ -158,3 +158,20 @@ def test_on_a_cluster(noise, client, in_partitions):
     assert patterns.supports_in(data, client=client).tolist() == patterns.supports.tolist()
     with pytest.raises(TooManyPatterns, match="Try min_count="):
         frequent(data, 20, max_patterns=100, client=client)
+
+
+@pytest.mark.parametrize("mine", [frequent, closed])
+def test_samples_of_the_tree_tell_a_hopeless_search_from_one_that_fits(noise, mine, monkeypatch):
+    verdicts = []
+
+    def search(data, _, plan, allowed):
+        for candidates in (n, n // 30):
+            budget = allowed._replace(candidates=candidates)
+            verdicts.append(levels.is_hopeless(Parts.of([data]), plan, budget))
+        raise StopIteration
+
+    n = len(mine(noise, 8))
+    monkeypatch.setattr("seqmine.patterns.query.by_prefix", search)
+    with pytest.raises(StopIteration):
+        mine(noise, 8)
+    assert verdicts == [False, True]
