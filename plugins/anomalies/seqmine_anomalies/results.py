@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import polars as pl
 
-from seqmine.data import Label, Sequences
+from seqmine.data import AnyData, Label, in_memory
 from seqmine.errors import InputError, counted, unknown, whole_number
 from seqmine.runtime import Tabular, progress
 from seqmine_anomalies import plots
@@ -26,17 +26,17 @@ if TYPE_CHECKING:
 Which = Literal["anomalous", "observed", "possible"]
 
 
-def find(data: Sequences, k: int = 2, *, fdr: float = 0.05) -> Anomalies:
+def find(data: AnyData, k: int = 2, *, fdr: float = 0.05) -> Anomalies:
     """The paths of `k` steps that occur more or less often than those of k − 1 steps predict.
 
     Every possible path is tested, seen or not, at the false discovery rate `fdr`.
 
+    >>> from seqmine import Sequences
     >>> data = Sequences.from_lists([list("axc")] * 30 + [list("bxd")] * 30)
     >>> find(data).table().select(pl.col("path").list.join(""), "observed", "expected").rows()
     [('axd', 0, 15.0), ('bxc', 0, 15.0), ('axc', 30, 15.0), ('bxd', 30, 15.0)]
     """
-    if not isinstance(data, Sequences):
-        raise InputError("The data must be Sequences: use seqmine.read or Sequences.from_lists.")
+    data = in_memory(data, "Finding anomalous paths")
     check_settings("k", k, 1, fdr)
     if (longest := int(data.lengths.max(initial=0))) <= k:
         raise InputError(

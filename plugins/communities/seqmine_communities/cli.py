@@ -70,12 +70,14 @@ def command(
 
         places = None if coordinates is None else sm.data.read_table(coordinates)
         found: communities.Topics
+        notes = []
         if load is not None:
             _refuse("--load", topics=topics, model=model, plot_trace=plot_trace)
             _refuse("--load", days=None if days == "all" else days)
             found = communities.load(load)
             table = travellers = found.memberships(data)
             extra: dict[str, Any] = {}
+            notes = _unseen(found, data)
         else:
             options: dict[str, Any] = {"days": days, "bins": bins, "alpha": alpha, "beta": beta}
             options |= {"model": model, "sweeps": sweeps, "restarts": restarts, "seed": seed}
@@ -90,7 +92,7 @@ def command(
         _draw(plot_hours, found.plot_hours)
         extra["places"] = found.places().to_dicts()
         extra["hours"] = [] if found.hour_counts is None else found.hours().to_dicts()
-        emit(table, summary=found.summary(), extra=extra, **shown)
+        emit(table, summary=found.summary(), notes=notes, extra=extra, **shown)
 
 
 def _fit(
@@ -108,6 +110,14 @@ def _fit(
             say()
     found = communities.fit(data, n_topics, **options)
     return found, {"selection": perplexities, "trace": found.trace.to_dicts()}
+
+
+def _unseen(topics: communities.Topics, data: sm.Sequences) -> list[str]:
+    """A note on places that say nothing, without which the wrong file looks like a result."""
+    known = topics.states.encode(data.alphabet.labels)[data.codes] >= 0
+    if topics.model == "tlda" or known.all():
+        return []
+    return [f"The topics don't know the place of {(~known).sum():,} of {len(known):,} visits."]
 
 
 def _draw(path: Path | None, plot: Callable[[], Axes]) -> None:

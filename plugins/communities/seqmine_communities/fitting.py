@@ -10,7 +10,8 @@ import numpy as np
 import polars as pl
 
 import seqmine as sm
-from seqmine.errors import unknown, whole_number
+from seqmine.data import AnyData
+from seqmine.errors import counted, unknown, whole_number
 from seqmine.evidence import positive
 from seqmine.runtime import parallel_map, progress
 from seqmine_communities import plots
@@ -45,7 +46,7 @@ class Communities(Topics):
         """Each traveller's main topic."""
         return self.theta.argmax(axis=1)
 
-    def memberships(self, data: sm.Sequences | None = None) -> pl.DataFrame:
+    def memberships(self, data: AnyData | None = None) -> pl.DataFrame:
         """A row per traveller of the fit or, given `data`, per new traveller."""
         if data is None:
             return membership_table(self.travellers, self.theta)
@@ -57,7 +58,7 @@ class Communities(Topics):
         return super().table().insert_column(1, members)
 
     def summary(self) -> str:
-        return f"{super().summary()[:-1]} of {self.travellers.height:,} travellers."
+        return f"{super().summary()[:-1]} of {counted(self.travellers.height, 'traveller')}."
 
     def plot_trace(self, *, ax: Axes | None = None) -> Axes:
         """The chains' log joint by sweep. One that still rises at its end needs more sweeps."""
@@ -65,7 +66,7 @@ class Communities(Topics):
 
 
 def fit(
-    data: sm.Sequences,
+    data: AnyData,
     n_topics: int,
     model: str | None = None,
     *,
@@ -93,7 +94,7 @@ def fit(
         raise sm.InputError(f"bins must divide the day's 1,440 minutes, as 24 does, not {bins}.")
     _check_size(visits, n_topics)
     priors = _prior("alpha", alpha), _prior("beta", beta)
-    places = Emitted(visits.places, len(data.alphabet))
+    places = Emitted(visits.places, len(visits.data.alphabet))
     model = _model(model, visits, bins)
     hours = Emitted(visits.bins(bins), bins) if visits.has_hours(bins) else None
     wanted = (places if model != "tlda" else None, hours if model != "slda" else None)
@@ -112,7 +113,7 @@ def fit(
     order = np.argsort(-counts[0].sum(axis=0), kind="stable")
     return Communities(
         model,
-        data.alphabet,
+        visits.data.alphabet,
         counts[0].take(order, axis=1),
         None if hours is None else counts[1].take(order, axis=1),
         *priors,

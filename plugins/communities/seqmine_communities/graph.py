@@ -11,8 +11,8 @@ import polars as pl
 from scipy import sparse
 
 import seqmine as sm
-from seqmine.data import offsets_of
-from seqmine.errors import whole_number
+from seqmine.data import AnyData, offsets_of
+from seqmine.errors import counted, whole_number
 from seqmine.evidence import positive
 from seqmine.runtime import Tabular, chunks, progress
 from seqmine_communities.visits import Visits
@@ -41,19 +41,20 @@ class Partition(Tabular):
 
     def summary(self) -> str:
         return (
-            f"Louvain divides {len(self.labels):,} travellers, joined by {self.n_edges:,} edges, "
+            f"Louvain divides {counted(len(self.labels), 'traveller')}, joined by "
+            f"{counted(self.n_edges, 'edge')}, "
             f"into {self.labels.max() + 1:,} with a modularity of {self.modularity:.3f}."
         )
 
 
-def overlap_graph(data: sm.Sequences, *, days: str = "all", max_edges: int = MAX_EDGES) -> nx.Graph:
+def overlap_graph(data: AnyData, *, days: str = "all", max_edges: int = MAX_EDGES) -> nx.Graph:
     """A node per traveller's id. An edge's `weight` is the number of places that both visit."""
     visits = Visits.checked(data, days)
     return _graph(visits, visits.table()["traveller"].to_list(), max_edges)
 
 
 def louvain(
-    data: sm.Sequences,
+    data: AnyData,
     *,
     days: str = "all",
     resolution: float = 1.0,

@@ -10,7 +10,8 @@ import numpy as np
 import polars as pl
 
 import seqmine as sm
-from seqmine.errors import whole_number
+from seqmine.data import AnyData
+from seqmine.errors import counted, whole_number
 from seqmine.runtime import Tabular
 from seqmine_communities import plots
 from seqmine_communities.fitting import fit
@@ -36,7 +37,7 @@ class Selection(Tabular):
     def summary(self) -> str:
         tried = self.scores["topics"]
         edge = " That is the most that were tried, and more may predict better."
-        choice = f"Held-out perplexity chooses {self.best:,} topic{'s' * (self.best > 1)}."
+        choice = f"Held-out perplexity chooses {counted(self.best, 'topic')}."
         return choice + edge * (len(tried) > 1 and self.best == tried[-1])
 
     def plot(self, *, ax: Axes | None = None) -> Axes:
@@ -44,7 +45,7 @@ class Selection(Tabular):
 
 
 def select(
-    data: sm.Sequences,
+    data: AnyData,
     n_topics: Iterable[int] = range(1, 9),
     model: str | None = None,
     *,
@@ -71,7 +72,7 @@ def select(
             f"Choosing the number of topics needs {_LEAST_TRAVELLERS} travellers, and there are "
             f"{visits.n_travellers}. State the number, and check the unit column."
         )
-    test, training = data.take_events(np.sort(visits.events)).split(held_out, seed=seed)
+    test, training = visits.data.take_events(np.sort(visits.events)).split(held_out, seed=seed)
     unseen = Visits.of(test)
     options |= {"sweeps": sweeps, "restarts": restarts, "seed": seed}
     # The largest comes first, so that one past the limit is refused at once.

@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 
 import seqmine as sm
-from seqmine.data import Alphabet, pack, tally
-from seqmine.errors import whole_number
+from seqmine.data import Alphabet, AnyData, pack, tally
+from seqmine.errors import counted, whole_number
 from seqmine.evidence import dump, restore
 from seqmine.runtime import Format, Tabular, chunks, parallel_map
 from seqmine_communities import _kernels, plots
@@ -120,11 +120,12 @@ class Topics(Tabular):
         return {"slda": where, "tlda": when, "stlda": f"{where} {when}"}[self.model]
 
     def summary(self) -> str:
-        topics = f"{self.n_topics:,} topic{'s' * (self.n_topics > 1)} by {MODELS[self.model]}"
+        topics = f"{counted(self.n_topics, 'topic')} by {MODELS[self.model]}"
         days = "" if self.days == "all" else f" on {self.days}"
-        return f"{topics} ({self.model.upper()}), from {self.place_counts.sum():,.0f} visits{days}."
+        visits = counted(round(self.place_counts.sum()), "visit")
+        return f"{topics} ({self.model.upper()}), from {visits}{days}."
 
-    def memberships(self, data: sm.Sequences) -> pl.DataFrame:
+    def memberships(self, data: AnyData) -> pl.DataFrame:
         """A row per traveller: traveller, visits, the main topic, and topic_0, topic_1, …
 
         The topics stay fixed. A place that they never saw says nothing about a traveller.
@@ -132,7 +133,7 @@ class Topics(Tabular):
         visits = Visits.checked(data, self.days)
         return membership_table(visits.table(), self._infer(visits))
 
-    def perplexity(self, data: sm.Sequences) -> float:
+    def perplexity(self, data: AnyData) -> float:
         """Of the later half of each new traveller's visits, given the earlier half."""
         nats, n_visits = self.completion(Visits.checked(data, self.days))
         return float(np.exp(-nats.sum() / n_visits.sum()))

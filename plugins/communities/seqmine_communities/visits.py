@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 import seqmine as sm
-from seqmine.data import offsets_of, starts_of_runs
+from seqmine.data import AnyData, flag, in_memory, offsets_of, starts_of_runs
 from seqmine.errors import unknown
 from seqmine_communities._kernels import CONTINUES, IS_LATER, TIES
 
@@ -42,15 +42,13 @@ class Visits:
         return cls(data, events, np.append(starts, len(events)))
 
     @classmethod
-    def checked(cls, data: sm.Sequences, days: str = "all") -> Visits:
+    def checked(cls, data: AnyData, days: str = "all") -> Visits:
         """The visits of data that a user gave."""
-        if not isinstance(data, sm.Sequences):
-            raise sm.InputError(
-                f"data must be Sequences, not a {type(data).__name__}. Make them with seqmine.read."
-            )
+        data = in_memory(data, "Finding communities")
         if data.has_itemsets:
             raise sm.InputError(
-                "A visit has one place, but these events are itemsets. Read each item as an event."
+                "A visit has one place, but these events are itemsets. Read each item as an event, "
+                f"with {flag('layout', 'events')}."
             )
         if days not in DAYS:
             raise unknown("choice of days", days, DAYS)

@@ -37,6 +37,13 @@ def test_it_writes_files_and_applies_saved_topics(cli, tmp_path):
     assert [row["topic"] for row in again] == pl.read_csv("who.csv")["topic"].to_list()
 
 
+def test_saved_topics_say_when_they_do_not_know_the_places(cli):
+    fit(DATA, 2, sweeps=2).save("topics.json")
+    assert cli.json("communities", "visits.csv", "--load", "topics.json")["notes"] == []
+    commuters(5, n_places=500).data.write("others.csv")
+    assert "don't know the place" in cli("communities", "others.csv", "--load", "topics.json").out
+
+
 def test_louvain(cli):
     table = cli.json("communities", "visits.csv", "--model", "louvain")["table"]
     assert sum(row["travellers"] for row in table) == 120

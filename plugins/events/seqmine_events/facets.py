@@ -49,8 +49,9 @@ class Facet:
 
     def pairs(self, items: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """For each label of each item (or of `items`), the item's place and the label's code."""
-        codes = self.levels[self.leaves if items is None else self.leaves[items]]
-        return np.nonzero(codes >= 0)[0], codes[codes >= 0]
+        codes = self.levels.take(self.leaves if items is None else self.leaves[items], axis=0)
+        cells = np.flatnonzero(codes >= 0)
+        return cells // codes.shape[1], codes.ravel()[cells]
 
     def holds(self, code: int) -> np.ndarray:
         """Per item, whether it has this label at some level."""
@@ -67,15 +68,20 @@ def attribute(data: sm.Sequences, name: str, hierarchy: Hierarchy = None) -> Fac
     """The facet of an attribute, or of the states if `name` is "state"."""
     if name in ("state", data.origin.columns.get("state")):
         return Facet.of(data.items, _lineages(list(map(text, data.states)), hierarchy))
+    owners = None
     if name in data.item_attributes.columns:
         column = data.item_attributes[name]
+    elif name in data.sequence_attributes.columns and name not in data.event_attributes.columns:
+        column, owners = data.sequence_attributes[name], data.sequence_index[data.item_events]
     else:
         column = data.event_table([name], data.item_events).to_series()
     column = column.fill_nan(None) if column.dtype.is_float() else column
     column = column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum) else column
-    leaves = column.rank("dense").cast(pl.Int32).fill_null(0).to_numpy() - 1
     values = column.drop_nulls().unique().sort()
-    return Facet.of(leaves, _lineages(list(map(text, values)), hierarchy))
+    leaves = column.rank("dense").cast(pl.Int32).fill_null(0).to_numpy() - 1
+    leaves = leaves.astype(np.min_scalar_type(-len(values) - 1))  # There may be 100s of facets.
+    lineages = _lineages(list(map(text, values)), hierarchy)
+    return Facet.of(leaves if owners is None else leaves[owners], lineages)
 
 
 def time_slots(data: sm.Sequences, scale: str) -> Facet:

@@ -21,7 +21,7 @@ from seqmine_events.periods.series import Series, Timeline, singles
 _SEARCHED_EVENTS = 40_000
 _SERIES = 16
 _PERIODS = 4
-_ARRANGED_EVENTS = 20_000
+_ARRANGED_ITEMS = 20_000
 _LONGEST = 200  # events of a sequence in the search for arrangements
 _ARRANGEMENTS = 24
 _MIN_GAIN = 3.0  # nats
@@ -67,7 +67,8 @@ class EventsMiner:
     ) -> list[_Candidate]:
         from seqmine_events.intervals.search import arrangements
 
-        part = sm.mining.sample(data, max(_ARRANGED_EVENTS * effort, 1000), rng)
+        size = max(_ARRANGED_ITEMS * effort, 1000) * data.n_events / len(data.items)
+        part = sm.mining.sample(data, size, rng)
         # Long sequences are cut into pieces, so that a single one has frequent arrangements too.
         firsts = np.flatnonzero(part.positions % _LONGEST == 0)
         bounds = np.append(firsts, part.n_events)

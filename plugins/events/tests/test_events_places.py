@@ -123,3 +123,19 @@ def test_the_waterfront_is_for_customers_and_the_terminus_for_commuters(real_dat
     assert "weekend" not in found.of(70)["value"]
     cluster = dict(found.clusters().table().select("place", "cluster").iter_rows())
     assert cluster["60"] != cluster["70"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_clusters_that_are_equally_far_apart_are_found():
+    rows = [list("ab"), list("cd"), list("ef")] * 200
+    data = sm.Sequences.from_lists(rows, attributes={"kind": list("xyz") * 200})
+    members = annotate(data).clusters().table()
+    assert members.sort("place")["cluster"].rle_id().to_list() == [0, 0, 1, 1, 2, 2]
+
+
+def test_a_scan_is_loaded(tmp_path):
+    data = sm.datasets.shop(100).data
+    data.write(path := tmp_path / "shop.parquet")
+    assert annotate(sm.scan(path)).cells.equals(annotate(sm.read(path)).cells)
+    with pytest.raises(sm.InputError, match="in memory"):
+        annotate(sm.data.partition(data, 2))

@@ -31,7 +31,13 @@ def follow(
     once: Annotated[bool, Option("--once", help="Stop at the end of the log.")] = False,
     interval: Annotated[float, Option(min=0.01, max=86400, help="Seconds between looks.")] = 2.0,
     gap: Annotated[
-        str | None, _text("TIME", "The pause that ends a session. At first 30m.")
+        str | None,
+        Option(
+            "--session-gap",
+            "--gap",
+            metavar="TIME",
+            help="The pause that ends a session. At first 30m.",
+        ),
     ] = None,
     keep: Annotated[
         str | None, _text("TIME", "Drop sessions older than this, such as 30d.")

@@ -11,7 +11,7 @@ import polars as pl
 
 import seqmine as sm
 from seqmine import plotting
-from seqmine.data import find, pack, tally
+from seqmine.data import AnyData, find, in_memory, pack, tally
 from seqmine.errors import InputError, whole_number
 from seqmine.runtime import Tabular
 from seqmine_incremental.store import PatternStore
@@ -54,13 +54,14 @@ class HitRates(Tabular):
         return ax
 
 
-def hit_rates(store: PatternStore, test: sm.Sequences, top: int = 10) -> HitRates:
+def hit_rates(store: PatternStore, test: AnyData, top: int = 10) -> HitRates:
     """Predict each step of `test` by the store's patterns, a first-order chain, and popularity.
 
     The last two count all the store's events, with no least support. The chain breaks ties and
     fills its list by popularity.
     """
     top, ranker = whole_number("top", top, 1), store.ranker()
+    test = in_memory(test, "A hit rate")
     test.require_transitions("A hit rate")
     if test.has_itemsets:
         raise InputError("A hit rate needs one page per event, not itemsets.")
@@ -71,7 +72,7 @@ def hit_rates(store: PatternStore, test: sm.Sequences, top: int = 10) -> HitRate
     visits = np.bincount(known.items)
     popular = np.argsort(-visits, kind="stable")[:top].tolist()
     chain = _chain(known, visits, popular)
-    nodes = ranker.contexts.at_transitions(test)
+    nodes = ranker.continued(ranker.contexts.at_transitions(test))
     rates = {
         "patterns": _rates(nodes, lambda node: ranker.best(node, top)[0], targets, top),
         "first-order chain": _rates(sources, chain, targets, top),

@@ -65,7 +65,7 @@ class Ranker:
         p(x | s) = (n(s x) + (N − Σ n(s y)) · p(x | s′)) / N,   N = max(n(s), Σ n(s y)) + 5,
 
     where y runs over the pages for which s y is frequent. Single steps count however rare they are,
-    and the empty ending gives popularity.
+    so after a single page N = Σ n(s y) + 5. The empty ending gives popularity.
     """
 
     contexts: Contexts
@@ -95,7 +95,9 @@ class Ranker:
         size, codes, last = len(contexts.keys) + 1, paths.codes >> 1, paths.offsets[1:] - 1
         heads, pages = contexts.locate(codes, last - 1, paths.lengths - 1), codes[last]
         continued = np.bincount(heads, supports, size)
-        totals = np.maximum(np.bincount(nodes, supports, size), continued) + _PRIOR
+        # All steps after a single page are known, so the rest of its support is visits that ended.
+        held = np.bincount(nodes, supports * (paths.lengths > 1), size)
+        totals = np.maximum(held, continued) + _PRIOR
         order = np.lexsort((pages, heads))
         alone = heads == 0
         popularity = np.bincount(pages[alone], supports[alone], len(contexts.states))
@@ -128,6 +130,13 @@ class Ranker:
         pages, probabilities = self.best(node, top)
         labels = tuple(states.labels[page] for page in pages.tolist())
         return Ranking(labels, probabilities, tuple(self.contexts.path(node)))
+
+    def continued(self, nodes: np.ndarray) -> np.ndarray:
+        """Each node's longest ending that some pattern continues, which has the same ranking."""
+        parents, has_none = self.contexts.parents, np.diff(self.offsets) == 0
+        while (shortened := has_none[nodes] & (nodes > 0)).any():
+            nodes = np.where(shortened, parents[nodes], nodes)
+        return nodes
 
     def best(self, node: int, top: int) -> tuple[np.ndarray, np.ndarray]:
         """The codes and probabilities of the likeliest pages after the path of this node."""

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 import seqmine as sm
-from seqmine.data import Label, text
+from seqmine.data import AnyData, Label, in_memory, text
 from seqmine.errors import InputError, listing, unknown, whole_number
 from seqmine.patterns import MAX_PATTERNS, Limits, Patterns, least_support, subsumed
 from seqmine.runtime import Format, Tabular
@@ -25,7 +25,7 @@ FORMAT = Format("seqmine.incremental", 1, "a saved pattern store")
 _SPARE_LABELS = 1000
 _NO_ROWS = Joined.of({})
 
-Rows = sm.Sequences | Mapping[Any, Iterable[Any]] | Iterable[Iterable[Any]]
+Rows = AnyData | Mapping[Any, Iterable[Any]] | Iterable[Iterable[Any]]
 
 
 class PatternStore(Tabular):
@@ -99,8 +99,9 @@ class PatternStore(Tabular):
         """Add `Sequences`, lists by their ids, or plain lists, which get numbers. Return ids."""
         if isinstance(sequences, Mapping):
             ids, sequences = sequences if ids is None else ids, sequences.values()
-        if isinstance(sequences, sm.Sequences):
-            data, ids = sequences, sequences.ids if ids is None else ids
+        if isinstance(sequences, AnyData):
+            data = in_memory(sequences, "A pattern store")
+            ids = data.ids if ids is None else ids
         else:
             data = _sequences(sequences)
         names = [self._new_id() for _ in range(len(data))] if ids is None else list(map(text, ids))

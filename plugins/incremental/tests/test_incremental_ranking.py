@@ -8,8 +8,7 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from seqmine_incremental import PatternStore, Ranking, assign_ads, hit_rates
-from seqmine_incremental.miner import IncrementalMiner
+from seqmine_incremental import IncrementalMiner, PatternStore, Ranking, assign_ads, hit_rates
 
 import seqmine as sm
 from seqmine.datasets import generators
@@ -30,7 +29,7 @@ def by_the_formula(rows, path, least):
     for start in reversed(range(len(path))):
         s = path[start:]
         continued = sum(n[s + y] for y in pages)
-        total = max(n[s], continued) + 5
+        total = max(n[s] if len(s) > 1 else 0, continued) + 5
         p = {x: (n[s + x] + (total - continued) * p[x]) / total for x in pages}
     return p
 
@@ -58,6 +57,19 @@ def test_the_ranking_follows_the_store():
     assert store.rank(["a", "x"]).pages[0] == "d"
     with pytest.raises(sm.InputError, match="itemsets"):
         store_of([[{"a", "b"}]]).rank([])
+
+
+def test_visits_that_end_at_a_page_do_not_favour_popular_pages():
+    store = store_of(["ha"] * 500 + ["h"] * 500 + ["ab"] * 30)
+    assert store.rank("a").pages[0] == "b"
+
+
+@given(st.lists(st.text("abc", min_size=2, max_size=6), min_size=1, max_size=12))
+def test_hit_rates_are_those_of_single_rankings(rows):
+    store = store_of(rows)
+    hits = [store.rank(list(r[:i]), 1).pages[0] == r[i] for r in rows for i in range(1, len(r))]
+    rates = hit_rates(store, sm.Sequences.from_lists(rows), 1).rates
+    assert rates["patterns"] == pytest.approx([np.mean(hits)])
 
 
 def test_hit_rates_count_the_steps_that_a_ranking_gets_right():

@@ -44,8 +44,9 @@ class PrefixSpanMiner:
         least = max(2, int(np.ceil(self.min_fraction * len(searched))))
         limits = {"min_count": least, "max_length": self.max_length}
         found = top_k(searched, self.k, self.score, bound=self.bound, **limits)
-        if not found:
-            raise sm.NotApplicable(f"no pattern occurs in {least} sequences")
-        groupings = (sm.patterns.Progress((pattern.items,)) for pattern in found)
+        scored = [pattern for pattern in found if pattern.score]
+        if not scored:
+            raise sm.NotApplicable(f"no pattern with a score occurs in {least} sequences")
+        groupings = (sm.patterns.Progress((pattern.items,)) for pattern in scored)
         hypotheses = (h for g in groupings for h in sm.mining.propose(data, f"top pattern {g}", g))
         return islice(hypotheses, budget.max_hypotheses)

@@ -18,8 +18,8 @@ import polars as pl
 from prefixspan import PrefixSpan
 
 import seqmine as sm
-from seqmine.data import text
-from seqmine.errors import whole_number
+from seqmine.data import AnyData, in_memory, text
+from seqmine.errors import counted, whole_number
 from seqmine.runtime import Tabular
 
 Items = tuple[Hashable, ...]
@@ -50,7 +50,7 @@ class TopPatterns(Tabular):
         return pl.DataFrame(rows, schema, orient="row")
 
     def summary(self) -> str:
-        return f"The {len(self):,} patterns with the highest scores."
+        return f"The {counted(len(self), 'pattern')} with the highest scores."
 
 
 def _support(items: Items, support: int) -> float:
@@ -58,7 +58,7 @@ def _support(items: Items, support: int) -> float:
 
 
 def top_k(
-    data: sm.Sequences,
+    data: AnyData,
     k: int = 10,
     score: Score | None = None,
     *,
@@ -72,6 +72,7 @@ def top_k(
     `bound(items, support)` is a score that neither the pattern nor any extension of it exceeds.
     It only saves time. A search that would score more than `max_patterns` is an error.
     """
+    data = in_memory(data, "A search with prefixspan")
     k, min_count = whole_number("k", k, 1), whole_number("min_count", min_count, 1)
     if data.has_itemsets:
         raise sm.InputError("prefixspan takes one label per event. Use sm.patterns for itemsets.")

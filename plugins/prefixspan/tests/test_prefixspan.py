@@ -1,6 +1,7 @@
 from collections import Counter
 from itertools import combinations
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -58,3 +59,9 @@ def test_the_users_score_leads_explore_to_the_planted_pattern():
 
 def test_the_miner_keeps_the_rules():
     sm.testing.check_miner("prefixspan")
+
+
+def test_the_miner_proposes_no_pattern_without_a_score():
+    data = sm.Sequences.from_lists([["a", f"once {n}"] for n in range(40)])
+    with pytest.raises(sm.NotApplicable, match="no pattern with a score"):
+        PrefixSpanMiner().mine(data, rng=np.random.default_rng(0), budget=sm.Budget())

@@ -10,11 +10,11 @@ import numpy as np
 import polars as pl
 
 import seqmine as sm
-from seqmine.data import Alphabet, Label, text
+from seqmine.data import Alphabet, AnyData, Label, flag, text
 from seqmine.errors import InputError, counted, whole_number
 from seqmine.runtime import Tabular
 from seqmine_rules.lattice import Lattice, Splits, checked_length, frequent
-from seqmine_rules.settings import MAX_RULES, flag, within
+from seqmine_rules.settings import MAX_RULES, within
 from seqmine_rules.transactions import Baskets, as_baskets
 
 if TYPE_CHECKING:
@@ -124,7 +124,7 @@ class Rules(Tabular):
 
 
 def rules(
-    data: sm.Sequences | Baskets,
+    data: AnyData | Baskets,
     min_count: int | None = None,
     *,
     min_fraction: float | None = None,

@@ -11,9 +11,9 @@ import numpy as np
 import polars as pl
 
 import seqmine as sm
-from seqmine.data import Alphabet, Label, find, pack, take_segments
+from seqmine.data import Alphabet, Label, find, flag, pack, take_segments
 from seqmine.errors import InputError, whole_number
-from seqmine_rules.settings import MAX_ITEMSETS, flag
+from seqmine_rules.settings import MAX_ITEMSETS
 from seqmine_rules.transactions import Baskets
 
 _BLOCK = 2**15  # rules that are extended at a time

@@ -8,10 +8,9 @@ import numpy as np
 import polars as pl
 
 import seqmine as sm
-from seqmine.data import Alphabet, pack, starts_of_runs
+from seqmine.data import Alphabet, flag, pack, starts_of_runs
 from seqmine.errors import InputError, counted, listing, unknown
 from seqmine_rules import _kernels
-from seqmine_rules.settings import flag
 
 Returns = Literal["drop", "net"]
 Price = bool | str | Mapping[Any, float]

@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqmine.data import offsets_of, take_segments
+from seqmine.data import flag, offsets_of, take_segments
 from seqmine.errors import InputError
 from seqmine.runtime import chunks
 from seqmine_rules import _kernels
 from seqmine_rules.association import Rules
-from seqmine_rules.settings import flag
 
 # A match's kind indexes this: 2 for a similar antecedent, plus 1 for a similar consequent.
 CHANGES = ("new", "unexpected conditional", "unexpected consequent", "emerging", "dead")

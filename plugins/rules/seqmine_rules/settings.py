@@ -2,7 +2,7 @@
 
 from numbers import Real
 
-from seqmine.errors import InputError
+import seqmine as sm
 
 MAX_ITEMSETS = 1_000_000
 MAX_RULES = 5_000_000
@@ -10,13 +10,10 @@ MAX_RULES_PER_WINDOW = 100_000
 CANDIDATES = 20_000
 
 
-def flag(name: str) -> str:
-    """An argument as a message names it, for Python and for the command line."""
-    return f"{name} (--{name.replace('_', '-')})"
-
-
 def within(name: str, value: object, low: float = 0, high: float = 1) -> float:
     """`value` as a float, or an error that names the argument."""
     if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high:
-        raise InputError(f"{flag(name)} must be a number from {low:g} to {high:g}, not {value!r}.")
+        raise sm.InputError(
+            f"{sm.data.flag(name)} must be a number from {low:g} to {high:g}, not {value!r}."
+        )
     return float(value)

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-import seqmine as sm
-from seqmine.data import tally, text
+from seqmine.data import AnyData, tally, text
 from seqmine.errors import InputError, whole_number
 from seqmine_rules.transactions import Baskets, as_baskets
 from seqmine_rules.utility import Criteria, Ledger, PayingRules, judge
@@ -27,7 +26,7 @@ class PayingStream:
     def __repr__(self) -> str:
         return f"<PayingStream holding {len(self._held):,} of {self.n_added:,} windows>"
 
-    def add(self, window: sm.Sequences | Baskets, label: object = None) -> None:
+    def add(self, window: AnyData | Baskets, label: object = None) -> None:
         """Take the next window's baskets, and forget the oldest window past the horizon."""
         baskets = as_baskets(window, priced=True)
         # Items that the window doesn't use would keep a growing vocabulary alive.

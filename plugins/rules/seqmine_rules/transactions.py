@@ -13,10 +13,20 @@ import numpy as np
 import polars as pl
 
 import seqmine as sm
-from seqmine.data import Alphabet, Label, offsets_of, pack, starts_of_runs, take_segments, tally
+from seqmine.data import (
+    Alphabet,
+    AnyData,
+    Label,
+    flag,
+    in_memory,
+    offsets_of,
+    pack,
+    starts_of_runs,
+    take_segments,
+    tally,
+)
 from seqmine.errors import InputError, counted, unknown
 from seqmine_rules import lines
-from seqmine_rules.settings import flag
 from seqmine_rules.windows import times_of
 
 Per = Literal["id", "time", "event"]
@@ -104,7 +114,7 @@ class Baskets:
 
 
 def baskets(
-    data: sm.Sequences,
+    data: AnyData,
     *,
     per: Per | None = None,
     price: lines.Price = False,
@@ -122,11 +132,7 @@ def baskets(
     >>> baskets(sm.Sequences.from_lists([["b", "a", "b"], ["c"]])).to_lists()
     [['a', 'b'], ['c']]
     """
-    if not isinstance(data, sm.Sequences):
-        raise InputError(
-            f"Rules are mined from Sequences, not from a {type(data).__name__}. "
-            "Make them with seqmine.read or Sequences.from_lists."
-        )
+    data = in_memory(data, "Mining rules")
     notes: list[str] = []
     if per is None:
         per = _usual_basket(data)
@@ -152,7 +158,7 @@ def baskets(
     return replace(found, times=times_of(data, starts[kept]), notes=tuple(notes))
 
 
-def as_baskets(data: sm.Sequences | Baskets, *, priced: bool = False) -> Baskets:
+def as_baskets(data: AnyData | Baskets, *, priced: bool = False) -> Baskets:
     return data if isinstance(data, Baskets) else baskets(data, price=priced)
 
 

@@ -9,13 +9,14 @@ import numpy as np
 import polars as pl
 
 import seqmine as sm
+from seqmine.data import AnyData, flag
 from seqmine.errors import InputError, counted, listing, whole_number
 from seqmine.runtime import Tabular, progress
 from seqmine_rules import plots, windows
 from seqmine_rules.association import Rules, Side
 from seqmine_rules.lattice import checked_length, frequent
 from seqmine_rules.matching import CHANGES, DEAD, NEW, Matches, match
-from seqmine_rules.settings import MAX_RULES_PER_WINDOW, flag, within
+from seqmine_rules.settings import MAX_RULES_PER_WINDOW, within
 from seqmine_rules.transactions import Baskets, as_baskets
 
 if TYPE_CHECKING:
@@ -146,7 +147,7 @@ class Changes(Tabular):
 
 
 def changes(
-    data: sm.Sequences | Baskets,
+    data: AnyData | Baskets,
     min_count: int | None = None,
     *,
     window: windows.Window = None,

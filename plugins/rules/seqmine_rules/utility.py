@@ -12,13 +12,13 @@ import polars as pl
 from scipy.special import ndtr
 
 import seqmine as sm
-from seqmine.data import offsets_of
+from seqmine.data import AnyData, flag, offsets_of
 from seqmine.errors import InputError, counted, listing, unknown, whole_number
 from seqmine.runtime import Tabular, chunks, parallel_map
 from seqmine_rules import _kernels, plots, windows
 from seqmine_rules.association import Rule, Rules, Side, support_for
 from seqmine_rules.lattice import checked_length, frequent
-from seqmine_rules.settings import CANDIDATES, MAX_RULES, flag, within
+from seqmine_rules.settings import CANDIDATES, MAX_RULES, within
 from seqmine_rules.transactions import Baskets, as_baskets
 
 if TYPE_CHECKING:
@@ -155,7 +155,7 @@ class PayingRules(Tabular):
 
 
 def paying(
-    data: sm.Sequences | Baskets,
+    data: AnyData | Baskets,
     min_utility: float,
     *,
     window: windows.Window = None,

@@ -10,9 +10,8 @@ import numpy as np
 import polars as pl
 
 import seqmine as sm
-from seqmine.data import text
+from seqmine.data import flag, text
 from seqmine.errors import InputError, counted
-from seqmine_rules.settings import flag
 
 Window = str | float | None
 

@@ -253,7 +253,7 @@ def test_matching_that_would_take_too_long_is_refused(monkeypatch):
 @pytest.mark.parametrize(
     ("call", "words"),
     [
-        (lambda data: sr.rules([["a", "b"]], 1), "not from a list"),
+        (lambda data: sr.rules([["a", "b"]], 1), "not a list"),
         (lambda data: sr.rules(data, 0.5), "min_fraction"),
         (lambda data: sr.rules(data, 1, min_confidence=60), "min_confidence"),
         (lambda data: sr.rules(data, 1, max_length=1), "max_length"),

@@ -13,7 +13,7 @@ import polars as pl
 
 import seqmine as sm
 from seqmine.data import Alphabet, Label, offsets_of
-from seqmine.errors import whole_number
+from seqmine.errors import counted, whole_number
 from seqmine.runtime import Tabular
 from seqmine_events import times
 from seqmine_events.intervals.plots import draw_bars
@@ -185,7 +185,7 @@ class Arrangements(Tabular):
 
     def summary(self) -> str:
         found = "1 arrangement occurs" if len(self) == 1 else f"{len(self):,} arrangements occur"
-        return f"{found} in at least {self.min_count:,} of {len(self.data):,} sequences."
+        return f"{found} in at least {self.min_count:,} of {counted(len(self.data), 'sequence')}."
 
     def plot(self, top: int = 10, *, ax: Axes | None = None) -> Axes:
         """The first arrangements as bars, which keep the order of the ends and not the lengths."""

@@ -6,7 +6,7 @@ from typing import Unpack
 import numpy as np
 
 import seqmine as sm
-from seqmine.data import offsets_of
+from seqmine.data import AnyData, in_memory, offsets_of
 from seqmine.errors import InputError, whole_number
 from seqmine.runtime import progress
 from seqmine_events import times
@@ -20,7 +20,7 @@ _MAX_WORK, _MAX_WORK_PER_ITEM = 2 * 10**9, 2000  # A step takes some nanoseconds
 
 
 def arrangements(
-    data: sm.Sequences,
+    data: AnyData,
     min_count: int | None = None,
     *,
     min_fraction: float | None = None,
@@ -42,6 +42,7 @@ def arrangements(
     `hierarchy`, `place`, `place_hierarchy` and `calendar` give the intervals more labels, and each
     interval of an arrangement may be at a level of its own.
     """
+    data = in_memory(data, "Mining intervals")
     chosen = min_count is None and min_fraction is None
     least = sm.patterns.least_support(data, min_count, 0.5 if chosen else min_fraction)
     shortest = whole_number("min_length", min_length, 1)
@@ -74,16 +75,23 @@ def arrangements(
 
 def _lowering(search: Search, intervals: Intervals, shortest: int) -> tuple[Search, list[Level]]:
     """The search at the first support that finds enough, or at the last one that fits."""
+    commonest = np.bincount(intervals.label).max(initial=0)
+    while search.min_count > 2 and _lower(search).min_count > commonest:
+        search = _lower(search)
     levels = search.run(intervals)
     while search.min_count > 2:
         if sum(len(level.support) for level in levels if level.length >= shortest) >= _ENOUGH:
             break
-        lower = replace(search, min_count=max(2, search.min_count * 2 // 3))
+        lower = _lower(search)
         try:
             search, levels = lower, lower.run(intervals)
         except Outgrown:
             break
     return search, levels
+
+
+def _lower(search: Search) -> Search:
+    return replace(search, min_count=max(2, search.min_count * 2 // 3))
 
 
 def _intervals(data: sm.Sequences, rows: Labelled, tolerance: float, max_gap: float) -> Intervals:

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import polars as pl
 from scipy.special import bdtrc, ndtr
 
 import seqmine as sm
-from seqmine.data import Alphabet, Label, pack, tally, text
-from seqmine.errors import InputError, listing, unknown, whole_number
-from seqmine.runtime import Tabular
+from seqmine.data import Alphabet, AnyData, Label, in_memory, pack, tally, text
+from seqmine.errors import InputError, counted, listing, unknown, whole_number
+from seqmine.runtime import Tabular, parallel_map
 from seqmine_events.facets import Facet, Hierarchy, attribute, one_or_more, term, time_slots
 from seqmine_events.places.clusters import Clusters, cluster, draw_lifts
 
@@ -32,7 +32,7 @@ _SCHEMA = {
 
 
 def annotate(
-    data: sm.Sequences,
+    data: AnyData,
     place: str = "state",
     *,
     context: str | Iterable[str] | None = None,
@@ -52,6 +52,7 @@ def annotate(
         raise InputError(f"alpha must be above 0 and at most 1, not {alpha!r}.")
     if not (isinstance(min_lift, Real) and min_lift >= 1):
         raise InputError(f"min_lift must be at least 1, not {min_lift!r}.")
+    data = in_memory(data, "Annotating places")
     places = attribute(data, place, place_hierarchy)
     contexts = _contexts(data, place) if context is None else one_or_more(context)
     if hierarchy is not None and not contexts:
@@ -66,9 +67,10 @@ def annotate(
             "column when reading, or an attribute as the context or the place."
         )
     units = data.unit_index[data.sequence_index[data.item_events]]
-    tables = [_tested(places, name, facet, units) for name, facet in facets.items()]
+    everyone = _Visitors.of(places, units, places.leaves >= 0)
+    tables = parallel_map(lambda name: _tested(everyone, name, facets[name]), facets)
     n_tests = len(places.names) * sum(len(facet.names) for facet in facets.values())
-    cells = pl.concat(tables).with_columns((pl.col("p_value") * n_tests).clip(0, 1))
+    cells = pl.concat(list(tables)).with_columns((pl.col("p_value") * n_tests).clip(0, 1))
     typical = cells.filter(pl.col("lift") >= min_lift, pl.col("p_value") < alpha)
     # The counts' deviance, so that a common context with a fair lift outranks a freak.
     weight = pl.col("count") * (pl.col("lift").log() - 1 + 1 / pl.col("lift"))
@@ -84,30 +86,50 @@ def _contexts(data: sm.Sequences, place: str) -> list[str]:
     return [name for name in ([] if is_state else ["state"]) + names if name != place]
 
 
-def _tested(places: Facet, name: str, facet: Facet, units: np.ndarray) -> pl.DataFrame:
+class _Visitors(NamedTuple):
+    """A visitor is a unit at a place. An item has a row for its place and for each one above."""
+
+    places: Facet
+    units: np.ndarray  # per item
+    known: np.ndarray  # the items that count
+    items: np.ndarray  # per row
+    visitor: np.ndarray  # per row
+    visited: np.ndarray  # per visitor, its place
+    visits: np.ndarray  # per visitor, its rows
+
+    @classmethod
+    def of(cls, places: Facet, units: np.ndarray, mask: np.ndarray) -> _Visitors:
+        known, n_units = np.flatnonzero(mask), int(units.max(initial=0)) + 1
+        row, place = places.pairs(known)
+        items = known[row]
+        keys, visits, visitor = tally(
+            pack(place, units[items], n_units), len(places.names) * n_units
+        )
+        return cls(places, units, known, items, visitor, keys // n_units, visits.astype(float))
+
+
+def _tested(visitors: _Visitors, name: str, facet: Facet) -> pl.DataFrame:
     """Each label of a facet at each place, among the events for which both are known."""
-    known = np.flatnonzero((places.leaves >= 0) & (facet.leaves >= 0))
+    places, units = visitors.places, visitors.units
+    if (facet.leaves < 0).any():
+        visitors = _Visitors.of(places, units, (places.leaves >= 0) & (facet.leaves >= 0))
+    known, visited, visits = visitors.known, visitors.visited, visitors.visits
     if len(known) == 0:
         return pl.DataFrame(schema=_SCHEMA)
-    n_places, n_values, n_units = len(places.names), len(facet.names), int(units.max()) + 1
+    n_places, n_values = len(places.names), len(facet.names)
     overall = np.bincount(facet.pairs(known)[1], minlength=n_values) / len(known)
-    row, place = places.pairs(known)
-    visitors = tally(pack(place, units[known[row]], n_units), n_places * n_units)
-    row, value = facet.pairs(known[row])
-    own = tally(
-        pack(visitors.inverse[row], value, n_values), len(visitors.keys) * n_values, inverse=False
-    )
+    row, value = facet.pairs(visitors.items)
+    own = tally(pack(visitors.visitor[row], value, n_values), len(visits) * n_values, inverse=False)
     visitor, value = np.divmod(own.keys, n_values)
-    visited = visitors.keys // n_units
     keys, _, cell = tally(pack(visited[visitor], value, n_values), n_places * n_values)
     place, value = np.divmod(keys, n_values)
 
     count = np.bincount(cell, own.counts).astype(np.int64)
-    total, expected = np.bincount(visited, visitors.counts)[place].astype(np.int64), overall[value]
+    total, expected = np.bincount(visited, visits)[place].astype(np.int64), overall[value]
     p_values = bdtrc(count - 1, total, expected)
-    if n_units >= _MIN_UNITS:
+    if units.max() + 1 >= _MIN_UNITS:
         # One regular is no crowd: the variance is Σ(unit) (its count - q·its events here)².
-        hits, visits = own.counts.astype(float), visitors.counts.astype(float)
+        hits = own.counts.astype(float)
         variance = np.bincount(cell, hits * (hits - 2 * expected[cell] * visits[visitor]))
         variance += expected**2 * np.bincount(visited, visits**2)[place]
         score = (count - expected * total) / np.sqrt(np.maximum(variance, 1e-9))
@@ -131,8 +153,8 @@ class Places(Tabular):
         return self.typical
 
     def summary(self) -> str:
-        annotated = f"{self.typical['place'].n_unique():,} of {len(self.places.names):,} places"
-        return f"{annotated} have a typical context or time."
+        places = counted(len(self.places.names), "place")
+        return f"{self.typical['place'].n_unique():,} of {places} have a typical context or time."
 
     def of(self, place: Label) -> pl.DataFrame:
         """The annotations of one place."""

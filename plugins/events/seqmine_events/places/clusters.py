@@ -139,6 +139,7 @@ def _ward(profiles: np.ndarray, n: int | None, noise: float) -> np.ndarray:
     sizes = range(2, min(_MAX_CLUSTERS, len(linked) - 1) + 1) if n is None else [n]
     cuts = [fcluster(tree, size, "maxclust").astype(np.int64) - 1 for size in sizes]
     if n is None:
+        cuts = [cut for cut in cuts if cut.any()]  # Tied distances can leave one cluster.
         distances = cdist(linked, linked)
         scores = [_MIN_SILHOUETTE, *(_silhouette(distances, cut) for cut in cuts)]
         cuts = [[np.zeros(len(linked), np.int64), *cuts][np.argmax(scores)]]
@@ -152,4 +153,5 @@ def _silhouette(distances: np.ndarray, cut: np.ndarray) -> float:
     sizes, sums = member.sum(axis=0), distances @ member
     within = sums[member] / (sizes[cut] - 1).clip(1)
     between = np.where(member, np.inf, sums / sizes).min(axis=1)
-    return float(np.mean((between - within) / np.maximum(within, between) * (sizes[cut] > 1)))
+    larger = np.maximum(within, between).clip(1e-300)  # Both are 0 among equal places.
+    return float(np.mean((between - within) / larger * (sizes[cut] > 1)))
