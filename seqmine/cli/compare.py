@@ -45,6 +45,8 @@ def command(
     json: Json = False,
 ) -> None:
     """Rank your own hypotheses by their evidence, or test a saved run's findings on new data."""
+    if shuffled and not isinstance(data, sm.Sequences):
+        raise InputError("--shuffled needs the data in memory. Leave out --workers or --scheduler.")
     if hypotheses.suffix.lower() == ".json":
         stated, left_out = _saved(hypotheses, baseline)
     else:

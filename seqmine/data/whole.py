@@ -82,7 +82,7 @@ def preceding(name: Hashable, count: int) -> int:
     return before(whole(name, {current.index: count}, merged, before))
 
 
-def _sum_before(index: int, counts: Mapping[int, int]) -> int:
+def _sum_before(index: int, counts: dict[int, int]) -> int:
     return sum(count for other, count in counts.items() if other < index)
 
 

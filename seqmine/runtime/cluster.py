@@ -140,7 +140,8 @@ def local_client(workers: int, *, memory_limit: str | int | None = None) -> Iter
     They listen on loopback only. Whoever can talk to a scheduler can run code on it, so they also
     need a certificate that is made for the occasion, which keeps the machine's other users out.
     """
-    no_pages = {f"distributed.{node}.http.routes": [] for node in ("scheduler", "worker")}
+    nodes = "scheduler", "worker"
+    no_pages: dict[str, Any] = {f"distributed.{node}.http.routes": [] for node in nodes}
     with dask.config.set(no_pages):
         cluster = LocalCluster(
             n_workers=whole_number("workers", workers, 1),

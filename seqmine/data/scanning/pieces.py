@@ -78,7 +78,8 @@ def groups(homes: np.ndarray) -> dict[int, np.ndarray]:
 def as_table(pieces: list[Piece], schema: Schema, plan: Plan) -> Table:
     """The rows of these pieces, which have a column `number`, with the types of all pieces."""
     coded: dict[str, pl.DataType] = {}
-    frames, batches = [], []
+    frames: list[pl.DataFrame] = []
+    batches = []
     for piece in pieces:
         frame = piece.frame
         if not frames:
