@@ -205,18 +205,21 @@ class Chain(ContextModel):
             raise InputError("A chain of order 0 has no contexts to join. Fit order 1 or higher.")
         counts, cells, reset = self.rows.counts, self._commonest(None), len(self.alphabet)
         nodes, targets = counts.node[cells], counts.target[cells]
-        labels, graph = (*self.states, START), nx.DiGraph()
+        full, labels = np.flatnonzero(self._full), (*self.states, START)
+        paths = {
+            node: tuple(labels[code] for code in history if code >= 0)
+            for node, history in zip(full.tolist(), self.trie.histories(full).tolist(), strict=True)
+        }
 
-        def name(history: list[int]) -> Label:
-            path = tuple(labels[code] for code in history[-self.order :])
-            return path[0] if self.order == 1 or history == [reset] else path
+        def edge(node: int, target: int, count: int, p: float) -> tuple[Label, Label, Any]:
+            path, state = paths[node], self.targets.labels[target]
+            source = path[0] if self.order == 1 or (self.reset and path == (START,)) else path
+            after = state if self.order == 1 or target == reset else (*path, state)[-self.order :]
+            return source, after, {"weight": p, "probability": p, "count": count, "state": state}
 
-        columns = self.trie.histories(nodes), targets, counts.count[cells]
-        rows = zip(*(c.tolist() for c in (*columns, self.rows.at(nodes, targets))), strict=True)
-        for padded, target, count, p in rows:
-            history, state = [code for code in padded if code >= 0], self.targets.labels[target]
-            after = state if target == reset else name([*history, target])
-            graph.add_edge(name(history), after, weight=p, probability=p, count=count, state=state)
+        columns = nodes, targets, counts.count[cells], self.rows.at(nodes, targets)
+        graph = nx.DiGraph()
+        graph.add_edges_from(map(edge, *(column.tolist() for column in columns)))
         return graph
 
     def plot(self, kind: str = "heatmap", *, top: int = 25, ax: Axes | None = None) -> Axes:

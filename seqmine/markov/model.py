@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from numbers import Real
 from typing import Any, Literal
 
@@ -156,14 +157,15 @@ class ContextModel(Tabular):
 
     def contexts(self, nodes: np.ndarray) -> pl.Series:
         """The contexts of these nodes as a column of lists, earliest state first."""
-        names = Alphabet((*self.alphabet.texts, START))
-        used, place = np.unique(nodes, return_inverse=True)
-        symbols = self.trie.histories(used)
-        depths = self.trie.depths[used]
-        flat = names.column("context", symbols[symbols >= 0]).to_frame()
-        lists = flat.group_by(pl.Series("node", np.repeat(used, depths)), maintain_order=True).all()
-        empty = pl.Series("context", [[]] * int(np.sum(depths == 0)), pl.List(pl.String))
-        return pl.concat([empty, lists["context"]]).gather(place)
+        names = pl.Series("context", [*self.alphabet.texts, START], pl.String)
+        used, _, place = tally(nodes, len(self.trie))
+        lists = [pl.Series("context", [[]] * int(0 in used[:1]), pl.List(pl.String))]
+        ends = used.searchsorted([level.stop for level in self.trie.levels])
+        for depth, (first, stop) in enumerate(pairwise(ends), 1):
+            if first < stop:
+                symbols = self.trie.histories(used[first:stop])[:, :depth]
+                lists.append(names.gather(symbols.ravel()).reshape((-1, depth)).arr.to_list())
+        return pl.concat(lists, rechunk=True).gather(place)
 
     def log_likelihoods(self, data: AnyData) -> np.ndarray:
         """Per sequence, ln p. It is −∞ with an unknown state or, unsmoothed, an unseen step.

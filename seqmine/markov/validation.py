@@ -15,8 +15,7 @@ import numpy as np
 
 from seqmine.data.counting import starts_of_runs
 from seqmine.evidence import Cells
-from seqmine.evidence.estimator import _STRENGTHS
-from seqmine.evidence.rising import log_rising
+from seqmine.evidence.estimator import chosen_strength, gains_by_strength
 from seqmine.markov.steps import Level, Steps, as_nats, fixed_sum
 from seqmine.runtime import Parts, progress
 
@@ -113,14 +112,3 @@ class _Front:
         above[cell] = self.cell[alive]
         prior, wider = phi.take(above, axis=1), totals.take(level.parents, axis=1)
         return _Front(level, self.folds, node, count, cell, prior, wider)
-
-
-def gains_by_strength(cells: Cells, prior: np.ndarray) -> np.ndarray:
-    totals, scales = cells.row_totals, 1 / _STRENGTHS
-    evidence = log_rising(prior, cells.count, _STRENGTHS, 0, scales)
-    evidence -= log_rising(np.ones(len(totals)), totals, _STRENGTHS, 0, scales)
-    return evidence - np.sum(cells.count * np.log(prior))
-
-
-def chosen_strength(gains: np.ndarray) -> tuple[float, float]:
-    return (np.inf, 0.0) if gains.max() <= 1e-6 else (_STRENGTHS[gains.argmax()], gains.max())

@@ -70,7 +70,7 @@ def values_for(field: Field, given: Any) -> list[Any]:
 
 
 def variants(miner: str | Miner, *, label: str | None = None, **grid: Any) -> dict[str, Variant]:
-    """A miner for each combination of its parameters, `max_hypotheses` and `effort`.
+    """A miner for each combination of its parameters and those of its `Budget`.
 
     >>> list(variants("markov", max_order=[2, 3], effort=0.5))
     ['markov (max_order=2, effort=0.5)', 'markov (max_order=3, effort=0.5)']
