@@ -181,6 +181,8 @@ def plain_messages() -> Iterator[None]:
     logger = logging.getLogger("distributed")
     level = logger.level
     logger.setLevel(logging.CRITICAL + 1)
+    # A wait that was given up is reported only when it is collected, which may be after this block.
+    logging.getLogger("asyncio").addFilter(_is_no_abandoned_wait)
     try:
         yield
     except KilledWorker as error:
@@ -190,3 +192,7 @@ def plain_messages() -> Iterator[None]:
         ) from None
     finally:
         logger.setLevel(level)
+
+
+def _is_no_abandoned_wait(record: logging.LogRecord) -> bool:
+    return "Client._gather" not in record.getMessage()
