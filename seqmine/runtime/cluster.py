@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import pickle
+import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -155,7 +156,13 @@ def local_client(workers: int, *, memory_limit: str | int | None = None) -> Iter
             env={"POLARS_MAX_THREADS": "1"},
         )
         with cluster, Client(cluster, set_as_default=False) as client:
+            # Ctrl-C reaches every process in a terminal. This one stops the workers in order.
+            client.run(_ignore_interrupts)
             yield client
+
+
+def _ignore_interrupts() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 @contextmanager
