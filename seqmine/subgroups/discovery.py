@@ -17,11 +17,12 @@ from seqmine.runtime import progress
 from seqmine.subgroups.conditions import CUTS, Offer, why_nothing
 from seqmine.subgroups.covers import Covers
 from seqmine.subgroups.descriptions import Description, count_sides
-from seqmine.subgroups.permutations import Test, count_plain, p_values
+from seqmine.subgroups.permutations import Permutations
 from seqmine.subgroups.quality import Distance, Evidence, Quality
 from seqmine.subgroups.result import Subgroup, Subgroups
 from seqmine.subgroups.search import Search
 from seqmine.subgroups.selection import Pick, best, notable
+from seqmine.subgroups.shortcuts import Shortcuts
 from seqmine.subgroups.varying_order import CRITERIA, VaryingOrder
 
 MAX_DEPTH = 6
@@ -103,11 +104,10 @@ def discover(
 
     chances: list[Any] = [None] * len(picks)
     if permutations:
-        test = Test(strategy, permutations, seed)
+        test = Permutations(strategy, permutations, seed)
+        settle = Shortcuts(data, offer, measure, covers, test).settle if is_built_in else None
         tested = [*best(covers, found, 1, diverse=False), *picks]
-        members = covers.padded([pick.members for pick in tested])
-        n_plain = count_plain(data, offer, measure, members, test) if is_built_in else 0
-        chances = p_values(data, covers, tested, n_plain, test)[1:].tolist()
+        chances = test.p_values(data, covers, tested, settle)[1:].tolist()
     subgroups = _explained(data, covers, picks, chances)
     return Subgroups(subgroups, measure.meaning, n_rated, set_aside)
 

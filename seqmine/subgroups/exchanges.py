@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -26,7 +26,7 @@ _STRATA = 10
 
 @dataclass(frozen=True, eq=False)
 class _Exchange:
-    """Draws for each transition the one whose attributes it takes.
+    """Who takes whose attributes.
 
     A unit takes those of another of about its size, sequence for sequence. Both the sequences and
     their transitions are taken in turn from a random start, so that an attribute keeps its runs
@@ -51,12 +51,13 @@ class _Exchange:
         )
 
     def draw(self, rng: np.random.Generator) -> np.ndarray:
+        """The donor of each piece."""
         units = np.empty(len(self.unit_starts) - 1, np.int32)
         for stratum in self.strata:
             units[stratum] = rng.permutation(stratum)
         pieces = np.empty(len(self.pieces), np.int32)
         pieces[self.pieces] = self.pieces[_lent(self.unit_starts, units, rng)]
-        return _lent(self.starts, pieces, rng)
+        return pieces
 
 
 def _lent(starts: np.ndarray, donors: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -70,21 +71,24 @@ class Pool(NamedTuple):
 
     truth: Truth
     layout: Layout
-    sequence: np.ndarray
+    sequence: np.ndarray  # of each transition, in the order of the layout
     salt: int
-    exchange: _Exchange
+    exchange: _Exchange  # whose pieces are the sequences
     apart: tuple[list[int], _Exchange] | None  # rows that follow another exchange
 
     def shuffled(self, seed: int, number: int) -> Block:
         rng = np.random.default_rng([seed, number, self.salt])
-        bits = self._rows(self.exchange.draw(rng))
+        truth, (order, ends) = self.truth, self.layout
+        donors, transitions = self.exchange.draw(rng), order
+        if len(truth.of_transitions.rows):
+            transitions = _lent(self.exchange.starts, donors, rng).take(order)
+        lent = replace(truth, of_sequences=truth.of_sequences.take(donors))
+        bits = lent.rows(self.sequence, transitions)
         if self.apart is not None:
             rows, exchange = self.apart
-            bits[rows] = self._rows(exchange.draw(rng))[rows]
-        return Block(bits, self.layout.ends)
-
-    def _rows(self, donors: np.ndarray) -> np.ndarray:
-        return self.truth.rows(donors.take(self.layout.order), self.sequence)
+            transitions = _lent(exchange.starts, exchange.draw(rng), rng).take(order)
+            bits[rows] = truth.rows(truth.sequence.take(transitions), transitions)[rows]
+        return Block(bits, ends)
 
 
 def pools(data: Data, covers: Covers, seed: int) -> Parts[Pool]:
@@ -127,5 +131,6 @@ def _pool(by_blocks: list[int], shares: list[_Share]) -> Pool:
     if by_blocks:
         block = np.arange(len(unit)) * min(N_BLOCKS, len(unit)) // len(unit)
         apart = by_blocks, _Exchange.of(sequence, block)
-    salt = int(keys.max(initial=0))
-    return Pool(truth, truth.layout(), sequence, salt, _Exchange.of(sequence, unit), apart)
+    layout, salt = truth.layout(), int(keys.max(initial=0))
+    exchange = _Exchange.of(sequence, unit)
+    return Pool(truth, layout, sequence.take(layout.order), salt, exchange, apart)

@@ -143,16 +143,15 @@ class Truth:
 
     def block(self) -> Block:
         order, ends = self.layout()
-        return Block(self.rows(order, self.sequence), ends)
+        return Block(self.rows(self.sequence.take(order), order), ends)
 
-    def rows(self, transitions: np.ndarray, sequence: np.ndarray) -> np.ndarray:
-        """The rows of a block with these transitions. Pass `self.sequence`, which may be kept."""
+    def rows(self, sequences: np.ndarray, transitions: np.ndarray) -> np.ndarray:
+        """The rows of a block whose bits come from these sequences and these transitions."""
         tables = (self.of_sequences, self.of_transitions)
-        shape = (sum(len(table.rows) for table in tables), len(transitions) // 64 + 1)
+        shape = (sum(len(table.rows) for table in tables), len(self.cell) // 64 + 1)
         bits = np.empty(shape, np.uint64)
-        for table in tables:
+        for table, order in zip(tables, (sequences, transitions), strict=True):
             if len(table.rows):
-                order = sequence.take(transitions) if table is self.of_sequences else transitions
                 _kernels.transpose(table.bits, order, table.rows, bits)
         return bits
 

@@ -10,21 +10,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
-from subgroup_helpers import own_chains, random_chain, sequences, two_conditions, walk
+from subgroup_helpers import random_chain, sequences, two_conditions, walk
 
 import seqmine as sm
 from seqmine.data.partitions import Partitioned
 from seqmine.evidence.kinds import dump
 from seqmine.runtime import Parts
-from seqmine.subgroups import (
-    Distance,
-    Evidence,
-    discover,
-    exchanges,
-    permutations,
-    survey,
-    suspects,
-)
+from seqmine.subgroups import Distance, Evidence, discover, exchanges, shortcuts, survey, suspects
 from seqmine.subgroups.miner import SubgroupsMiner
 
 
@@ -95,39 +87,21 @@ def test_so_do_the_steps_for_large_data(monkeypatch):
     monkeypatch.setattr(suspects, "_ROWS", 200)
     monkeypatch.setattr(survey, "PARTITION_EVENTS", 3)
     monkeypatch.setattr(exchanges, "PARTITION_EVENTS", 1000)
-    monkeypatch.setattr(permutations, "_LEAST_SAMPLE", 1000)
+    monkeypatch.setattr(shortcuts, "_LEAST_SAMPLE", 1000)
     data = awkward(0, 1500, 700, itemsets=False)
-    expected = discover(data, permutations=19)
+    expected = discover(data, permutations=39)
     assert expected.set_aside == {
         "ticket": "it is an identifier",
         "steps": "it restates the sequence",
     }
-    assert expected.table().row(0)[::3] == ("colour = red", 0.05)
-    assert_same(discover(scattered(data, 7), permutations=19), expected)
+    assert expected.table().row(0)[::3] == ("colour = red", 0.025)
+    assert_same(discover(scattered(data, 7), permutations=39), expected)
 
 
 def test_units_are_exchanged_across_partitions_that_follow_an_attribute():
     rng, pro = np.random.default_rng(0), np.arange(200) < 100
     paths = walk([random_chain(rng, 4), random_chain(rng, 4)], pro.astype(int), 10, rng)
     assert discover(sm.data.partition(sequences(paths, {"pro": pro}), 2))[0].p_value == 0.01
-
-
-def test_a_sample_settles_only_what_all_the_data_would(monkeypatch):
-    data, settled = two_conditions(0, n=8000), []
-    expected = discover(data, permutations=19).table()
-    real = permutations._count_plain
-    monkeypatch.setattr(permutations, "_LEAST_SAMPLE", 8000)
-    monkeypatch.setattr(
-        permutations, "_count_plain", lambda *a: settled.append(real(*a)) or settled[-1]
-    )
-    found = discover(data, permutations=19).table()
-    assert min(settled) >= 2
-    assert (found["p_value"] == 0.05).equals(expected["p_value"] == 0.05)
-
-    settled.clear()
-    for seed in range(10):
-        assert discover(own_chains(seed, 800), 1, permutations=9)[0].quality > 10
-    assert set(settled) == {0}
 
 
 def test_counts_beyond_32_bits():
@@ -169,12 +143,13 @@ def test_a_quality_of_one_s_own_needs_memory(client):
 
 @pytest.mark.parametrize("quality", ["evidence", "distance", "bic"])
 def test_on_a_cluster(client, monkeypatch, quality):
-    monkeypatch.setattr(permutations, "_LEAST_SAMPLE", 400)
-    data, options = awkward(1, 500, 200, itemsets=False), {"quality": quality, "permutations": 3}
-    found = discover(data, top_k=3, client=client, **options)
+    monkeypatch.setattr(shortcuts, "_LEAST_SAMPLE", 400)
+    data = awkward(1, 500, 200, itemsets=False)
+    options = {"quality": quality, "permutations": 5, "cuts": 3}
+    found = discover(data, top_k=1, client=client, **options)
     assert len(found) > 0
     # What can be pickled holds nothing of the cluster.
-    assert_same(pickle.loads(pickle.dumps(found)), discover(data, top_k=3, **options))
+    assert_same(pickle.loads(pickle.dumps(found)), discover(data, top_k=1, **options))
 
 
 def test_the_command_with_workers(cli, tmp_path):

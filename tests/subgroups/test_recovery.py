@@ -17,7 +17,7 @@ from subgroup_helpers import (
 )
 
 import seqmine as sm
-from seqmine.subgroups import Distance, discover
+from seqmine.subgroups import Distance, discover, shortcuts
 
 RUNS = range(20)
 
@@ -71,6 +71,32 @@ def test_a_real_subgroup_among_such_users_has_a_low_p_value():
     assert (str(result[0].description), result[0].p_value) == ("plan = pro", 0.01)
     assert result.table()["p_value"].is_sorted()
     assert result[-1].p_value > 0.05
+
+
+@pytest.fixture
+def verdicts(monkeypatch):
+    """Of the shortcuts, which take small samples here."""
+    found, settle = [], shortcuts.Shortcuts.settle
+    monkeypatch.setattr(shortcuts, "_LEAST_SAMPLE", 1000)
+    monkeypatch.setattr(
+        shortcuts.Shortcuts, "settle", lambda *a: found.append(settle(*a)) or found[-1]
+    )
+    return found
+
+
+def test_shortcuts_give_the_p_values_of_the_full_test(verdicts, monkeypatch):
+    data = two_conditions(0, n=8000)
+    found = discover(data, permutations=39).table()
+    assert verdicts[-1]
+    monkeypatch.setattr(shortcuts.Shortcuts, "settle", lambda *_: False)
+    assert found.equals(discover(data, permutations=39).table())
+
+
+def test_no_shortcut_passes_users_with_chains_of_their_own(verdicts):
+    for seed in range(30):
+        discover(own_chains(seed, 300), top_k=2, cuts=3, permutations=9)
+    assert verdicts
+    assert not any(verdicts)
 
 
 def test_a_first_order_chain_confirms_nothing():
