@@ -7,6 +7,8 @@ import numpy as np
 
 from seqmine.runtime import kernel
 
+_MOST_RIVALS = 512
+
 
 @kernel
 def _unlisted(target: np.ndarray, low: int, high: int, number: int) -> int:
@@ -62,9 +64,33 @@ def sample_batch(
 
 
 @kernel
+def mark_contenders(
+    each: np.ndarray, order: np.ndarray, row_offsets: np.ndarray, top: int, kept: np.ndarray
+) -> None:
+    """Keep a cell unless `top` earlier ones of its row are as likely in every hidden state."""
+    rivals = np.empty(_MOST_RIVALS, np.int64)
+    for source in range(len(row_offsets) - 1):
+        n_rivals = 0
+        for cell in order[row_offsets[source] : row_offsets[source + 1]]:
+            ahead = 0
+            for rival in rivals[:n_rivals]:
+                k = 0
+                while k < each.shape[1] and each[rival, k] >= each[cell, k]:
+                    k += 1
+                ahead += k == each.shape[1]
+                if ahead == top:
+                    break
+            kept[cell] = ahead < top
+            if kept[cell] and n_rivals < _MOST_RIVALS:
+                rivals[n_rivals] = cell
+                n_rivals += 1
+
+
+@kernel
 def likeliest_batch(
     each: np.ndarray,
     ranked: np.ndarray,
+    ranked_offsets: np.ndarray,
     row_offsets: np.ndarray,
     target: np.ndarray,
     n_states: int,
@@ -76,9 +102,9 @@ def likeliest_batch(
 ) -> None:
     """Fill each sequence's `places` with its likeliest next events, by the threshold algorithm.
 
-    `each` has a target's probability as cells × hidden states, and `ranked` each row's cells from
-    the likeliest down, per hidden state. A cell that none of these lists has reached is no likelier
-    than the mix of their current entries.
+    `each` has a target's probability as cells × hidden states, and `ranked` each row's contenders
+    from the likeliest down, per hidden state. A cell that none of these lists has reached is no
+    likelier than the mix of their current entries.
     """
     n_hidden, seen = each.shape[1], np.full(len(each), -1)
     for s in range(len(sources)):
@@ -87,7 +113,7 @@ def likeliest_batch(
             continue
         low, high = row_offsets[sources[s]], row_offsets[sources[s] + 1]
         best = [(0.0, 0)] * n  # a heap of probabilities and negated codes
-        for depth in range(low, high):
+        for depth in range(ranked_offsets[sources[s]], ranked_offsets[sources[s] + 1]):
             bound = 0.0
             for k in range(n_hidden):
                 cell = ranked[depth, k]

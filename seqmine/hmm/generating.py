@@ -11,7 +11,7 @@ from seqmine.data import Sequences
 from seqmine.data.counting import offsets_of
 from seqmine.data.lists import from_event_codes
 from seqmine.errors import InputError, whole_number
-from seqmine.hmm._generating_kernels import likeliest_batch, sample_batch
+from seqmine.hmm._generating_kernels import likeliest_batch, mark_contenders, sample_batch
 from seqmine.hmm.emissions import Layout
 from seqmine.runtime import chunks, parallel_map
 
@@ -59,14 +59,30 @@ def _n_possible(model: Model) -> np.ndarray:
     return np.append(np.add.reduceat(widths, layout.offsets[:-1]), 0)
 
 
+def _ranked(sources: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    """The order by source, and then from the likeliest down."""
+    frame = pl.DataFrame({"source": sources, "rarity": -probabilities})
+    order = frame.select(pl.arg_sort_by(frame.columns, maintain_order=True))
+    return order.to_series().to_numpy().astype(np.int64)
+
+
+def _contenders(layout: Layout, each: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
+    """The cells that may be among a row's `top`, ranked by each hidden state, and rows' offsets."""
+    kept = np.empty(len(each), bool)
+    mark_contenders(each, _ranked(layout.source, each.sum(axis=1)), layout.offsets, top, kept)
+    cells = np.flatnonzero(kept)
+    ranked = [cells[_ranked(layout.source[cells], column)] for column in each[cells].T]
+    return np.column_stack(ranked), np.searchsorted(cells, layout.offsets)
+
+
 def predict_next(model: Model, data: Sequences, top: int) -> pl.DataFrame:
     shares, sources = model.next_hidden(data), _last_sources(model, data)
     layout, sizes = model.cells.layout, _n_possible(model)[sources]
     each = np.ascontiguousarray(model.cells.probabilities / layout.widths[:, None])
-    ranked = np.column_stack([_ranked(layout, column) for column in each.T])
-    places = offsets_of(np.minimum(sizes, min(top, layout.n_states)))
+    top = min(top, layout.n_states)
+    places = offsets_of(np.minimum(sizes, top))
     codes, probabilities = np.empty(places[-1], np.int64), np.empty(places[-1])
-    rows = each, ranked, layout.offsets, layout.target, layout.n_states
+    rows = each, *_contenders(layout, each, top), layout.offsets, layout.target, layout.n_states
 
     def fill(ends: tuple[int, int]) -> None:
         first, stop = ends
@@ -83,10 +99,3 @@ def predict_next(model: Model, data: Sequences, top: int) -> pl.DataFrame:
             pl.Series("probability", probabilities[possible]),
         ]
     )
-
-
-def _ranked(layout: Layout, probabilities: np.ndarray) -> np.ndarray:
-    """Each row's cells, from the likeliest down."""
-    frame = pl.DataFrame({"source": layout.source, "rarity": -probabilities})
-    order = frame.select(pl.arg_sort_by(frame.columns, maintain_order=True))
-    return order.to_series().to_numpy()

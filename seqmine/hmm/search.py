@@ -77,6 +77,11 @@ def search(sample: Sequences, goal: Goal, rng: np.random.Generator) -> list[Foun
 
 @dataclass(frozen=True)
 class _Search:
+    """With k hidden states, no prediction is above k times the mean of their emissions.
+
+    So they gain at most ln k nats per event, and a model that would need more is not tried.
+    """
+
     data: Sequences
     goal: Goal
     rng: np.random.Generator
@@ -84,7 +89,6 @@ class _Search:
     def best_hmm(self, training: Training) -> list[_Fit]:
         """It mostly needs all its states. If even that loses to a plain chain, fewer will too."""
         most, goal = self.goal.max_hidden, self.goal
-        # No prediction is above `most` times the mean of the emissions.
         if goal.chain_gain > np.log(most) and not goal.keeps_losers:
             return []
         largest = self._fit(training, most)
@@ -115,6 +119,9 @@ class _Search:
     def _improved(self, best: _Fit, sizes: range) -> _Fit:
         """Try these numbers of hidden states in turn, for as long as that pays."""
         for n_hidden in sizes:
+            added = best.training.n_parameters(n_hidden) - best.report.parameters
+            if _TO_ADD_STATE * added > self.data.n_events * np.log(n_hidden):
+                break
             other = self._fit(best.training, n_hidden)
             if other.risk(_TO_ADD_STATE) >= best.risk(_TO_ADD_STATE):
                 break

@@ -134,8 +134,9 @@ class Training:
         ]
         return race(self.observations, heats, max_iter, tick)
 
-    def _free_parameters(self, masks: Parameters) -> int:
+    def n_parameters(self, n_hidden: int) -> int:
         """Emissions that the data never shows don't count: their estimate is 0 in every model."""
+        masks = self._masks(n_hidden)
         seen = (masks.emission & (self.counts > 0)[:, None]).astype(np.int64)
         sizes = {
             "start": masks.hidden[-1].sum(),
@@ -161,7 +162,7 @@ class Training:
         shares = expected.emitted.sum(axis=0) / self.observations.data.n_events
         return Report(
             float(expected.log_likelihood),
-            self._free_parameters(self._masks(len(shares))),
+            self.n_parameters(len(shares)),
             int(self.counts.sum()),
             run.converged,
             np.array([*run.history, objective]),
