@@ -29,16 +29,18 @@ def by_prefix(data: Indexed, place: Place, plan: Plan, allowed: Allowance) -> Ca
     if allowed.first_only:
         results: Iterable[list[Candidates]] = map(search, tasks)
     else:
+        # The tasks of the commonest items take longest, so they must not be left to the end.
+        tasks.sort(key=lambda items: -index.supports[slice(*items)].max())
         results = parallel_map(search, tasks) if place is HERE else _far(data, place, meter, tasks)
-    found = []
+    found = {}
     try:
         with progress("Searching for patterns", len(tasks)) as advance:
-            for some in results:
-                found += some
+            for items, some in zip(tasks, results, strict=True):
+                found[items] = some
                 advance()
     finally:
         meter.over = True
-    return Candidates.joined(found)
+    return Candidates.joined(some for items in sorted(found) for some in found[items])
 
 
 def _search(data: Indexed, meter: Meter, own: local, items: tuple[int, int]) -> list[Candidates]:

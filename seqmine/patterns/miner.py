@@ -19,7 +19,8 @@ from seqmine.evidence import Estimate, Hypothesis
 from seqmine.evidence.contrasts import Contrast, percent
 from seqmine.mining import Budget, propose
 from seqmine.patterns.budget import TooManyPatterns
-from seqmine.patterns.orders.choosing import Chooser
+from seqmine.patterns.index import count_items
+from seqmine.patterns.orders.choosing import MIN_COUNT, Chooser
 from seqmine.patterns.orders.dag import Path
 from seqmine.patterns.orders.neighbours import Pool
 from seqmine.patterns.orders.progress import MOST_STEPS, Progress
@@ -28,6 +29,7 @@ from seqmine.runtime import Parts
 
 # At an effort of 1:
 _SEARCHED, _WEIGHED = 60_000, 300_000  # events that patterns are found in, and weighed on
+_ITEMS = 4  # per event of those samples, at most
 _WORK = 10_000  # steps per event for one search
 _PATTERNS = 600  # in the pool for each limit on length
 _SHORT, _MORE_SHORT = 3, 4  # Short patterns are cheap to find, so the pool has more of them.
@@ -36,7 +38,7 @@ _BREADTH = 40  # longer patterns tried at each step of a climb
 
 _WINDOWS = (4, 8, 16, 32)
 _LONG, _PIECE = 64, 16  # Longer sequences hold nearly every pattern, so they are mined in pieces.
-_MIN_COUNT, _FEWEST_SEQUENCES, _FEWEST_EVENTS = 3, 10, 1000
+_FEWEST_SEQUENCES, _FEWEST_EVENTS = 10, 1000
 
 _pools: WeakKeyDictionary[Data, dict[tuple, Parts[list[Path]]]] = WeakKeyDictionary()
 _pooling = Lock()
@@ -59,13 +61,15 @@ class _ProgressMiner:
         if not data.n_transitions:
             raise NotApplicable("no sequence has more than one event")
         effort, long = budget.effort, _is_long(data)
-        n_weighed = min(int(max(_WEIGHED * effort, _FEWEST_EVENTS)), data.n_events)
+        # Time follows the items, so the samples of large itemsets have fewer events.
+        share = effort * min(1, _ITEMS * data.n_events / data.parts.map(count_items).total())
+        n_weighed = min(int(max(_WEIGHED * share, _FEWEST_EVENTS)), data.n_events)
         # Larger data has more patterns that are common enough to test.
         scale = effort * max(1.0, n_weighed / 30_000) ** 0.5
-        n_searched = max(_SEARCHED * effort, _FEWEST_EVENTS)
+        n_searched = max(_SEARCHED * share, _FEWEST_EVENTS)
         paths = _shared_pool(data, long, self.max_length, int(_PATTERNS * scale) + 1, n_searched)
         if not paths.map(len).only():
-            raise NotApplicable(f"no pattern occurs in {_MIN_COUNT} sequences")
+            raise NotApplicable(f"no pattern occurs in {MIN_COUNT} sequences")
         weighed = sampled(data, n_weighed, rng)
         findings = weighed.map(self._findings, paths, long, scale, budget).only()
         hypotheses = (hypothesis for found in findings for hypothesis in _proposed(data, found))
@@ -74,7 +78,7 @@ class _ProgressMiner:
     def _findings(
         self, weighed: Sequences, paths: list[Path], long: bool, scale: float, budget: Budget
     ) -> list[Progress]:
-        pool = Pool(paths, int(_BREADTH * budget.effort) + 1)
+        pool = Pool(paths, int(_BREADTH * budget.effort) + 1, self.max_length)
         windows = (_PIECE, *_WINDOWS, None) if long else (None,)
         chooser = Chooser(weighed, pool, int(_SEEDS * scale) + 1, windows)
         findings = chooser.choose(self.max_findings, orders=self._orders)
@@ -140,7 +144,7 @@ def _closed_patterns(
     One support for all would spend the budget on long patterns of the commonest states.
     """
     searched = _pieces(searched) if long else searched
-    search = partial(top_k, searched, kind="closed", min_count=_MIN_COUNT)
+    search = partial(top_k, searched, kind="closed", min_count=MIN_COUNT)
     supports: dict[Path, int] = {}
     for length in sorted({min(2, max_length), min(_SHORT, max_length), max_length}):
         n = k * _MORE_SHORT if length <= _SHORT else k

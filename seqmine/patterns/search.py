@@ -15,7 +15,7 @@ from seqmine.patterns.query import Answer, Kind, Query, searchable
 from seqmine.patterns.results import Patterns
 from seqmine.patterns.sequential_rules import Rules, checked_confidence
 
-_DESCENT = 0.7  # the factor between two supports that top-k tries
+_DESCENT = 0.7  # the factor between two supports that top-k tries, squared while none is new
 
 
 def frequent(
@@ -154,13 +154,14 @@ def _highest(query: Query, k: int, floor: int) -> tuple[Answer, int]:
     room = min(query.max_patterns, 4 * k + 100)
     probe = replace(query, max_patterns=room, max_work=query.max_work // 4 + 1)
     high, low = max(int(query.occurrences.max(initial=0)) + 1, floor), floor - 1
-    above, crowded = query.answer(high), False
+    above, crowded, descent = query.answer(high), False, _DESCENT
     while len(above) < k and high > floor:
         last_resort = high - low == 1
-        support = (low + high) // 2 if low >= floor else max(int(high * _DESCENT), floor)
+        support = (low + high) // 2 if low >= floor else max(int(high * descent), floor)
         try:
             if not last_resort:
-                above = probe.answer(support)
+                n_before, above = len(above), probe.answer(support)
+                descent = descent**2 if len(above) == n_before > 0 else _DESCENT
             elif crowded and query.kind == "frequent" and k <= room:
                 above = _with_ties(query, above, k, support)
             else:

@@ -5,6 +5,8 @@ import pytest
 
 import seqmine as sm
 from seqmine.patterns.miner import ClosedMiner, OrdersMiner
+from seqmine.patterns.orders.choosing import Chooser
+from seqmine.patterns.orders.neighbours import Pool
 
 MINERS = ["closed", "orders"]
 
@@ -64,6 +66,19 @@ def test_one_effect_gives_one_finding():
 def test_a_pattern_among_many_states():
     data, truth = sm.datasets.generators.gapped(4000, length=20, n_states=35, effect=0.7)
     assert paths_of(mined(ClosedMiner(), data)[0]) == truth["paths"]
+
+
+def test_a_rare_step_is_found_beyond_the_pool():
+    """After a and then the rare z, c leads to d. After a alone, it leads to e."""
+    rng, sequences = np.random.default_rng(0), []
+    for drawn in rng.choice(list("abcdefz"), (2000, 12), p=[0.16] * 6 + [0.04]).tolist():
+        for i in range(1, 12):
+            if drawn[i - 1] == "c" and "a" in drawn[:i] and rng.random() < 0.8:
+                drawn[i] = "d" if "z" in drawn[drawn.index("a") : i] else "e"
+        sequences.append(drawn)
+    pool = Pool([("a",), ("z",)], breadth=10, max_length=3)
+    chooser = Chooser(sm.Sequences.from_lists(sequences), pool, 2, (None,))
+    assert next(chooser.choose(1, orders=False)).paths == (("a", "z"),)
 
 
 def test_steps_in_free_order():

@@ -11,17 +11,22 @@ import heapq
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
 from seqmine.data import Sequences
+from seqmine.patterns.budget import TooManyPatterns
 from seqmine.patterns.notation import arrows
-from seqmine.patterns.orders.dag import Dag
+from seqmine.patterns.orders.dag import Dag, contains
 from seqmine.patterns.orders.gains import Gains
 from seqmine.patterns.orders.neighbours import Candidate, Pool
 from seqmine.patterns.orders.progress import Progress, Tracker
+from seqmine.patterns.search import closed
 from seqmine.runtime import parallel_map
 
+MIN_COUNT = 3  # sequences that hold a finding
+_WORK = 10**7  # steps for the closure of a rare pattern
 # A step or a window must add this many nats, and this share of the gain, to earn its place.
 _PRICE, _SHARE = 3.0, 0.01
 _READABLE = 6  # steps in an order
@@ -73,7 +78,7 @@ class Chooser:
     def __init__(
         self, data: Sequences, pool: Pool, n_seeds: int, windows: Sequence[int | None]
     ) -> None:
-        self.pool, self.windows = pool, windows
+        self._data, self.pool, self.windows = data, pool, windows
         self.map: Callable[..., Iterator] = parallel_map if data.n_events >= _THREADED else map
         self._tracker, self._gains = Tracker(data), Gains(data)
         # A heap of the seeds: their gain, negated, and the round in which it was measured.
@@ -92,14 +97,18 @@ class Chooser:
             effect = np.unique(sources[gains >= _FOCUS * gains.max()])
             contexts = self._gains.open
             climb = _Climb(self, contexts[np.isin(self._gains.source[contexts], effect)])
-            start, partners = Candidate((seed,), self.windows[0]), self._partners(effect)
-            best = climb.top(start, partial(self.pool.patterns_near, promising=partners))
+            start, ranked = Candidate((seed,), self.windows[0]), self._by_effect(effect)
+            shortest = sorted(ranked, key=lambda seed: len(self.pool.paths[seed]))
+            partners = list(dict.fromkeys(ranked[:_PARTNERS] + shortest[:_PARTNERS]))
+            best = pattern = climb.top(start, partial(self.pool.patterns_near, promising=partners))
             if orders:
                 near = partial(self.pool.orders_near, promising=partners)
                 if nearest := near(start) + near(best):
                     best = climb.best([best, climb.top(climb.best(nearest), near)])
             if climb.worths[best] <= 0:
                 return
+            if best == pattern and self.windows == (None,):
+                best = climb.best([best, *self._rarer(climb, pattern, ranked)])
             found = Progress(tuple(sorted(self.pool.paths_of(best), key=arrows)), best.window)
             if (len(found.paths) > 1) == orders:
                 yield found
@@ -121,11 +130,26 @@ class Chooser:
         gains = self.gains(Dag.of([self.pool.paths[seed]]), self.windows[0], contexts)
         return self._gains.source[contexts[gains > 0]], gains[gains > 0]
 
-    def _partners(self, effect: np.ndarray) -> list[int]:
-        """The seeds that say most about what follows these source states, and the shortest such."""
+    def _rarer(self, climb: _Climb, start: Candidate, seeds: list[int]) -> list[Candidate]:
+        """Climb on past the pool, where a rare step may matter, to the closed patterns there."""
+        pool = self.pool
+        steps = list(dict.fromkeys(step for seed in seeds for step in pool.paths[seed]))
+        top = climb.top(start, partial(pool.variants, steps=steps[: pool.breadth // 2]))
+        if pool.is_closed(top):
+            return [top]
+        [path] = pool.paths_of(top)
+        if (n := len(holders := self._tracker.holders([path]))) < MIN_COUNT:
+            return []
+        try:
+            shared = closed(self._data.take(holders), n, max_length=pool.max_length, max_work=_WORK)
+        except TooManyPatterns:
+            return []
+        closures = (pattern.items for pattern in shared if contains(pattern.items, path))
+        return [pool.candidate(closure, None) for closure in islice(closures, pool.breadth)]
+
+    def _by_effect(self, effect: np.ndarray) -> list[int]:
+        """The seeds that say something about what follows these source states, the best first."""
         affected = np.zeros(self._gains.source.max() + 1)
         affected[effect] = 1
         says = {seed: affected[states] @ gains for seed, (states, gains) in self._by_source.items()}
-        ranked = sorted(filter(says.__getitem__, says), key=says.__getitem__, reverse=True)
-        shortest = sorted(ranked, key=lambda seed: len(self.pool.paths[seed]))
-        return list(dict.fromkeys(ranked[:_PARTNERS] + shortest[:_PARTNERS]))
+        return sorted(filter(says.__getitem__, says), key=says.__getitem__, reverse=True)

@@ -19,9 +19,10 @@ class Candidate(NamedTuple):
 class Pool:
     """Closed patterns, the shortest and most frequent first, and which of them lie in which."""
 
-    def __init__(self, paths: Sequence[Path], breadth: int) -> None:
-        self.paths, self.breadth = paths, breadth
+    def __init__(self, paths: Sequence[Path], breadth: int, max_length: int) -> None:
+        self.paths, self.breadth, self.max_length = list(paths), breadth, max_length
         self._index = {path: i for i, path in enumerate(paths)}
+        self._rare: dict[Path, int] = {}  # further paths, which a climb has made up
         self._with_item: dict[Label, set[int]] = defaultdict(set)
         for i, path in enumerate(paths):
             for step in path:
@@ -74,6 +75,25 @@ class Pool:
         grown = ((*path[:i], step, *path[i:]) for step in steps for i in range(len(path) + 1))
         others = (*self.shorter(pattern), *self.longer(pattern), *self._known(grown))
         return [Candidate((other,), candidate.window) for other in others]
+
+    def candidate(self, path: Path, window: int | None) -> Candidate:
+        """Any path as a candidate. One that is new is no neighbour in `patterns_near`."""
+        if (number := self._index.get(path, self._rare.get(path))) is None:
+            number = self._rare[path] = len(self.paths)
+            self.paths.append(path)
+        return Candidate((number,), window)
+
+    def variants(self, candidate: Candidate, steps: Sequence[Label]) -> list[Candidate]:
+        """A pattern with a step dropped or one of these put in, however rare that makes it."""
+        [path] = self.paths_of(candidate)
+        changed = [path[:i] + path[i + 1 :] for i in range(len(path))]
+        changed += [(*path[:i], step, *path[i:]) for step in steps for i in range(len(path) + 1)]
+        fitting = (p for p in changed if 0 < sum(len(items_of(s)) for s in p) <= self.max_length)
+        return [self.candidate(other, candidate.window) for other in fitting]
+
+    def is_closed(self, candidate: Candidate) -> bool:
+        """Whether it is among the closed patterns that the pool began with."""
+        return all(path in self._index for path in self.paths_of(candidate))
 
     def orders_near(self, candidate: Candidate, promising: Sequence[int]) -> list[Candidate]:
         """Orders with a path added, dropped, swapped, shortened, loosened or grown."""

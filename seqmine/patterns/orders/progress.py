@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MOST_STEPS = 8  # a bit for each in one byte per event
+_KNOWN_BYTES = 2**25  # for the events that match steps, which the next order may have too
 
 
 class Tracker:
@@ -29,6 +30,7 @@ class Tracker:
     def __init__(self, data: Sequences) -> None:
         self._data = data
         self._states = Alphabet(data.states) if data.has_itemsets else data.alphabet
+        self._known: dict[Label, np.ndarray] = {}
 
     def done(self, dag: Dag, window: int | None) -> np.ndarray:
         """Per event, a bit for each step that is done by then."""
@@ -54,8 +56,12 @@ class Tracker:
         return alive
 
     def _matches(self, step: Label) -> np.ndarray:
-        codes = self._states.encode(items_of(step)).tolist()
-        return reduce(np.logical_and, map(self._events_with, codes))
+        if (found := self._known.get(step)) is None:
+            codes = self._states.encode(items_of(step)).tolist()
+            found = reduce(np.logical_and, map(self._events_with, codes))
+            if (len(self._known) + 1) * len(found) <= _KNOWN_BYTES:
+                self._known[step] = found
+        return found
 
     def _events_with(self, code: int) -> np.ndarray:
         if self._data.item_offsets is None:
