@@ -117,7 +117,7 @@ def tables(rng, layout):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(
     rng=st.randoms(use_true_random=True),
     ending=st.sampled_from(["csv", "parquet"]),

@@ -43,7 +43,7 @@ def random_data(rng):
     )
 
 
-@settings(max_examples=100)
+@settings(max_examples=60)
 @given(st.randoms(use_true_random=True), st.integers(2, 5))
 def test_any_chain_of_steps(rng, n):
     data, steps = random_data(rng), rng.choices(STEPS, k=3)

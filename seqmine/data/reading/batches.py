@@ -172,11 +172,10 @@ def _cleaned(
 
 def joined(frames: list[pl.DataFrame]) -> pl.DataFrame:
     # Categories have no common type with the numbers of another file, but text has.
-    typed = {column.name for frame in frames for column in frame if not is_text(column)}
-    if any(
-        name in typed and kind == pl.Categorical for f in frames for name, kind in f.schema.items()
-    ):
-        frames = [pl.DataFrame([plain(c) if c.name in typed else c for c in f]) for f in frames]
+    columns = [column for frame in frames for column in frame]
+    coded = {column.name for column in columns if isinstance(column.dtype, pl.Categorical)}
+    if mixed := coded.intersection(column.name for column in columns if not is_text(column)):
+        frames = [pl.DataFrame([plain(c) if c.name in mixed else c for c in f]) for f in frames]
     try:
         return pl.concat(frames, how="diagonal_relaxed")
     except pl.exceptions.PolarsError as error:

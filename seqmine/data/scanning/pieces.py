@@ -83,7 +83,7 @@ def as_table(pieces: list[Piece], schema: Schema, plan: Plan) -> Table:
     for piece in pieces:
         frame = piece.frame
         if not frames:
-            few = [column.name for column in frame if column.dtype == pl.Categorical]
+            few = [column.name for column in frame if isinstance(column.dtype, pl.Categorical)]
             coded = {name: pl.Categorical(pl.Categories.random()) for name in few}
         batches += _batches(frame, piece.places)
         columns = (
