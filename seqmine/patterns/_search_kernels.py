@@ -39,7 +39,7 @@ ROOM_PER_CELL = 9
 _MOST_LETTERS = 32
 
 
-@register_jitable
+@register_jitable  # type: ignore[untyped-decorator]
 def is_candidate(rules: Any, depth: int, support: Any, most: Any, held: Any) -> Any:
     """Whether a node is recorded, given its children's highest support. It takes arrays too.
 

@@ -8,7 +8,7 @@ from fractions import Fraction
 from numbers import Real
 from typing import TypedDict
 
-from seqmine.data import Alphabet, Data, Label
+from seqmine.data import Alphabet, AnyData, Data, Label, placed
 from seqmine.data.preparing.events import duration
 from seqmine.errors import InputError, listing, whole_number
 
@@ -60,7 +60,7 @@ class Constraints:
     limits: Limits = Limits()
 
 
-def least_support(data: Data, min_count: int | None, min_fraction: float | None) -> int:
+def least_support(data: AnyData, min_count: int | None, min_fraction: float | None) -> int:
     """The number of sequences that a pattern needs, from whichever of the two was given."""
     if (min_count is None) == (min_fraction is None):
         raise InputError(
@@ -81,7 +81,7 @@ def least_support(data: Data, min_count: int | None, min_fraction: float | None)
         )
     # As floats, 0.07 * 100 is a little over 7.
     share = Fraction(float(min_fraction)).limit_denominator(10**9)
-    return max(1, math.ceil(share * len(data)))
+    return max(1, math.ceil(share * len(placed(data))))
 
 
 def constraints_of(data: Data, options: Options) -> Constraints:

@@ -1,5 +1,6 @@
 """The data as the kernels see it: by sequence and by item, with only the items that matter."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +34,8 @@ class Windows(NamedTuple):
     span: np.ndarray  # for a match that starts here
 
 
-class Indexed(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Indexed:
     """All that a search needs of the data, or of one partition."""
 
     index: Index

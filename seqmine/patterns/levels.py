@@ -55,7 +55,7 @@ class _Level:
         level: _Level | None = self
         while level:
             codes[level.depth - 1] = level.codes[nodes]
-            level, nodes = level.above, level.parents[nodes]
+            nodes, level = level.parents[nodes], level.above
         return codes.T.ravel()
 
 
@@ -245,7 +245,7 @@ def _outline(part: Indexed) -> tuple[np.ndarray, int, bool]:
 
 def _outlines(several: list[tuple[np.ndarray, int, bool]]) -> tuple[np.ndarray, int, bool]:
     supports, longest, windowed = zip(*several, strict=True)
-    return sum(supports), max(longest), any(windowed)
+    return np.sum(supports, axis=0), max(longest), any(windowed)
 
 
 def _survey(
@@ -274,4 +274,4 @@ def _sum(several: list[_Counts]) -> _Counts:
     order = np.argsort(all_keys, kind="stable")  # It merges the sorted runs.
     starts = np.flatnonzero(starts_of_runs(all_keys := all_keys[order]))
     sums = np.add.reduceat(np.concatenate(counts)[order], starts, dtype=np.int64)
-    return _Counts(all_keys[starts], narrowed(sums), sum(fingerprints), sum(works))
+    return _Counts(all_keys[starts], narrowed(sums), np.sum(fingerprints, axis=0), sum(works))

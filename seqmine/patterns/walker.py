@@ -131,7 +131,8 @@ class Walker:
     def _steps(
         self, items: np.ndarray, nodes: np.ndarray | int, guide: Guide | None
     ) -> Iterator[Step]:
-        (index, windows, itemsets, _), state = self._data, self._tally.state
+        index, windows, state = self._data.index, self._data.windows, self._tally.state
+        sets = self._data.itemsets or None
         rows = self._space.pending[: len(items)][::-1]
         rows[:] = 0
         rows[:, kernels.CODE], rows[:, kernels.DEPTH], rows[:, kernels.NODE] = 2 * items, 1, nodes
@@ -141,7 +142,7 @@ class Walker:
             state[N_FOUND] = state[N_CODES] = state[WORK] = 0
             space = self._space
             status = kernels.grow(
-                index, windows, itemsets or None, self._plan, guide, space, self._tally, self._path
+                index, windows, sets, self._plan, guide, space, self._tally, self._path
             )
             if status == kernels.TOO_LONG:
                 raise TooLong

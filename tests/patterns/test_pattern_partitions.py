@@ -175,3 +175,13 @@ def test_samples_of_the_tree_tell_a_hopeless_search_from_one_that_fits(noise, mi
     with pytest.raises(StopIteration):
         mine(noise, 8)
     assert verdicts == [False, True]
+
+
+def test_a_scan_whose_sequences_span_files(noise, client, tmp_path):
+    events = noise.event_table(["sequence", "position", "state"])
+    for half, rows in events.group_by(events["position"] % 2):
+        rows.write_parquet(tmp_path / f"{half[0]}.parquet")
+    scan = sm.scan(tmp_path, sequence="sequence", state="state", time="position")
+    expected = closed(noise, 60, max_gap=4).table()
+    assert closed(scan, 60, max_time_gap=4, client=client).table().equals(expected)
+    assert closed(scan, min_fraction=0.2, max_time_gap=4).table().equals(expected)
