@@ -135,6 +135,12 @@ def test_probabilities_from_columns_multiply_with_other_groups():
     assert_allclose(found.values, [[0.25, 0.75, 0, 0], [1, 0, 0, 0], [0, 0, 0.5, 0.5]])
 
 
+def test_a_list_of_beliefs_for_a_product_numbers_its_groups():
+    both = g.product("plan", g.probabilities({"tourist": "p"}, rest="local"))
+    stated = sm.Hypothesis("mine", [sm.beliefs.uniform()] * 4, both)
+    assert stated.assignments(SOFT)["group"][0] == "the group is 0"
+
+
 def test_a_product_keeps_pooled_transitions_apart():
     both = g.product(g.limited("plan", ["a"]), g.position(1, ["first", "later"]))
     assert both.assign(SOFT).tolist() == [
@@ -201,6 +207,11 @@ def test_dates_have_no_time_of_day():
 def test_one_source_needs_no_list():
     data = sm.Sequences.from_lists([["home", "cart", "home"]], attributes={"plan": ["pro"]})
     assert g.limited("plan", "cart").assign(data).tolist() == [None, "pro"]
+
+
+def test_limiting_twice_keeps_the_sources_of_both():
+    twice = g.limited(g.limited("position", ["a", "b"]), ["b", "c"])
+    assert twice.assign(sm.Sequences.from_lists(["abcd"])).tolist() == [None, 1, None]
 
 
 def test_a_list_is_no_group():

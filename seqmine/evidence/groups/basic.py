@@ -83,7 +83,8 @@ class Limited(Encoded):
 
     def encode(self, data: Sequences) -> Assignment:
         named = np.isin(data.transitions.source, data.alphabet.encode(self.sources), kind="table")
-        return assign(self.grouping, data).pooling(~named)
+        found = assign(self.grouping, data)
+        return found.pooling(~named if found.pooled is None else ~named | found.pooled)
 
     def describe(self, group: Label) -> str:
         return describe(self.grouping, group)

@@ -83,6 +83,8 @@ class Product(Encoded):
         return _crossed(parts) if certain else _multiplied(parts)
 
     def describe(self, group: Any) -> str:
+        if not isinstance(group, tuple):  # A list of beliefs numbers the columns.
+            return describe(None, group)
         clauses = (
             "the step is pooled" if label == POOLED else describe(part, label)
             for part, label in zip(self.parts, group, strict=True)
