@@ -19,7 +19,8 @@ NEGLIGIBLE = 1e-200
 _FAINTEST = 1e-70
 _RESCALE_BELOW = 1e-20
 _SETTLED = 1e-13
-_AHEAD = 16  # steps, so that a large table's row has come from memory when it is needed
+# A table of more numbers outgrows the cache, so its rows are fetched this many steps ahead.
+_CACHED, _AHEAD = 2**14, 16
 BLOCK = 32  # steps whose expected transitions are summed in one matrix product
 
 
@@ -47,7 +48,8 @@ def scaled_forward(
     for t in range(first, stop):
         at = (t - origin) & mask
         now = row(alpha, at)
-        prefetch(row(table, index[min(t + _AHEAD, len(index) - 1)]))
+        if table.size > _CACHED:
+            prefetch(row(table, index[min(t + _AHEAD, len(index) - 1)]))
         if t > first:
             product(before, n, row(hidden, 0), now, width)
             before = now
@@ -135,9 +137,10 @@ def expect_batch(
         for j in range(n):
             beta[j] = end[j] / total
         for at in range(stop - first - 1, -1, -1):
-            soon = first + at - _AHEAD if at >= _AHEAD else min(stop + at, len(index) - 1)
-            prefetch(row(table, index[soon]))
-            prefetch(row(emitted, slot[soon]))
+            if table.size > _CACHED:
+                soon = first + at - _AHEAD if at >= _AHEAD else min(stop + at, len(index) - 1)
+                prefetch(row(table, index[soon]))
+                prefetch(row(emitted, slot[soon]))
             multiply_add(row(alpha, at), beta, row(emitted, slot[first + at]), width)
             if at == 0:
                 multiply_add(row(alpha, 0), beta, row(moves, n), width)
