@@ -100,9 +100,10 @@ def scaling():
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2:
-        sys.exit(__doc__)
-    sys.path.append(sys.argv[1])
-    whole_commands(Path(sys.argv[1]))
-    searches()
+    if len(sys.argv) == 2:
+        sys.path.append(sys.argv[1])
+        whole_commands(Path(sys.argv[1]))
+        searches()
+    else:
+        print("Without the folder of Z-Miner, there are no ratios.")
     scaling()

@@ -1,19 +1,22 @@
 """How time and memory grow with the input, for each job in `jobs/` on each shape in `shapes.py`.
 
-    python benchmarks/growth.py [AREA ...] [--shape NAME] [--job TEXT] [--events 10000000]
+    python benchmarks/growth.py [AREA ...] [--shape NAME] [--job REGEX] [--events 10000000]
 
 A module in `jobs/` has `JOBS`, a dict from a name to a function of the data. The function does any
 work that is not to be timed, and returns the call that is, or None if the shape doesn't suit it.
-Each job runs at a tenth of `--events` and then at all of them, each time in a process of its own,
-after a small run that loads its kernels. The target is at most 12 times the time and the memory.
+Each job runs on a little data, which loads its kernels, then on a tenth of `--events`, and then on
+all of them. The target is at most 12 times the CPU time, and 12 times the memory that it adds.
+An area's jobs on a shape share a process, so memory that an earlier job freed may go uncounted.
 """
 
 import argparse
 import importlib
 import multiprocessing
+import re
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import psutil
@@ -44,31 +47,30 @@ def _measure(call):
     return time.perf_counter() - wall, time.process_time() - cpu, (max(sizes) - sizes[0]) / 2**20
 
 
-def _run(area, name, shape, n_events):
-    job = importlib.import_module(f"jobs.{area}").JOBS[name]
-    try:
-        for size in (5_000, n_events):
-            if (call := job(make(shape, size))) is None:
-                return None
-            figures = _measure(call)
-    except (InputError, NotApplicable) as refusal:
-        return f"refused: {refusal}"
-    return figures
-
-
-def _row(area, name, shape, n_events):
+def _row(job, inputs):
     runs = []
-    for size in (n_events // 10, n_events):
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            runs.append(pool.submit(_run, area, name, shape, size).result())
-        if not isinstance(runs[-1], tuple):
-            return runs[-1]
-    (_, small_cpu, small_mb), (wall, cpu, mb) = runs
+    for data in inputs:
+        try:
+            # A copy has none of the caches that earlier jobs filled.
+            if (call := job(replace(data))) is None:
+                return None
+            runs.append(_measure(call))
+        except (InputError, NotApplicable) as refusal:
+            return f"refused: {str(refusal)[:80]}"
+    _, (_, small_cpu, small_mb), (wall, cpu, mb) = runs
     time_ratio = cpu / max(small_cpu, LEAST_SECONDS)
     memory_ratio = mb / max(small_mb, LEAST_MEGABYTES)
     verdict = "met" if max(time_ratio, memory_ratio) <= TARGET else "MISSED"
     times = f"{wall:.2f} s | CPU {cpu:.2f} s, {time_ratio:.1f}×"
     return f"{times} | {mb:,.0f} MB, {memory_ratio:.1f}× | {verdict}"
+
+
+def _run(area, shape, wanted, n_events):
+    jobs = importlib.import_module(f"jobs.{area}").JOBS
+    inputs = [make(shape, size) for size in (5_000, n_events // 10, n_events)]
+    for name, job in jobs.items():
+        if re.search(wanted, name) and (row := _row(job, inputs)):
+            print(f"| {area} | {name} | {shape} | {row} |", flush=True)
 
 
 if __name__ == "__main__":
@@ -80,7 +82,6 @@ if __name__ == "__main__":
     given = parser.parse_args()
     modules = sorted(Path(__file__).with_name("jobs").glob("*.py"))
     for area in given.areas or [module.stem for module in modules]:
-        for name in importlib.import_module(f"jobs.{area}").JOBS:
-            for shape in (given.shape or SHAPES) if given.job in name else ():
-                if row := _row(area, name, shape, given.events):
-                    print(f"| {area} | {name} | {shape} | {row} |", flush=True)
+        for shape in given.shape or SHAPES:
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+                pool.submit(_run, area, shape, given.job, given.events).result()
