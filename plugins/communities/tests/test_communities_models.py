@@ -101,7 +101,7 @@ def test_weekdays_and_weekends_are_fitted_apart_by_the_local_clock():
     )
     assert np.flatnonzero(week.hour_counts).tolist() == [8, 23]
     assert weekend.memberships(data)["visits"].to_list() == [1]
-    assert "1 visits on weekends" in weekend.summary()
+    assert "1 visit on weekends" in weekend.summary()
 
 
 def test_the_traveller_is_the_unit():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from itertools import islice
 from os import PathLike
@@ -107,14 +107,15 @@ class PatternStore(Tabular):
         names = [self._new_id() for _ in range(len(data))] if ids is None else list(map(text, ids))
         if len(names) != len(data):
             raise InputError(f"There are {len(names):,} ids for {len(data):,} sequences.")
-        if taken := [name for name, n in Counter(names).items() if n > 1 or name in self._rows]:
+        rows = dict(zip(names, self._vocabulary.rows(data), strict=True))
+        if len(rows) < len(names) or not self._rows.keys().isdisjoint(rows.keys()):
+            taken = (name for name, n in Counter(names).items() if n > 1 or name in self._rows)
             raise InputError(
                 f"The ids {listing(taken)} are taken. Give other ids=, or use extend to continue "
                 "a sequence."
             )
-        for name, row in zip(names, self._vocabulary.rows(data), strict=True):
-            self._touch(name)
-            self._rows[name] = row
+        self._touch(names)
+        self._rows |= rows
         return names
 
     def extend(self, name: Any, events: Iterable[Any] | None = None) -> None:
@@ -123,16 +124,18 @@ class PatternStore(Tabular):
             raise InputError("Give extend an id and a list of events, or a mapping of such.")
         more = name if events is None else {name: events}
         names = self._known(more)
-        for key, row in zip(names, self._vocabulary.rows(_sequences(more.values())), strict=True):
-            self._touch(key)
+        rows = self._vocabulary.rows(_sequences(more.values()))
+        self._touch(names)
+        for key, row in zip(names, rows, strict=True):
             self._rows[key] += row
             self._joined = _NO_ROWS
 
     def drop(self, ids: Label | Iterable[Label]) -> None:
         """Remove the sequence with this id, or those with these ids."""
         many = ids if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]
-        for name in dict.fromkeys(self._known(many)):
-            self._touch(name)
+        names = dict.fromkeys(self._known(many))
+        self._touch(names)
+        for name in names:
             del self._rows[name]
             self._joined = _NO_ROWS
 
@@ -241,9 +244,11 @@ class PatternStore(Tabular):
             raise InputError(f"The store has no sequences with the ids {listing(missing)}.")
         return names
 
-    def _touch(self, name: str) -> None:
-        self._counted.setdefault(name, self._rows.get(name, b""))
-        self._forget_results()
+    def _touch(self, names: Collection[str]) -> None:
+        if names:
+            self._forget_results()
+        for name in names if self._tracker.is_tracking else ():
+            self._counted.setdefault(name, self._rows.get(name, b""))
 
     def _whole(self) -> View:
         if self._view is None:

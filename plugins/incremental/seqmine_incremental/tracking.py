@@ -51,9 +51,14 @@ class Tracker:
     unchecked: dict[str, bytes] = field(default_factory=dict)
     touched: set[int] = field(default_factory=set)  # the items of new sequences since the search
 
+    @property
+    def is_tracking(self) -> bool:
+        """If not, the next result takes a search whatever has changed."""
+        return self.floor < math.inf
+
     def record(self, before: Mapping[str, bytes], after: Mapping[str, bytes], size: int) -> None:
         """Replace some sequences by others, which leaves `size` of them."""
-        if self.floor == math.inf or len(before) + len(after) > _MOST_RECOUNTED * size + 100:
+        if not self.is_tracking or len(before) + len(after) > _MOST_RECOUNTED * size + 100:
             self._forget()
             return
         old, new = (self.vocabulary.view(Joined.of(rows)) for rows in (before, after))
