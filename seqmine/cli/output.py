@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import seqmine as sm
+from seqmine.errors import counted
 
 if TYPE_CHECKING:
     import polars as pl
@@ -77,7 +78,8 @@ def show_table(table: pl.DataFrame, *, top: int | None = None) -> None:
         grid.add_row(*cells.values())
     console.print(grid)
     if top is not None and table.height > top:
-        say(f"… and {table.height - top:,} more rows: see --top, --output or --json.", style="dim")
+        hidden = counted(table.height - top, "more row")
+        say(f"… and {hidden}: see --top, --output or --json.", style="dim")
 
 
 def _strict(value: Any) -> Any:

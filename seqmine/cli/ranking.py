@@ -10,6 +10,7 @@ from typer import Option
 
 import seqmine as sm
 from seqmine.cli.output import emit, say
+from seqmine.errors import counted
 
 if TYPE_CHECKING:
     import polars as pl
@@ -40,7 +41,8 @@ def emit_ranking(
     table, notes = result.table(), result.notes()
     shown = table.head(top) if top else _best_of_each_miner(table)
     if not json and (hidden := table.height - shown.height):
-        notes.insert(0, f"{hidden} more rows: see --top {table.height}, --report or --json.")
+        more = counted(hidden, "more row")
+        notes.insert(0, f"{more}: see --top {table.height}, --report or --json.")
     columns = ["hypothesis", "miner", *HEADINGS, "verdict", "description"]
     if plot is not None:
         sm.plotting.save(result.plot(), plot)

@@ -120,7 +120,7 @@ def with_usable_names(table: pl.DataFrame) -> pl.DataFrame:
 
 def encode_column(column: pl.Series) -> tuple[np.ndarray, tuple[Label, ...]]:
     """A code per row, and the distinct values in sorted order, with a missing value first."""
-    if column.dtype in (pl.Categorical, pl.Enum):
+    if isinstance(column.dtype, pl.Categorical | pl.Enum):
         column = column.cast(pl.String)
     if column.dtype.is_float():
         column = column.fill_nan(None)

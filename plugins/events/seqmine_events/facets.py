@@ -76,7 +76,9 @@ def attribute(data: sm.Sequences, name: str, hierarchy: Hierarchy = None) -> Fac
     else:
         column = data.event_table([name], data.item_events).to_series()
     column = column.fill_nan(None) if column.dtype.is_float() else column
-    column = column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum) else column
+    column = (
+        column.cast(pl.String) if isinstance(column.dtype, pl.Categorical | pl.Enum) else column
+    )
     values = column.drop_nulls().unique().sort()
     leaves = column.rank("dense").cast(pl.Int32).fill_null(0).to_numpy() - 1
     leaves = leaves.astype(np.min_scalar_type(-len(values) - 1))  # There may be 100s of facets.
