@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Option
 
@@ -30,7 +30,7 @@ def command(
     missing: Annotated[bool, Option("--is-missing", help="Allow 'is missing'.")] = False,
     cuts: Annotated[int, Option(min=1, help="The most cut points for a number.")] = 15,
     permutations: Annotated[int, Option(min=0, help="For the p-values; 0 skips them.")] = 99,
-    graph: Annotated[bool, Option("--graph", help="Make --plot a graph, not a heat map.")] = False,
+    picture: Annotated[Literal["heatmap", "graph"], Option(help="What --plot draws.")] = "heatmap",
     seed: Seed = 0,
     plot: Plot = None,
     output: Output = None,
@@ -56,7 +56,7 @@ def command(
     )
     notes = found.notes()
     if plot is not None and found:
-        sm.plotting.save(found.plot("graph" if graph else "heatmap"), plot)
+        sm.plotting.save(found.plot(picture), plot)
     elif plot is not None:
         notes.append(f"There is nothing to draw, so {plot} is not written.")
     sentences = pl.Series("difference", [subgroup.sentence() for subgroup in found], pl.String)

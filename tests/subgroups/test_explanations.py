@@ -65,7 +65,10 @@ def test_command(cli, tmp_path):
     assert pl.read_csv(table)["description"][0] == PLANTED
 
     options = ("--quality", "distance", "--search", "exhaustive", "--by", "plan", "--by", "age")
-    found = cli.json("subgroups", "shop", *options, "--top", 2, "--permutations", 9)
+    graph = tmp_path / "graph.svg"
+    drawing = ("--picture", "graph", "--plot", graph)
+    found = cli.json("subgroups", "shop", *options, *drawing, "--top", 2, "--permutations", 9)
+    assert "<image" not in graph.read_text("utf-8")  # A heat map would be one.
     assert [list(row) for row in found["table"]] == [
         ["description", "size", "quality", "p_value"]
     ] * 2
