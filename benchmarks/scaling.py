@@ -54,17 +54,17 @@ def hmm_table(data, client):
 
 
 def speedups(parent):
-    shop, fifa = sm.scan(shop_files(parent, 16_000_000)), sm.read(real_data() / FIFA)
+    shop, fifa = sm.scan(shop_files(parent, 8_000_000)), sm.read(real_data() / FIFA)
     jobs = {
-        "explore, 16M events": lambda client: sm.explore(shop, client=client).table(),
-        "HMM with 16 hidden states, 16M events": lambda client: hmm_table(shop, client),
-        "closed patterns, fifa at 1,200": lambda client: sm.patterns.closed(
-            fifa, min_count=1200, client=client
+        "explore, 8M events": lambda client: sm.explore(shop, client=client).table(),
+        "HMM with 16 hidden states, 8M events": lambda client: hmm_table(shop, client),
+        "closed patterns, fifa at 1,500": lambda client: sm.patterns.closed(
+            fifa, min_count=1500, client=client
         ).table(),
-        "closed patterns, 16M events at 1%": lambda client: sm.patterns.closed(
-            shop, min_fraction=0.01, client=client
+        "closed patterns, 8M events at 5%": lambda client: sm.patterns.closed(
+            shop, min_fraction=0.05, client=client
         ).table(),
-        "subgroups to depth 3, 16M events": lambda client: sm.subgroups.discover(
+        "subgroups to depth 3, 8M events": lambda client: sm.subgroups.discover(
             shop, depth=3, search="exhaustive", permutations=0, client=client
         ).table(),
     }
@@ -73,7 +73,7 @@ def speedups(parent):
         with local_client(workers) as client:
             sm.explore(sm.datasets.load("shop"), client=client)  # loads the kernels
             reading = timed(lambda c=client: sm.data.placed(shop, c), 1, warm_up=False)[0]
-            seconds["reading, 16M events", workers] = reading
+            seconds["reading, 8M events", workers] = reading
             for name, job in jobs.items():
                 run = timed(lambda job=job, c=client: job(c), 1, warm_up=False)
                 seconds[name, workers], answers[name, workers] = run
@@ -84,7 +84,7 @@ def speedups(parent):
             assert_frame_equal(answers[name, workers], expected, rel_tol=1e-6)
         compared(name, "one worker", seconds[name, 1], seconds[name, 2], TARGET)
     compared(
-        "reading, 16M events", "one worker", *(seconds["reading, 16M events", n] for n in (1, 2))
+        "reading, 8M events", "one worker", *(seconds["reading, 8M events", n] for n in (1, 2))
     )
 
 

@@ -103,8 +103,12 @@ class Model(Tabular):
         missing = None if lenient else self.missing
         return Coding.of(data, self.alphabet, missing, is_chain=self.is_chain)
 
+    def observe(self, data: Sequences, *, lenient: bool = False) -> Observed:
+        """The events as this model's cells. If `lenient`, unseen labels count as missing."""
+        return observe(data, self.coding(data, lenient=lenient))
+
     def _trellis(self, data: Sequences) -> Trellis:
-        return observe(data, self.coding(data)).under(self.hidden, self.cells)
+        return self.observe(data).under(self.hidden, self.cells)
 
     def log_likelihood(self, data: AnyData, *, client: Any = None) -> float:
         """The log probability of all events. It is -inf if a sequence is impossible."""

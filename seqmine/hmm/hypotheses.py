@@ -12,7 +12,6 @@ from seqmine.evidence import Hypothesis, register
 from seqmine.hmm import tables
 from seqmine.hmm.base import Model
 from seqmine.hmm.beliefs import emitted
-from seqmine.hmm.observations import observe
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -34,7 +33,7 @@ class PredictedHidden:
 
     def assign(self, data: Sequences) -> np.ndarray:
         model = self.model
-        observed = observe(data, model.coding(data, lenient=True))
+        observed = model.observe(data, lenient=True)
         shares = observed.under(model.hidden, model.cells, _LEAST_LIKELIHOOD).filtered(ahead=True)
         return shares.take(data.transitions.event, axis=0)
 

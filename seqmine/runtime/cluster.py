@@ -12,6 +12,9 @@ from dataclasses import dataclass, is_dataclass
 from threading import Lock
 from typing import Any
 
+import numpy as np
+import polars as pl
+
 from seqmine.errors import InputError, whole_number
 from seqmine.runtime.reporting import notify_once
 from seqmine.runtime.threads import one_thread
@@ -28,13 +31,13 @@ except ModuleNotFoundError:
 # A larger function goes to each worker once, and not with each task.
 _INLINE_BYTES = 2**16
 _ANSWER_SECONDS = 5
+_ENVIRONMENT = "distributed.nanny.pre-spawn-environ"
 _submitting = Lock()
 
 
-def _dumps(value: Any) -> bytes:
-    # Protocol 4 gives arrays back aligned and writable, the one type that kernels are compiled for.
+def _dumps(value: Any, buffers: list[pickle.PickleBuffer] | None = None) -> bytes:
     try:
-        return cloudpickle.dumps(value, protocol=4)
+        return cloudpickle.dumps(value, 5, None if buffers is None else buffers.append)
     except (TypeError, pickle.PicklingError) as error:
         raise InputError(f"What goes to a worker must be picklable: {error}") from error
 
@@ -46,11 +49,15 @@ class _Held:
     value: Any
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _loaded, (_dumps(self.value),)
+        buffers: list[pickle.PickleBuffer] = []
+        blocks = _dumps(self.value, buffers), *(buffer.raw() for buffer in buffers)
+        # As arrays they travel with any protocol, and with the 5th they aren't copied.
+        return _loaded, tuple(np.frombuffer(block, np.uint8) for block in blocks)
 
 
-def _loaded(pickled: bytes) -> _Held:
-    return _Held(pickle.loads(pickled))
+def _loaded(pickled: Any, *buffers: Any) -> _Held:
+    # A copy is aligned and writable, the one type of array that kernels are compiled for.
+    return _Held(pickle.loads(pickled, buffers=map(bytearray, buffers)))
 
 
 def _size(held: _Held) -> int:
@@ -61,8 +68,10 @@ def _size(held: _Held) -> int:
         seen.add(id(value))
         if hasattr(value, "nbytes"):
             total += value.nbytes
-        elif hasattr(value, "estimated_size"):
-            total += value.estimated_size()
+        elif isinstance(value, pl.DataFrame | pl.Series):
+            # The estimate leaves out the view of 16 bytes that each string has.
+            table = pl.DataFrame(value)
+            total += table.estimated_size() + 16 * len(table) * table.dtypes.count(pl.String())
         elif is_dataclass(value):
             waiting += vars(value).values()
         elif isinstance(value, dict | list | tuple):
@@ -143,7 +152,10 @@ def local_client(workers: int, *, memory_limit: str | int | None = None) -> Iter
     """
     nodes = "scheduler", "worker"
     no_pages: dict[str, Any] = {f"distributed.{node}.http.routes": [] for node in nodes}
-    with dask.config.set(no_pages):
+    # Dask has glibc give back each freed array, and getting it again costs page faults.
+    kept = {"MALLOC_TRIM_THRESHOLD_": 2**27, "MALLOC_MMAP_THRESHOLD_": 2**25}
+    before = dask.config.get(_ENVIRONMENT)
+    with dask.config.set({**no_pages, _ENVIRONMENT: before | kept}):
         cluster = LocalCluster(
             n_workers=whole_number("workers", workers, 1),
             threads_per_worker=1,

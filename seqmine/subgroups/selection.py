@@ -17,7 +17,7 @@ _LEAST_RISE = 0.1
 _MAX_CORRELATION = 0.7
 _MAX_JACCARD = 0.9
 _OF_A_KIND = 3
-_BLOCK = 1024
+_FIRST_BLOCK, _LARGEST_BLOCK = 2**10, 2**16
 
 
 class Pick(NamedTuple):
@@ -39,7 +39,7 @@ def best(covers: Covers, found: list[Rated], top_k: int, *, diverse: bool = True
 
 
 def _ranked(covers: Covers, found: list[Rated], only_needed: bool) -> Iterator[list[Pick]]:
-    """In batches, each of which takes a few round trips."""
+    """In batches, which grow, since each takes round trips and rates its shorter forms again."""
     depth = max(rated.members.shape[1] for rated in found)
     members = np.vstack(
         [np.pad(r.members, ((0, 0), (0, depth - r.members.shape[1]))) for r in found]
@@ -49,8 +49,9 @@ def _ranked(covers: Covers, found: list[Rated], only_needed: bool) -> Iterator[l
     size = np.concatenate([rated.size for rated in found])
     # Single precision makes ties of qualities that differ only by rounding, as complements' do.
     order = np.lexsort((size, length, -quality.astype(np.float32)))
-    for start in range(0, len(order), _BLOCK):
-        block = order[start : start + _BLOCK]
+    most = _FIRST_BLOCK
+    while len(order):
+        block, order, most = order[:most], order[most:], min(4 * most, _LARGEST_BLOCK)
         keep = np.ones(len(block), bool)
         for n in range(2, depth + 1 if only_needed else 0):
             rows = block[length[block] == n]

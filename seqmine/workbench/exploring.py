@@ -1,7 +1,8 @@
 """The main job: mine one part of the data, and rank the findings on the other."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, fields, is_dataclass, replace
 from functools import cached_property, partial
 from itertools import count, islice
@@ -90,6 +91,7 @@ def _chosen(miners: Iterable[str | Miner] | None) -> list[str | Miner]:
     return chosen
 
 
+_AT_ONCE = 8
 Weighed = tuple[Hypothesis, Measures]
 
 
@@ -145,17 +147,21 @@ class _Exploration:
             self.measures[name] = measures
         return names
 
-    def run(self, miners: list[str | Miner]) -> tuple[MinerReport, ...]:
-        """On a cluster the miners work at once, so that one's search leaves no worker idle."""
-        pool = ThreadPoolExecutor(max(len(miners), 1))
-        each = pool.map if isinstance(self.data, Partitioned) else map
-        reports = []
+    @contextmanager
+    def _overlapping(self) -> Iterator[Callable[..., Iterator[Any]]]:
+        """A `map`. On a cluster its calls overlap, so that one long task leaves no worker idle."""
+        pool = ThreadPoolExecutor(_AT_ONCE)
         try:
+            yield pool.map if isinstance(self.data, Partitioned) else map
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+    def run(self, miners: list[str | Miner]) -> tuple[MinerReport, ...]:
+        reports = []
+        with self._overlapping() as each:
             for report, weighed in each(self._mine, miners):
                 self.mined += self.add(weighed)
                 reports.append(report)
-        finally:
-            pool.shutdown(wait=False)
         return tuple(reports)
 
     def _mine(self, miner: str | Miner) -> tuple[MinerReport, list[Weighed]]:
@@ -205,16 +211,18 @@ class _Exploration:
         holdout = self.holdout
         holding = [name for name, f in result.findings.items() if f.verdict == "confirmed"]
         grouped = [h for name in holding if (h := self.hypotheses[name]).groups is not None]
-        with progress("Telling the findings apart"):
-            folded = fold(
-                [hypothesis for hypothesis in grouped if hypothesis.name in self.mined],
-                *(self.chain, holdout.mining, holdout.test, self.trial.min_units),
-                generator(self.seed, "folded"),
-            )
+        with progress("Telling the findings apart"), self._overlapping() as each:
+            folding = each(self._fold, [[h for h in grouped if h.name in self.mined]])
+            overview = Overview.of(self.data)
+            test = Overview.of(holdout.test) if holdout.split == "given" else None
+            [folded] = folding
             shown = [h for h in grouped if h.name not in folded and h.miner != COMBINED]
-            cards = {hypothesis.name: self._card(hypothesis) for hypothesis in shown}
-        test = Overview.of(holdout.test) if holdout.split == "given" else None
-        return Details(Overview.of(self.data), test, {n: c for n, c in cards.items() if c}, folded)
+            cards = zip(shown, each(self._card, shown), strict=True)
+            return Details(overview, test, {h.name: card for h, card in cards if card}, folded)
+
+    def _fold(self, ranked: list[Hypothesis]) -> dict[str, str]:
+        sides, rng = (self.holdout.mining, self.holdout.test), generator(self.seed, "folded")
+        return fold(ranked, self.chain, *sides, self.trial.min_units, rng)
 
     def _card(self, hypothesis: Hypothesis) -> Card | None:
         """A mined finding is shown on the mining part, which its sentence describes too."""

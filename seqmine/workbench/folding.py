@@ -11,6 +11,7 @@ from seqmine.evidence.gains import Clusters
 from seqmine.evidence.nesting import Layers, Stack
 from seqmine.evidence.verdicts import LEVEL
 from seqmine.mining import sampled
+from seqmine.runtime import parallel_map
 from seqmine.workbench.combining import SAMPLE_EVENTS
 
 _NEAREST = 2
@@ -66,17 +67,19 @@ def _fold(
 
     def adds(finding: _Fitted, leader: _Fitted) -> bool:
         least = _LEAST_SHARE * clusters.gain(finding.nats[held_out]).bits
-        # The inner grouping is learned in pieces, and so more weakly: try each on the outside.
-        for outer, inner in ((finding, leader), (leader, finding)):
+
+        def gains(outer_and_inner: tuple[_Fitted, _Fitted]) -> bool:
+            outer, inner = outer_and_inner
             both = outer.stack.refined(inner.columns, inner.width)
             gain = clusters.gain(np.log(both.phi / leader.stack.phi)[held_out])
-            if gain.bits >= least and gain.p_value(1) <= LEVEL / 2:
-                return True
-        return False
+            return gain.bits >= least and gain.p_value(1) <= LEVEL / 2
+
+        # The inner grouping is learned in pieces, and so more weakly: try each on the outside.
+        return any(parallel_map(gains, [(finding, leader), (leader, finding)]))
 
     leaders: list[_Fitted] = []
     folded = {}
-    for finding in map(fitted, ranked):
+    for finding in parallel_map(fitted, ranked):
         nearest = sorted(leaders, key=finding.likeness, reverse=True)[:_NEAREST]
         if leader := next((other for other in nearest if not adds(finding, other)), None):
             folded[finding.name] = leader.name

@@ -83,9 +83,10 @@ def test_an_input_error_on_a_worker_reaches_the_caller(client):
         sm.estimate(sm.datasets.load("shop"), "plam", client=client)
 
 
-def test_arrays_arrive_as_kernels_need_them_and_sizes_are_known():
+@pytest.mark.parametrize("protocol", [4, 5])
+def test_arrays_arrive_as_kernels_need_them_and_sizes_are_known(protocol):
     data = sm.datasets.load("shop")
-    back = pickle.loads(pickle.dumps(_Held((b"odd", data.offsets)))).value[1]
+    back = pickle.loads(pickle.dumps(_Held((b"odd", data.offsets)), protocol)).value[1]
     assert back.flags.writeable
     assert back.flags.aligned
     assert _size(_Held([data, data])) == pytest.approx(_size(_Held(data)))
