@@ -6,13 +6,16 @@ A module in `jobs/` has `JOBS`, a dict from a name to a function of the data. Th
 work that is not to be timed, and returns the call that is, or None if the shape doesn't suit it.
 Each job runs on a little data, which loads its kernels, then on a tenth of `--events`, and then on
 all of them. The target is at most 12 times the CPU time, and 12 times the memory that it adds.
-An area's jobs on a shape share a process, so memory that an earlier job freed may go uncounted.
+An area's jobs on a shape share a process, so memory that Polars kept from before goes uncounted.
 """
 
 import argparse
+import ctypes
+import gc
 import importlib
 import multiprocessing
 import re
+import sys
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -31,6 +34,9 @@ LEAST_SECONDS, LEAST_MEGABYTES = 0.05, 20
 
 def _measure(call):
     """Wall seconds, CPU seconds, and the most megabytes added to this process."""
+    gc.collect()
+    if sys.platform == "linux":  # Or only the large run would have to ask for new memory.
+        ctypes.CDLL(None).malloc_trim(0)
     process, done = psutil.Process(), threading.Event()
     sizes = [process.memory_info().rss]
 

@@ -18,13 +18,12 @@ from seqmine.data.reading.attributes import with_type
 from seqmine.data.reading.options import Options, flag
 from seqmine.data.reading.plans import Plan
 from seqmine.data.reading.times import TimeReader, Times, without_na
-from seqmine.data.reading.values import as_labels, is_text, plain
+from seqmine.data.reading.values import as_labels, is_diverse, is_text, plain
 from seqmine.data.whole import anywhere, leading, total, union, whole
 from seqmine.errors import InputError, counted, listing
 from seqmine.runtime.threads import n_threads, parallel_map
 
 _LABELS = ("sequence", "state", "unit", "source", "target", "basket")
-_SAMPLE = 10_000
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -243,7 +242,9 @@ def _compacted(batch: Batch, plan: Plan, types: dict[str, pl.DataType]) -> pl.Da
     labels = [plan.roles.get(role) for role in _LABELS]
     for column in texts:
         if column.name not in types:
-            repeats = column.name in labels or 2 * column.head(_SAMPLE).n_unique() <= _SAMPLE
+            # Ids in random order are numbered faster once all are there.
+            is_label = column.name in labels and column.name != plan.roles.get("sequence")
+            repeats = is_label or not is_diverse(column)
             unsplit = plan.layout == "paths" and column.name == plan.roles["state"]
             timed = column.name in (plan.roles.get("time"), plan.roles.get("end"), *plan.steps)
             coded = repeats and not unsplit and not timed

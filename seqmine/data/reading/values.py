@@ -1,6 +1,7 @@
 """Columns of text as codes, numbers and truth values."""
 
 import re
+from collections import deque
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,8 +11,11 @@ import polars.selectors as cs
 from seqmine.data.labels import Label, text
 from seqmine.data.reading import names
 from seqmine.data.whole import anywhere, whole
+from seqmine.runtime import parallel_map
 
-_PART = 2**16
+_PART, _LARGE = 2**16, 2**20
+_SAMPLE = 10_000
+_BUCKETS = 64
 _SPACE = " \u00a0\u202f'"
 _GROUPING = {".": f"[,{_SPACE}]", ",": f"[.{_SPACE}]"}
 
@@ -37,7 +41,9 @@ def without_empty_text(frame: pl.DataFrame) -> pl.DataFrame:
 def number_values(column: pl.Series) -> tuple[np.ndarray, np.ndarray]:
     """A code per row, counting values in order of first appearance, and each value's first row."""
     if column.dtype == pl.String:
-        column = compact(column)
+        column = (
+            _by_bucket(column) if len(column) > _LARGE and is_diverse(column) else compact(column)
+        )
     small = column.dtype.is_integer() and column.is_between(0, 4 * len(column)).all()
     if not (small or is_text(column)):
         column = column.rank("dense")
@@ -55,6 +61,29 @@ def number_values(column: pl.Series) -> tuple[np.ndarray, np.ndarray]:
     for start, keys in _parts(column):
         numbers.take(keys, out=codes[start : start + len(keys)], mode="clip")
     return codes, first[used]
+
+
+def is_diverse(column: pl.Series) -> bool:
+    """Whether most of the first values differ."""
+    return 2 * column.head(_SAMPLE).n_unique() > _SAMPLE
+
+
+def _by_bucket(column: pl.Series) -> pl.Series:
+    """A number per distinct text. One table of them all would miss the cache at every row."""
+    # Categories keep their numbers for as long as a column has them.
+    known = [compact(column.clear()) for _ in range(_BUCKETS)]
+    numbers = np.empty(len(column), np.uint32)
+
+    def number(start: int) -> None:
+        slab = column.slice(start, _LARGE)
+        buckets = slab.hash().to_numpy().astype(np.uint8) % _BUCKETS
+        order, sizes = np.argsort(buckets, kind="stable"), np.bincount(buckets, minlength=_BUCKETS)
+        for bucket, rows in enumerate(np.split(order, np.cumsum(sizes)[:-1])):
+            own = slab.gather(rows).cast(known[bucket].dtype).to_physical()
+            numbers[start + rows] = ((own + 1).fill_null(0) * _BUCKETS + bucket).to_numpy()
+
+    deque(parallel_map(number, range(0, len(column), _LARGE)), 0)
+    return pl.Series(numbers)
 
 
 def _parts(column: pl.Series) -> Iterator[tuple[int, np.ndarray]]:
