@@ -50,7 +50,7 @@ class _Held:
 
     def __reduce__(self) -> tuple[Any, ...]:
         buffers: list[pickle.PickleBuffer] = []
-        blocks = _dumps(self.value, buffers), *(buffer.raw() for buffer in buffers)
+        blocks: list[Any] = [_dumps(self.value, buffers), *(buffer.raw() for buffer in buffers)]
         # As arrays they travel with any protocol, and with the 5th they aren't copied.
         return _loaded, tuple(np.frombuffer(block, np.uint8) for block in blocks)
 
@@ -71,7 +71,7 @@ def _size(held: _Held) -> int:
         elif isinstance(value, pl.DataFrame | pl.Series):
             # The estimate leaves out the view of 16 bytes that each string has.
             table = pl.DataFrame(value)
-            total += table.estimated_size() + 16 * len(table) * table.dtypes.count(pl.String())
+            total += int(table.estimated_size()) + 16 * len(table) * table.dtypes.count(pl.String())
         elif is_dataclass(value):
             waiting += vars(value).values()
         elif isinstance(value, dict | list | tuple):
