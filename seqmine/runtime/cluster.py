@@ -31,7 +31,6 @@ except ModuleNotFoundError:
 # A larger function goes to each worker once, and not with each task.
 _INLINE_BYTES = 2**16
 _ANSWER_SECONDS = 5
-_ENVIRONMENT = "distributed.nanny.pre-spawn-environ"
 _submitting = Lock()
 
 
@@ -152,10 +151,7 @@ def local_client(workers: int, *, memory_limit: str | int | None = None) -> Iter
     """
     nodes = "scheduler", "worker"
     no_pages: dict[str, Any] = {f"distributed.{node}.http.routes": [] for node in nodes}
-    # Dask has glibc give back each freed array, and getting it again costs page faults.
-    kept = {"MALLOC_TRIM_THRESHOLD_": 2**27, "MALLOC_MMAP_THRESHOLD_": 2**25}
-    before = dask.config.get(_ENVIRONMENT)
-    with dask.config.set({**no_pages, _ENVIRONMENT: before | kept}):
+    with dask.config.set(no_pages):
         cluster = LocalCluster(
             n_workers=whole_number("workers", workers, 1),
             threads_per_worker=1,
