@@ -3,7 +3,7 @@
 The scaled kernels are fast, but lose a state whose probability underflows. They notice when that
 could matter, and then give NaN for the sequence, which the kernels in log space take over.
 Underflow drops less than 1e-307 at a time, so it is harmless while each step keeps a total above
-`_FAINTEST`, and either no predicted state is below `NEGLIGIBLE` or no backward weight is above
+`FAINTEST`, and either no predicted state is below `NEGLIGIBLE` or no backward weight is above
 1 / `NEGLIGIBLE`.
 """
 
@@ -16,7 +16,7 @@ from seqmine.hmm._rows import argmax_of_sum, max_plus, multiply, multiply_add, p
 from seqmine.runtime import kernel
 
 NEGLIGIBLE = 1e-200
-_FAINTEST = 1e-70
+FAINTEST = 1e-70
 _RESCALE_BELOW = 1e-20  # Rescaling only now and then saves a division and a logarithm per step.
 _SETTLED = 1e-13  # a relative difference just above the rounding of a few hundred steps
 BLOCK = 64  # steps whose expected transitions are summed in one matrix product
@@ -56,7 +56,7 @@ def scaled_forward(
         total = multiply(before, table[index[t]], now)
         factor = 1.0
         if total < _RESCALE_BELOW:
-            if total < _FAINTEST:
+            if total < FAINTEST:
                 return np.nan
             factor = 1 / total
             for j in range(n):
@@ -185,8 +185,8 @@ def settle(moves: np.ndarray, table: np.ndarray, index: np.ndarray, out: np.ndar
             for j in range(n if settled else 0):
                 share = paths[i, j] / total
                 out[j] = share if i == 0 else out[j]
-                settled &= abs(share - out[j]) <= _SETTLED * share + _FAINTEST**2
-        if top < _FAINTEST:
+                settled &= abs(share - out[j]) <= _SETTLED * share + FAINTEST**2
+        if top < FAINTEST:
             return False
         if settled:
             return True

@@ -13,16 +13,16 @@ LANES, _TERMS = 4, 8
 _LONG = 16  # From this width on, vector instructions repay the checks before their loop.
 
 # Without reference counts (`_nrt`), the view of a row costs nothing.
-_inlined = kernel(_nrt=False, forceinline=True, no_cpython_wrapper=True, fastmath={"contract"})
+inlined = kernel(_nrt=False, forceinline=True, no_cpython_wrapper=True, fastmath={"contract"})
 
 
-@_inlined
+@inlined
 def _max(a: float, b: float) -> float:
     """One instruction, where the built-in `max` also looks for NaN."""
     return a if a > b else b
 
 
-@_inlined
+@inlined
 def product(x: np.ndarray, n: int, matrix: np.ndarray, out: np.ndarray) -> None:
     """out[j] = Σ x[i] · matrix[i, j], over i < n."""
     if len(out) < _LONG:
@@ -51,7 +51,7 @@ def product(x: np.ndarray, n: int, matrix: np.ndarray, out: np.ndarray) -> None:
             out[k] += a * matrix[i, k]
 
 
-@_inlined
+@inlined
 def max_plus(x: np.ndarray, n: int, matrix: np.ndarray, add: np.ndarray, out: np.ndarray) -> None:
     """out[j] = add[j] + the maximum of x[i] + matrix[i, j], over i < n."""
     if len(out) < _LONG:
@@ -78,7 +78,7 @@ def max_plus(x: np.ndarray, n: int, matrix: np.ndarray, add: np.ndarray, out: np
         out[k] += add[k]
 
 
-@_inlined
+@inlined
 def multiply(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> float:
     """out = a · b, and its sum."""
     total = 0.0
@@ -90,14 +90,14 @@ def multiply(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> float:
     return total
 
 
-@_inlined
+@inlined
 def multiply_add(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
     """out += a · b."""
     for k in range(len(out)):
         out[k] += a[k] * b[k]
 
 
-@_inlined
+@inlined
 def argmax_of_sum(a: np.ndarray, b: np.ndarray) -> np.uint32:
     """The first place at which a + b is highest. Pairs are compared side by side, with no jump."""
     best, place = -np.inf, 0

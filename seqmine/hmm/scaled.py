@@ -6,6 +6,7 @@ states there to 13 digits, whatever lies beyond. A cut is made only where that i
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from seqmine.hmm._abreast_kernels import ABREAST, Room, expect_abreast
 from seqmine.hmm._kernels import BLOCK, expect_batch, forward_batch, settle
 from seqmine.hmm._rows import LANES
 from seqmine.runtime import parallel_map
@@ -25,6 +27,10 @@ _DENSE = 1e-170
 _CUTTABLE = 1e-100
 _PIECE_STEPS_PER_STATE, _MOST_PIECE_STEPS = 2**14, 2**18
 _LOOKING_SHARE = 1 / 8  # of a forward pass over a piece, for each side of its cut
+# Sequences go abreast up to so many hidden states, if that leaves at most half the places empty.
+# On fewer steps, compiling for it would take longer than all the updates of a fit.
+_MOST_HIDDEN_ABREAST, _LEAST_FILLED, _LEAST_STEPS_ABREAST = 16, 0.5, 30_000
+_MOST_ROOM_ABREAST = 2**11  # steps × hidden states; more than this outgrows the processor's cache
 _ALL_STEPS, _TWO_STEPS = -1, 1
 
 
@@ -164,6 +170,33 @@ class Scaled:
 
         out[:], moves, emitted = added(parallel_map(run, self._pieces(offsets, n_rows)))
         return moves, emitted
+
+    def counts_abreast(
+        self, offsets: np.ndarray, weights: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
+        """The log-likelihoods, and `counts` by row. None if this way is slower, or in doubt."""
+        n, lengths = self.hidden.shape[1], np.diff(offsets)
+        if n > _MOST_HIDDEN_ABREAST or len(self.index) < _LEAST_STEPS_ABREAST:
+            return None
+        if not 0 < n * (longest := int(lengths.max(initial=0))) <= _MOST_ROOM_ABREAST:
+            return None
+        # NumPy sorts integers of up to 16 bits by radix.
+        shorter = (longest - lengths).astype(np.min_scalar_type(longest))
+        order = np.argsort(shorter, kind="stable")[: np.count_nonzero(lengths)]
+        lengths = lengths[order]
+        if lengths.sum() < _LEAST_FILLED * ABREAST * lengths[::ABREAST].sum():
+            return None
+        shapes = (longest, n), (longest, n), (n,), (n,), (n + 1, n), (), ()
+        room = Room(*(zeros(math.prod(shape), ABREAST).reshape(*shape, -1) for shape in shapes))
+        weights = np.ones(len(order)) if weights is None else weights[order]
+        emitted, found = np.zeros(self.table.shape), np.zeros(len(order))
+        model = map(np.ascontiguousarray, (self.hidden, self.hidden[:-1].T, self.table))
+        steps = self.index, offsets[order], lengths, weights
+        if not expect_abreast(*model, *steps, room, emitted, found):
+            return None
+        out = np.zeros(len(offsets) - 1)
+        out[order] = found
+        return out, self.hidden * room.pairs.sum(axis=2), emitted
 
     def _across(self, piece: _Piece, moves: np.ndarray) -> np.ndarray:
         """A piece that follows a cut starts with a move across it."""

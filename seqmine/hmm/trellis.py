@@ -87,6 +87,8 @@ class Trellis:
         posterior: np.ndarray | None = None,
         weights: np.ndarray | None = None,
     ) -> Expected:
+        if posterior is None and (found := self._scaled.counts_abreast(offsets, weights)):
+            return Expected(*found)
         out = np.zeros(len(offsets) - 1)
         count = partial(
             self._scaled.counts, offsets, out, posterior, by_row=posterior is None, weights=weights
