@@ -1,7 +1,9 @@
 """The elements of XES, against ElementTree, however the XML is spelt and the blocks are cut."""
 
 import random
+import re
 from xml.etree import ElementTree
+from xml.parsers import expat
 
 import pytest
 
@@ -16,6 +18,7 @@ FILLERS = (
     *("", "", " ", "\n", "\r\n", "\r", "text > more", "<!---->", "<!--> <event> -> -->"),
     *("<![CDATA[<event>]> ]]]>", "<?pi <trace> ? > ?>", "<other><event/></other>"),
 )
+DAMAGES = (b"", b"<", b">", b'"', b"'", b"&", b"/", b" ", b"\x01", b"\xff", b"]]", b"1", b"<!--")
 
 
 def _attribute(rng):
@@ -25,6 +28,8 @@ def _attribute(rng):
 
     pairs = [quoted("key", rng.choice(KEYS)), quoted("value", rng.choice(VALUES))]
     pairs = rng.sample([*pairs, quoted("x:key", "no"), quoted("monkey", "no")], rng.choice([3, 4]))
+    if rng.random() < 0.3:  # as most writers spell it
+        return f'<string key="{rng.choice(KEYS)}" value="{rng.choice(VALUES[:-1])}"/>'
     tag = rng.choice(["string", "x:int", "list"])
     inner = rng.choice(["/>", " />", f"></{tag}>", f'><string key="k" value="deep"/></{tag} >'])
     return f"<{tag} {' '.join(pairs)}{inner}"
@@ -102,6 +107,25 @@ def test_bad_logs_are_refused(tmp_path, attributes, message):
     )
     with pytest.raises(sm.InputError, match=message):
         sm.read(path)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_damaged_log_is_refused_exactly_where_expat_refuses_it(tmp_path, monkeypatch, seed):
+    rng, path = random.Random(seed), tmp_path / "log.xes"
+    whole = log_of_strings(("1", {"k": "v"}), ("2", {"k": "]]>"})).replace("><", ">\n  <").encode()
+    monkeypatch.setattr(xes_elements, "BLOCK", (23, 101, 2**20)[seed % 3])
+    for _ in range(60):
+        text = bytearray(whole)
+        for at in rng.sample(range(5, len(text) - 3), rng.choice([1, 2])):
+            text[at : at + rng.randrange(2)] = rng.choice(DAMAGES)
+        path.write_bytes(text)
+        try:
+            expat.ParserCreate().Parse(bytes(text), True)
+        except expat.ExpatError as error:
+            with pytest.raises(sm.InputError, match=re.escape(str(error))):
+                xes_elements.Log(Source("log.xes", path), None)
+        else:
+            xes_elements.Log(Source("log.xes", path), None)
 
 
 def log_of_strings(*cases):

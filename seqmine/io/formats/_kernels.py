@@ -16,6 +16,11 @@ DEPTH, LINE, _IN_TRACE, _IN_EVENT = range(4)
 _SLOTS = 65_521  # a prime, well above the most columns
 _OPEN, _CLOSE, _SLASH, _BANG, _QUERY, _DASH, _COLON, _EQUALS = b"<>/!?-:="
 _SQUARE_OPEN, _SQUARE_CLOSE, _QUOTE, _APOSTROPHE, _SPACE, _FEED, _RETURN = b"[]\"' \n\r"
+_AMPERSAND, _TILDE, _A, _Z = b"&~az"
+_WHITE = tuple(b" \t\n\r")
+_BEFORE_KEY, _BEFORE_VALUE, _AFTER_VALUE = (
+    np.frombuffer(text, np.uint8) for text in (b' key="', b'" value="', b'"/>')
+)
 
 
 def packed(name: str) -> np.uint64:
@@ -111,8 +116,9 @@ def elements(
 ) -> tuple[int, int]:
     """Write a row for each element that counts, and return their number and the bytes used up.
 
-    A row's detail is the line of a trace or an event, or else the packed tag. It stops before
-    markup that is cut off, and after a tag that leaves the state deeper than `max_depth`.
+    A row's detail is the line of a trace or an event, or else the packed tag. Its ranges are those
+    of its key and its value, and its tag's start. It stops before markup that is cut off, and after
+    a tag that leaves the state deeper than `max_depth`.
     """
     depth, line, in_trace, in_event = state[DEPTH], state[LINE], state[_IN_TRACE], state[_IN_EVENT]
     at = counted = n = 0
@@ -150,12 +156,70 @@ def elements(
                 details[n] = line
             ranges[0, n], ranges[1, n] = key, key_stop
             ranges[2, n], ranges[3, n] = value, value_stop
+            ranges[4, n] = at
             n += 1
         at, depth = past, depth - (xml[past - 2] == _SLASH and depth <= max_depth)
     stop = at - (at == len(xml) and at > 0)  # A last byte is the `>` of some markup.
     state[DEPTH], state[LINE] = depth, line + _line_ends(xml, counted, stop)
     state[_IN_TRACE], state[_IN_EVENT] = in_trace, in_event
     return n, at
+
+
+@kernel(inline="always")
+def _stands_at(xml: np.ndarray, at: int, text: np.ndarray) -> bool:
+    if at < 0 or at + len(text) > len(xml):
+        return False
+    same = True
+    for step in range(len(text)):
+        same &= xml[np.uint64(at + step)] == text[step]
+    return same
+
+
+@kernel(inline="always")
+def _is_plain(xml: np.ndarray, ranges: np.ndarray, row: int) -> bool:
+    """Whether a row's tag is `<name key="…" value="…"/>`, in ASCII with no entity."""
+    key, key_stop, value_stop = ranges[0, row], ranges[1, row], ranges[3, row]
+    first = ranges[4, row]
+    name_stop = key - len(_BEFORE_KEY)
+    is_plain = (
+        name_stop > first + 1
+        and ranges[2, row] == key_stop + len(_BEFORE_VALUE)
+        and _stands_at(xml, name_stop, _BEFORE_KEY)
+        and _stands_at(xml, key_stop, _BEFORE_VALUE)
+        and _stands_at(xml, value_stop, _AFTER_VALUE)
+    )
+    if is_plain:
+        for at in range(np.uint64(first + 1), np.uint64(name_stop)):
+            is_plain &= (xml[at] >= _A) & (xml[at] <= _Z)
+        for at in range(np.uint64(key), np.uint64(value_stop)):
+            byte = xml[at]
+            is_plain &= (byte >= _SPACE) & (byte <= _TILDE) & (byte != _OPEN) & (byte != _AMPERSAND)
+    return is_plain
+
+
+@kernel(_nrt=False)
+def without_plain_tags(
+    xml: np.ndarray, start: int, ranges: np.ndarray, n: int, out: np.ndarray
+) -> int:
+    """Copy `xml[start:]` with a space for each plain tag and its indent, and return the size.
+
+    The `n` rows lie within the root, so the copy is well formed exactly if the original is.
+    """
+    size, done = np.uint64(0), start
+    for row in range(n + 1):
+        is_end = row == n
+        stop = len(xml) if is_end else ranges[4, row]
+        if not (is_end or (stop >= start and _is_plain(xml, ranges, row))):
+            continue
+        while not is_end and stop > done and xml[np.uint64(stop - 1)] in _WHITE:
+            stop -= 1
+        for at in range(np.uint64(done), np.uint64(stop)):
+            out[size] = xml[at]
+            size += np.uint64(1)
+        if not is_end:
+            out[size], done = _SPACE, ranges[3, row] + len(_AFTER_VALUE)
+            size += np.uint64(1)
+    return int(size)
 
 
 @kernel

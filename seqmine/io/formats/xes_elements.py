@@ -1,6 +1,7 @@
 """The traces and events of an XES log, with their attributes as text.
 
-Expat checks each block, and a kernel picks out its elements. No entity is ever declared or fetched.
+A kernel picks out each block's elements, and Expat checks all but the plainest of them. No entity
+is ever declared or fetched.
 """
 
 import io
@@ -67,7 +68,14 @@ class Log:
         self.n_loose = 0
         self._name = source.name
         try:
-            self._parse(_in_utf8(source, encoding))
+            try:
+                self._parse(_in_utf8(source, encoding))
+            except expat.ExpatError:  # It saw a shortened text. The whole one gives the true place.
+                checker = self._checker()
+                for block in _in_utf8(source, encoding):
+                    checker.Parse(block, False)
+                checker.Parse(b"", True)
+                raise
         except InputError:
             raise
         except (expat.ExpatError, LookupError, ValueError) as error:
@@ -78,26 +86,31 @@ class Log:
             f"{self._name} has a DOCTYPE, which may declare entities. XES needs none: remove it."
         )
 
-    def _parse(self, blocks: Iterator[bytes]) -> None:
+    def _checker(self) -> expat.XMLParserType:
         checker = expat.ParserCreate("utf-8")
         checker.StartDoctypeDeclHandler = self._refuse_doctype
-        state, rest = np.zeros(4, np.int64), b""
+        return checker
+
+    def _parse(self, blocks: Iterator[bytes]) -> None:
+        checker, state, rest = self._checker(), np.zeros(4, np.int64), b""
         state[_kernels.LINE] = 1
         for block in blocks:
             text = rest + block
             xml = np.frombuffer(text, np.uint8)
             most = np.count_nonzero(xml == ord("<"))
             kinds, details = np.empty(most, np.int8), np.empty(most, np.int64)
-            ranges = np.empty((4, most), np.int32)
+            ranges = np.empty((5, most), np.int32)
             n, used = _kernels.elements(xml, state, MAX_DEPTH, kinds, details, ranges)
             if state[_kernels.DEPTH] > MAX_DEPTH:
                 checker.Parse(text[len(rest) : used], False)
                 raise InputError(
                     f"{self._name} is nested more than {MAX_DEPTH} deep, which is the limit."
                 )
-            checker.Parse(block, False)
+            lighter = np.empty(len(block), np.uint8)
+            size = _kernels.without_plain_tags(xml, len(rest), ranges, n, lighter)
+            checker.Parse(lighter[:size].data, False)
             check_line(self._name, len(rest := text[used:]))
-            self._take(xml, kinds[:n], details[:n], ranges[:, :n])
+            self._take(xml, kinds[:n], details[:n], ranges[:4, :n])
         checker.Parse(b"", True)
 
     def _take(
