@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
 from operator import add
 from pathlib import PurePath
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -17,6 +18,9 @@ from seqmine.distances.memory import require_room
 from seqmine.errors import InputError, as_list, unknown
 from seqmine.evidence.kinds import register
 from seqmine.io.layouts.wide import GAP
+
+# With more states, each look into the table of costs misses the processor's cache.
+_MOST_CACHED, _FEW_EXCEPTIONS = 1024, 0.1
 
 
 @register("distances.channel")
@@ -70,6 +74,26 @@ class Channel:
             known = (at[0] == inside[0]) & (a == inside[1]) & (b == inside[2])
             costs = np.where(known, table[inside], costs)
         return np.where(a == b, 0.0, self.weight * costs)
+
+    def between(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        """The weighted costs from each code of `a` to each of `b`, at the first step."""
+        if self._exceptions is None or max(a.max(initial=0), b.max(initial=0)) >= len(self.states):
+            return self.substitution(a[:, None], b[None])
+        i, j = self._exceptions[a][:, b].nonzero()
+        costs = np.full((len(a), len(b)), self.weight * self.default)
+        costs[i, j] = self.substitution(a[i], b[j])
+        return costs
+
+    @cached_property
+    def _exceptions(self) -> Any:
+        """The cells of a large table that differ from the default, as a sparse matrix, if few."""
+        if self.costs is None or self.costs.ndim == 3 or len(self.costs) <= _MOST_CACHED:
+            return None
+        from scipy import sparse
+
+        differs = self.costs != self.default
+        np.fill_diagonal(differs, True)
+        return sparse.csr_array(differs) if differs.mean() < _FEW_EXCEPTIONS else None
 
     def dearest(self, n_steps: int) -> np.ndarray:
         """At each step, the weighted cost of the dearest substitution."""

@@ -1,7 +1,10 @@
 """Optimal matching: the cheapest edits that turn one sequence into another, by step or by spell."""
 
 from collections.abc import Sequence
+from copy import copy
+from functools import reduce
 from itertools import pairwise
+from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +14,7 @@ from rapidfuzz.process import cdist
 from seqmine.data import offsets_of
 from seqmine.data._kernels import shared_prefixes
 from seqmine.distances import _kernels
-from seqmine.distances.channels import Channel, substitution
+from seqmine.distances.channels import Channel
 from seqmine.distances.coded import Coded, tokens_of
 from seqmine.distances.memory import require_room
 from seqmine.distances.normalising import normalised
@@ -44,6 +47,7 @@ class Matching(Method):
         self, channels: Sequence[Channel], normalise: str | None, duration_cost: float | None
     ) -> None:
         self.channels, self.normalise, self.duration_cost = channels, normalise, duration_cost
+        self.met: list[np.ndarray] = []  # per channel, the codes to tell apart, if not all
         self.indel = sum(channel.weight * channel.indel for channel in channels)
         self.dearest = sum(float(channel.dearest(1)[0]) for channel in channels)
         self.scorer = _counting_scorer(channels) if duration_cost is None else None
@@ -55,11 +59,23 @@ class Matching(Method):
         smallest = min(amount for amount in amounts if amount > 0)
         self.unit = 2.0 ** np.floor(np.log2(max(smallest * _PRECISION, finest)))
 
+    def against(self, references: Coded) -> Method:
+        """Under one cost for all substitutions, the states that the references lack are alike."""
+        if any(channel.costs is not None for channel in self.channels):
+            return self
+        narrowed = copy(self)
+        narrowed.met = [np.unique(codes) for codes in references.codes.T]
+        return narrowed
+
     def prepare(self, coded: Coded) -> _Block | None:
         _refuse_long(coded)
         rows, offsets = coded.codes, coded.offsets
         if self.duration_cost is not None:
             rows, offsets = _spells(coded)
+        if self.met:
+            rows = rows.copy()
+            for codes, met in zip(rows.T, self.met, strict=False):  # A spell's length stays.
+                codes[~np.isin(codes, met)] = met.max(initial=0) + 1
         kinds, tokens = tokens_of(rows)
         if len(kinds) > _MOST_TOKENS and len(coded) > 1:
             return None
@@ -97,7 +113,7 @@ class Matching(Method):
                 indels = (a + b) * (self._units(self.indel) * self.unit)
                 found[steps, columns] = self._normalised(indels - saved, a, b)
 
-        list(parallel_map(fill, blocks(self, coded)))
+        list(parallel_map(fill, blocks(self.against(references), coded)))
         return found
 
     def _normalised(self, found: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -126,8 +142,8 @@ class Matching(Method):
 
     def _savings(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         require_room(40 * len(a) * len(b), "Matching so many states", "Merge rare states.")
-        a, b = a[:, None], b[None]
-        costs, both = substitution(self.channels, a, b), 2 * self._units(self.indel)
+        costs = reduce(add, (c.between(a[:, i], b[:, i]) for i, c in enumerate(self.channels)))
+        a, b, both = a[:, None], b[None], 2 * self._units(self.indel)
         savings = self._units(np.minimum(costs, both * self.unit, out=costs))
         np.subtract(both, savings, out=savings)
         if self.duration_cost is not None:

@@ -35,7 +35,7 @@ def nearest_to(
         best[rows] = np.partition(np.hstack([best[rows], keys]), wanted - 1)[:, :wanted]
 
     theirs = blocks(method, distinct)
-    ours = theirs if asking is coded else blocks(method, askers)
+    ours = theirs if asking is coded else blocks(method.against(distinct), askers)
     with progress("Finding neighbours", len(ours)) as advance:
         for i, block in enumerate(ours):
             others = theirs[i:] if asking is coded else theirs

@@ -28,6 +28,10 @@ class Method(ABC):
     def tile(self, rows: Any, columns: Any) -> np.ndarray:
         """The distances between two prepared blocks, which may be the same object."""
 
+    def against(self, references: Coded) -> "Method":
+        """The same method, for blocks that meet only these references."""
+        return self
+
     def prefixes(self, coded: Coded, references: Coded) -> np.ndarray:
         """After each step, the distances between the sequence so far and the references so far."""
         found = np.empty((len(coded.codes), len(references)), np.float32)
@@ -41,16 +45,16 @@ class Method(ABC):
 
 
 def blocks(method: Method, coded: Coded) -> list[Block]:
-    found, first = [], 0
+    found, first, most = [], 0, _MOST_SEQUENCES
     while first < len(coded):
         fitting = np.searchsorted(coded.offsets, coded.offsets[first] + method.most_steps, "right")
-        n = min(max(int(fitting) - 1 - first, 1), _MOST_SEQUENCES)
+        n = min(max(int(fitting) - 1 - first, 1), most)
         if n < len(coded) - first:
             n -= n % min(_LANES, 2 ** (n.bit_length() - 1))
         while (prepared := method.prepare(coded.span(first, first + n))) is None:
             n //= 2
         found.append((slice(first, first + n), prepared))
-        first += n
+        first, most = first + n, min(2 * n, _MOST_SEQUENCES)
     return found
 
 
@@ -81,8 +85,7 @@ def rectangle(method: Method, coded: Coded, references: Coded) -> np.ndarray:
     """The distances from each sequence to each reference."""
     (coded, inverse), (references, places) = coded.distinct(), references.distinct()
     found, theirs = np.empty((len(coded), len(references)), np.float32), blocks(method, references)
-    for rows, columns, tile in tiles(
-        method, [(a, b) for a in blocks(method, coded) for b in theirs]
-    ):
+    ours = blocks(method.against(references), coded)
+    for rows, columns, tile in tiles(method, [(a, b) for a in ours for b in theirs]):
         found[rows, columns] = tile
     return found[np.ix_(inverse, places)]

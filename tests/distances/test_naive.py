@@ -110,6 +110,28 @@ def test_long_sequences_with_more_states_than_the_cache_holds():
     np.testing.assert_allclose(found[1, 2], 2.1, 1e-5)
 
 
+@pytest.mark.parametrize("method", ["om", "om_spell"])
+@pytest.mark.parametrize("costs", [1.5, 2, "transition_rates"])
+def test_thousands_of_states_against_a_few_references(method, costs):
+    lists = naive.sticky(900, (8, 20), 1500)
+    data = sm.Sequences.from_lists(lists)
+    assert len(data.alphabet) > matching._MOST_TOKENS
+    measure = sm.distances.measure(data, method, costs)
+    [channel], code = measure.channels, data.alphabet.texts.index
+
+    def cost(x, y):
+        return float(channel.substitution(np.array(code(x)), np.array(code(y))))
+
+    distance = partial(naive.matching, cost=cost, indel=1)
+    if method == "om_spell":
+        distance = partial(naive.spell_matching, cost=cost, indel=1, per_step=measure.duration_cost)
+    found = measure.between(data, data[:3])
+    near = np.flatnonzero([not set(own).isdisjoint(np.concatenate(lists[:3])) for own in lists])
+    chosen = [*near[:12], *range(890, 900)]
+    expected = naive.matrix([lists[i] for i in chosen], lists[:3], distance)
+    np.testing.assert_allclose(found[chosen], expected, 1e-5)
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_blocks_and_the_order_of_rows_change_nothing(method, monkeypatch):
     lists = naive.sticky(90, (1, 12), 4)
