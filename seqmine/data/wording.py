@@ -5,7 +5,7 @@ from itertools import groupby
 
 from seqmine.data.labels import Label, text
 
-NEARLY_ALWAYS = 0.9  # Beyond this rate, exceptions say more: 97% against 99% hides 3% against 1%.
+_NEARLY_ALWAYS = 0.9  # From this rate on, exceptions say more: 97% against 99% hides 3% against 1%.
 
 
 def arrows(path: Iterable[Label], most: int = 12) -> str:
@@ -22,6 +22,15 @@ def runs(path: Iterable[Label], most: int = 12) -> list[str]:
     lengths = [(name, len(list(run))) for name, run in groupby(map(text, path))]
     names = [name if n == 1 else f"{name} ×{n}" for name, n in lengths]
     return names if len(names) <= most else [*names[: most // 2], "…", *names[-(most // 2) :]]
+
+
+def are_nearly_always(rate: float, other: float) -> bool:
+    """Whether two rates are better told by their exceptions.
+
+    >>> are_nearly_always(0.9, 0.99), are_nearly_always(0.89, 0.99)
+    (True, False)
+    """
+    return bool(min(rate, other) >= _NEARLY_ALWAYS)
 
 
 def percent(share: float) -> str:

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import polars as pl
 
-from seqmine.data.wording import NEARLY_ALWAYS
+from seqmine.data.wording import are_nearly_always
 from seqmine.differences.watching import STOPS, WAIT
 from seqmine.errors import capitalised, counted
 from seqmine.journeys.common import length_of_time
@@ -31,7 +31,7 @@ def long_pauses(kind: str, longest: str) -> str:
 
 def tells_exceptions(kind: str, rate: float, other: float) -> bool:
     """Whether a contrast's sentence gives the shares of what did not happen."""
-    return bool(kind != WAIT and min(rate, other) > NEARLY_ALWAYS)
+    return kind != WAIT and are_nearly_always(rate, other)
 
 
 def by_dates(table: pl.DataFrame) -> str:

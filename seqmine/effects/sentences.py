@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from seqmine.data.labels import listed, quoted, text
-from seqmine.data.wording import NEARLY_ALWAYS, percent, two_rates
+from seqmine.data.wording import are_nearly_always, percent, two_rates
 from seqmine.effects._kernels import BACK, FIRST, RECENT, SEEN, STAY
 from seqmine.effects.clauses import SUBJECT, condition
 from seqmine.effects.model import Effect
@@ -69,7 +69,7 @@ def spread_claim(spread: Spread, is_first: bool) -> str:
 
 
 def are_nearly_all(rates: Rates) -> bool:
-    return min(rates.observed, rates.expected) >= NEARLY_ALWAYS
+    return are_nearly_always(rates.observed, rates.expected)
 
 
 def _nearly_all(share: float) -> str:
