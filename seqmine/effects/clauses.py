@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
+from seqmine.effects.model import Groups
+from seqmine.effects.quoting import masked
 from seqmine.mining.features import Term
 from seqmine.mining.phrases import hours
 
 SUBJECT = "the sequence "
 _JOINTS = {"has not yet had “": " or ", "has had “": " and "}
-# A joint between two whole clauses, as a subgroup's description has. It lies outside any label.
-_BETWEEN = r" {} (?=it is |“[^“”]*” is )(?![^“]*”)"
+# A joint between two whole clauses, as a subgroup's description has, in masked words.
+_BETWEEN = r" {} (?=it is |“_*” is )"
 _HOURS = re.compile(r"it is (?:before (\d+):00|(\d+):00 or later|between (\d+):00 and (\d+):59)")
 _WEEKDAY = re.compile("it is (not a Saturday or Sunday|neither Saturday nor Sunday)")
 _NOT_PREVIOUS = re.compile("the previous state was (?:not|neither) (“.*”)")
@@ -19,10 +21,11 @@ _NOT_PREVIOUS = re.compile("the previous state was (?:not|neither) (“.*”)")
 
 def condition(terms: Sequence[Term]) -> str:
     """Such as "the sequence has had “a” and “b”, and “plan” is “p”"."""
-    clauses = [part for term in terms for part in _parts(str(term))]
+    clauses = [part for term in terms for part in _parts(term)]
     clauses = _one_denial(_one_time(_one_hour(clauses)))
     if len(clauses) > 1:
-        clauses = [f"either {c}" if re.search(_BETWEEN.format("or"), c) else c for c in clauses]
+        choices = {str(term) for term in terms if _joints(term, "or")}
+        clauses = [f"either {clause}" if clause in choices else clause for clause in clauses]
     clauses.sort(key=lambda clause: (clause.startswith("either "), not clause.startswith(SUBJECT)))
     *others, last = _one_subject(clauses) or ["always"]
     # Without the comma, the attribute in: has had “a” and “plan” is “p”, reads as a second state.
@@ -30,9 +33,18 @@ def condition(terms: Sequence[Term]) -> str:
     return f"{', '.join(others)}{comma} and {last}" if others else last
 
 
-def _parts(words: str) -> Iterator[str]:
-    is_choice = re.search(_BETWEEN.format("or"), words)
-    yield from [words] if is_choice else re.split(_BETWEEN.format("and"), words)
+def _joints(term: Term, conjunction: str) -> list[int]:
+    """Where each joint starts and stops. Only a miner's group can have several clauses."""
+    if not isinstance(term.feature, Groups):
+        return []
+    joints = re.finditer(_BETWEEN.format(conjunction), masked(str(term)))
+    return [edge for joint in joints for edge in joint.span()]
+
+
+def _parts(term: Term) -> list[str]:
+    words = str(term)
+    edges = [0, *([] if _joints(term, "or") else _joints(term, "and")), len(words)]
+    return [words[start:stop] for start, stop in zip(edges[::2], edges[1::2], strict=True)]
 
 
 def _replaced(clauses: list[str], pattern: re.Pattern[str], words: str) -> list[str]:

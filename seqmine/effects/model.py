@@ -20,6 +20,7 @@ from seqmine.data import Alphabet, Label, Sequences, pack, starts_of_runs, tally
 from seqmine.data.hashing import mix, seeded
 from seqmine.effects import _kernels
 from seqmine.effects.options import Layout, Options, Placed
+from seqmine.effects.quoting import masked
 from seqmine.effects.spread import Spread
 from seqmine.errors import InputError
 from seqmine.evidence import Assignment, Grouping, register
@@ -77,7 +78,7 @@ class Groups(Feature):
     @cached_property
     def plainness(self) -> float:  # type: ignore[override]
         """It falls with each state or attribute that the words name, but for a split's rest."""
-        named = (words.partition(" is none of ")[0] for words in self.labels)
+        named = (masked(words).partition(" is none of ")[0] for words in self.labels)
         return _PER_NAME ** (1 + max(words.count("“") for words in named))
 
     @property

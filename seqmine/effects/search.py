@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import NamedTuple
@@ -16,6 +15,7 @@ from seqmine.effects.fitting import Fit
 from seqmine.effects.model import Covers, Groups, Source, Stage
 from seqmine.effects.options import Layout, Placed
 from seqmine.effects.polishing import plainest, polished
+from seqmine.effects.quoting import labels_in
 from seqmine.effects.trying import Tried, Trier
 from seqmine.evidence import Estimate
 from seqmine.evidence.gains import Clusters
@@ -285,7 +285,7 @@ def _differs(one: Term, other: Term, chosen: Candidate, search: Search) -> bool:
     """Whether two terms tell different stories, and don't just put one thing in two ways."""
     if one.feature.miner == other.feature.miner == "attributes":
         return True
-    names = [set(re.findall("“(.*?)”", str(term))) for term in (one, other)]
+    names = [set(labels_in(str(term))) for term in (one, other)]
     if one.feature.is_of_current_state != other.feature.is_of_current_state:
         # To speak of the current state is to name the one that most of the effect's steps leave.
         sizes = np.bincount(search.steps.source[search.finder.covers.mask(chosen.terms)])

@@ -12,6 +12,7 @@ from seqmine.effects._kernels import BACK, FIRST, RECENT, SEEN, STAY
 from seqmine.effects.clauses import SUBJECT, condition
 from seqmine.effects.model import Effect
 from seqmine.effects.options import Layout
+from seqmine.effects.quoting import masked
 from seqmine.effects.spread import Spread
 from seqmine.effects.testing import Measured, Medians, Rates
 from seqmine.errors import capitalised, counted
@@ -47,7 +48,7 @@ def claim(effect: Effect, layout: Layout, target: Target | None) -> str:
     clauses += [f"when {condition(effect.conditions)}"] if effect.conditions else []
     if target is not None:
         words = target.claim(_labels(effect, effect.outcomes, layout), effect.sign)
-        if any(SUBJECT in clause for clause in clauses) and words.startswith(SUBJECT):
+        if any(SUBJECT in masked(clause) for clause in clauses) and words.startswith(SUBJECT):
             words = f"it {words.removeprefix(SUBJECT)}"
         return ", ".join([*clauses, words])
     bit = layout.outcomes[effect.outcomes[0]].bit

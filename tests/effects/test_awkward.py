@@ -1,6 +1,7 @@
 """Explanations of data with awkward shapes, and words that could be read wrongly."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,10 +9,13 @@ from pages_helpers import first_screen, page_of, words_of
 
 import seqmine as sm
 from seqmine.effects.clauses import condition
+from seqmine.effects.model import Effect, Groups, Source
+from seqmine.effects.quoting import labels_in
+from seqmine.effects.sentences import claim
 from seqmine.history import past, times
 from seqmine.history.attributes import Attribute
 from seqmine.history.miner import HistoryMiner
-from seqmine.mining.features import Term
+from seqmine.mining.features import FIRST_NAMED, Term
 from seqmine.mining.phrases import duration, round_durations
 
 N = 400
@@ -50,6 +54,11 @@ def test_a_negative_duration_has_a_large_unit_too():
     assert duration(float(round_durations(np.array([-541_237.0]))[0])) == "-6.3 days"
 
 
+def described(words):
+    """The term of a miner's group."""
+    return Term(Groups(sm.groups.previous(), (0,), "found", "miner", (words,)), (FIRST_NAMED,))
+
+
 def test_a_count_is_not_joined_to_another_state():
     has_a, has_b = (Term(past.Count(state), low=1) for state in "ab")
     assert condition([has_a, has_b]) == "the sequence has had “a” and “b”"
@@ -84,7 +93,31 @@ def test_a_count_is_not_joined_to_another_state():
     ],
 )
 def test_a_condition_says_each_thing_once(terms, words):
-    assert condition(terms) == words
+    assert condition([described(t) if isinstance(t, str) else t for t in terms]) == words
+
+
+@pytest.mark.parametrize(
+    "label",
+    ["late and it is “urgent”", "late or it is „dringend“", "27” and it is new", "x is none of y"],
+)
+def test_a_label_is_not_read_as_part_of_the_sentence(label):
+    hour, words = Term(times.Hour(), low=8), "“note” is “{}” and “plan” is “p”"
+    group, plain = described(words.format(label)), described(words.format("x"))
+    assert condition([group, hour]) == f"“note” is “{label}”, “plan” is “p” and it is 8:00 or later"
+    assert group.feature.plainness == plain.feature.plainness
+    assert labels_in(str(group)) == ["note", label, "plan", "p"]
+
+
+@pytest.mark.parametrize("label", ["a” or “b” is “c", "late and it is “urgent"])
+def test_a_term_of_the_past_is_one_clause_whatever_its_label(label):
+    words = condition([Term(past.Count(label), low=1), Term(times.Hour(), low=8)])
+    assert words == f"the sequence has had “{label}” and it is 8:00 or later"
+
+
+def test_a_label_is_not_the_subject_of_a_claim():
+    effect = Effect((Term(Source(("the sequence editor",)), (FIRST_NAMED,)),), (), 1)
+    words = claim(effect, SimpleNamespace(slots={FIRST_NAMED: []}), sm.targets.stop())
+    assert words == "after “the sequence editor”, the sequence more often stops"
 
 
 def test_a_trip_is_not_said_to_have_had_a_station():
