@@ -51,6 +51,8 @@ class Origin:
     has_spells: bool = False  # whether each event stands for a run of one state
     has_split_rows: bool = False  # whether rows of a panel were cut into sequences at their gaps
     empty_columns: tuple[str, ...] = ()  # They are no attributes, but a model finds them missing.
+    session_gap: str = ""  # the longest pause within a sequence, if they were cut into sessions
+    has_grouped_states: bool = False  # whether states were renamed, rolled up or pooled
 
     def with_latest(self, attributes: Iterable[str]) -> list[str]:
         """These names, and those under which their values are carried forward."""

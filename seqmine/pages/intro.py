@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Mapping
 from pathlib import PurePath
 from typing import Any, NamedTuple
@@ -12,11 +11,7 @@ from seqmine.data.calendar import MONTHS
 from seqmine.data.labels import listed, quoted
 from seqmine.errors import capitalised, counted
 
-# The notes of the steps after which a sequence or a state is no longer one value of its column.
-_SESSIONS = re.compile(r"Cut .* at pauses longer than (.+)\.")
-_COPIES = re.compile(r"Repeated .* by .*, giving .*")
-_ROWS = re.compile(r"Each row is a sequence, .*")
-_GROUPED = re.compile(r"(Renamed|Rolled|Pooled) [1-9].*")
+_ROWS = "Each row is a sequence, "  # how the reader's note on recurring ids begins
 
 
 class Intro(NamedTuple):
@@ -51,25 +46,21 @@ class Intro(NamedTuple):
 
 def _roles(data: Data) -> list[str]:
     """What a sequence, a unit and a state are, once the data is prepared."""
-
-    def noted(step: re.Pattern[str]) -> re.Match[str] | None:
-        return next(filter(None, map(step.fullmatch, reversed(data.origin.notes))), None)
-
-    columns = data.origin.columns
+    origin, columns = data.origin, data.origin.columns
     # A column that is named for its role would only repeat it.
     meanings = {role: f"one {quoted(name)}" for role, name in columns.items() if name != role}
     whole = meanings.get("sequence")
-    if sessions := noted(_SESSIONS):
-        meanings["sequence"] = f"a session with no pause longer than {sessions[1]}"
-    elif data.origin.has_split_rows:
+    if origin.session_gap:
+        meanings["sequence"] = f"a session with no pause longer than {origin.session_gap}"
+    elif origin.has_split_rows:
         meanings["sequence"] = "a stretch of a row with no gap"
-    elif whole and noted(_COPIES):
+    elif whole and "count" in columns:
         meanings["sequence"] = f"a copy of {whole}"
-    elif noted(_ROWS):
+    elif any(note.startswith(_ROWS) for note in origin.notes):
         meanings["sequence"] = "one row"
     if whole and "unit" not in columns and data.n_units != len(data):
         meanings["unit"] = whole
-    if "state" in meanings and noted(_GROUPED):
+    if "state" in meanings and origin.has_grouped_states:
         meanings["state"] = f"one or more values of {quoted(columns['state'])}"
     state = "an item" if data.has_itemsets else "a state"
     nouns = {"sequence": "a sequence", "unit": "a unit", "state": state}

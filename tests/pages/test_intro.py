@@ -36,3 +36,14 @@ def test_rows_that_are_split_repeated_or_share_an_id():
     assert "is a stretch of a row with no gap and a unit is one “id”" in words(panel)
     assert "is a copy of one “user”" in words(LOG | {"n": [2, 2, 2, 1]}, count="n")
     assert "A sequence is one row" in words({"id": ["p", "p"], "path": ["a;b", "b;c"]})
+
+
+def test_a_pool_of_no_states_changes_nothing():
+    assert words(prepare=lambda data: data.pool_rare(1)) == words()
+
+
+def test_partitions_are_introduced_alike():
+    def prepare(data):
+        return data.sessions(30).roll_up(separator="/")
+
+    assert words(prepare=lambda data: prepare(sm.data.partition(data, 2))) == words(prepare=prepare)

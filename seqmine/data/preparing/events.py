@@ -57,7 +57,8 @@ def _sessions(data: Sequences, gap: str | float | timedelta) -> Sequences:
     cut = data.rearranged(owners, np.arange(data.n_events), offsets, inherit=False)
     numbers = pl.Series(np.arange(len(owners)) - np.searchsorted(owners, owners) + 1)
     ids = cut.id_column.cast(pl.String) + "#" + numbers.cast(pl.String)
-    return replace(cut, id_column=ids, units=cut.unit_column).with_stops(True)
+    origin = replace(cut.origin, session_gap=str(gap))
+    return replace(cut, id_column=ids, units=cut.unit_column, origin=origin).with_stops(True)
 
 
 def duration(

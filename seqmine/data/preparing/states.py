@@ -1,12 +1,14 @@
 """Steps that give states other labels."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from seqmine.data.alignment import state_counts
 from seqmine.data.labels import Label, text
 from seqmine.data.partitions import D, Data
 from seqmine.data.preparing.rebuilding import rebuilt, relabelled
+from seqmine.data.sequences import Sequences
 from seqmine.errors import InputError, counted, listing, whole_number
 
 
@@ -18,7 +20,7 @@ def pool_rare(data: D, min_count: int, label: Label) -> D:
     labels = [label if pooled else state for state, pooled in zip(data.states, rare, strict=True)]
     return rebuilt(
         data,
-        data.parts.map(relabelled, labels),
+        data.parts.map(_grouped if rare.any() else relabelled, labels),
         f"Pooled {counted(rare.sum(), 'state')} with a count below {min_count:,} "
         f"({counted(counts[rare].sum(), 'occurrence')}) as {text(label)!r}.",
     )
@@ -31,7 +33,7 @@ def rename(data: D, mapping: Mapping[Any, Label]) -> D:
     n_renamed = counted(len(names) - len(absent), "state")
     note = f"Renamed {n_renamed}, which leaves {len(set(map(text, labels))):,}."
     note += f" Not in the data: {listing(absent, 3)}." if absent else ""
-    return rebuilt(data, data.parts.map(relabelled, labels), note)
+    return rebuilt(data, data.parts.map(_grouped, labels), note)
 
 
 def roll_up(data: D, parents: Mapping[Any, Label] | None, separator: str | None, level: int) -> D:
@@ -46,7 +48,11 @@ def roll_up(data: D, parents: Mapping[Any, Label] | None, separator: str | None,
         raise InputError("Give either each state's parent, or the separator within the labels.")
     before = counted(len(data.states), "state")
     note = f"Rolled {before} up to {len(set(map(text, labels))):,} at level {level}."
-    return rebuilt(data, data.parts.map(relabelled, labels), note)
+    return rebuilt(data, data.parts.map(_grouped, labels), note)
+
+
+def _grouped(data: Sequences, labels: list[Label]) -> Sequences:
+    return relabelled(replace(data, origin=replace(data.origin, has_grouped_states=True)), labels)
 
 
 def _by_text(mapping: Mapping[Any, Label], data: Data) -> dict[str, Label]:
