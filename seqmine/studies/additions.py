@@ -28,6 +28,7 @@ class Replay:
         self.name, self.found = miner.name, found
         self.attributes = getattr(miner, "attributes", None)
         self.takes_weights = getattr(miner, "takes_weights", False)
+        self.is_yardstick = getattr(miner, "is_yardstick", False)
         if hasattr(miner, "features"):
             self.features = miner.features
 
@@ -36,7 +37,10 @@ class Replay:
 
 
 def measure_additions(dataset: Dataset, miners: Mapping[str, Replay], seed: int) -> dict[str, Any]:
-    """Explain with all miners, and without each in turn. `added` has each one's figures."""
+    """Explain with all miners, and without each in turn. `added` has each one's figures.
+
+    A yardstick gives no terms, so it has only the joint figure.
+    """
     data = dataset.draw(seed)
     budget = Budget(max_hypotheses=max(1, *(len(miner.found) for miner in miners.values())))
 
@@ -45,17 +49,17 @@ def measure_additions(dataset: Dataset, miners: Mapping[str, Replay], seed: int)
         return explain(data, seed=seed, miners=others, budget=budget)
 
     whole = without(None)
+    measured = {key: miner for key, miner in miners.items() if not miner.is_yardstick}
     lesser = [
         without(miner) if miner.found or hasattr(miner, "features") else whole
-        for miner in miners.values()
+        for miner in measured.values()
     ]
     # The steps on which an explanation measures its own gain.
     test = sampled(Holdout.of(data, None, seed).test, TESTED, np.random.default_rng(seed))
     gains = test.map(_leads, [one.hypothesis.beliefs for one in (whole, *lesser)]).only()
-    added = {
-        key: {"added_bits": gain.bits, "added_se": gain.std_error, "joint_bits": whole.gain_bits}
-        for key, gain in zip(miners, gains, strict=True)
-    }
+    added = {key: {"joint_bits": whole.gain_bits} for key in miners}
+    for key, gain in zip(measured, gains, strict=True):
+        added[key] |= {"added_bits": gain.bits, "added_se": gain.std_error}
     return {"status": OK, "added": added}
 
 

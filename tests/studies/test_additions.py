@@ -78,6 +78,28 @@ def test_it_is_the_paired_difference_of_two_explanations():
     assert table["added_se"].max() > 0
 
 
+class Yardstick:
+    name, is_yardstick = "yardstick", True
+
+    def mine(self, data, *, rng, budget):
+        return [sm.Hypothesis("chain", sm.estimate(data))]
+
+
+@here
+def test_nothing_is_explained_again_without_a_yardstick(monkeypatch):
+    calls = []
+
+    def explain(data, *, miners, **options):
+        calls.append([miner.name for miner in miners])
+        return sm.explain(data, miners=miners, **options)
+
+    monkeypatch.setattr(additions, "explain", explain)
+    table = sm.study(planted(), ["subgroups", Yardstick()], repeats=1, adds=True).table()
+    assert calls == [["subgroups", "yardstick"], ["yardstick"]]
+    assert table["added_bits"].is_null().to_list() == [False, True]
+    assert table["joint_bits"][0] == table["joint_bits"][1] > 0
+
+
 @here
 def test_two_copies_add_nothing_to_each_other():
     def run(miners):
