@@ -6,9 +6,8 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import polars as pl
 
-from seqmine.data import Alphabet, AnyData, Label, Sequences
+from seqmine.data import Alphabet, AnyData, Label, Sequences, pack
 from seqmine.data.strata import per_sequence
 from seqmine.errors import InputError, as_list, counted, whole_number
 from seqmine.plotting.panels import Sheet, group_titles, panel_axes
@@ -177,13 +176,13 @@ def frequency_plot(
 
 def _variants(sheet: Sheet) -> np.ndarray:
     """Per sequence, the index of the first one with the same states at the same steps."""
+    from seqmine.data.variants import Variants  # It loads Numba, which the other plots don't need.
+
     data = sheet.data
-    events = pl.DataFrame({"row": data.sequence_index, "code": data.codes})
-    paths = events.group_by("row", maintain_order=True).agg("code")
-    filled, first = paths["row"].to_numpy(), np.full(len(data), np.argmin(data.lengths))
-    paths = paths.with_columns(entry=sheet.entries[filled])
-    first[filled] = paths.select(pl.col("row").first().over("entry", "code")).to_series()
-    return first
+    paths = Variants.of(data.codes, data.offsets[:-1], data.offsets[1:])
+    entries = sheet.entries * (data.lengths > 0)  # Empty sequences are all alike.
+    distinct = np.unique_all(pack(entries, paths.numbers, len(paths.firsts)))
+    return distinct.indices[distinct.inverse_indices]
 
 
 def representative_plot(
