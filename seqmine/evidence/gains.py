@@ -71,7 +71,6 @@ class Clusters:
 
     index: np.ndarray
     sizes: np.ndarray
-    are_blocks: bool
     weight: np.ndarray | None = None  # per step
 
     @classmethod
@@ -81,8 +80,7 @@ class Clusters:
         data, event = steps.data, steps.event
         unit = data.unit_index[steps.sequence]
         active = np.bincount(unit) > 0
-        are_blocks = np.count_nonzero(active) < min_units
-        if are_blocks:
+        if np.count_nonzero(active) < min_units:
             order = in_time_order(data)
             rank = np.zeros(data.n_events, np.int64)
             rank[event] = 1
@@ -91,7 +89,7 @@ class Clusters:
         else:
             index = (np.cumsum(active, dtype=np.int32) - 1)[unit]
         index = index.astype(np.int32, copy=False)
-        return cls(index, np.bincount(index, steps.weight), bool(are_blocks), steps.weight)
+        return cls(index, np.bincount(index, steps.weight), steps.weight)
 
     def sums(self, nats: np.ndarray) -> np.ndarray:
         """Per cluster, the weighted sum of a value per step."""
