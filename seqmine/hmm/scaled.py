@@ -190,9 +190,9 @@ class Scaled:
         room = Room(*(zeros(math.prod(shape), ABREAST).reshape(*shape, -1) for shape in shapes))
         weights = np.ones(len(order)) if weights is None else weights[order]
         emitted, found = np.zeros(self.table.shape), np.zeros(len(order))
-        model = map(np.ascontiguousarray, (self.hidden, self.hidden[:-1].T, self.table))
+        hidden, table = np.ascontiguousarray(self.hidden), np.ascontiguousarray(self.table)
         steps = self.index, offsets[order], lengths, weights
-        if not expect_abreast(*model, *steps, room, emitted, found):
+        if not expect_abreast(hidden, hidden[:-1].T.copy(), table, *steps, room, emitted, found):
             return None
         out = np.zeros(len(offsets) - 1)
         out[order] = found
