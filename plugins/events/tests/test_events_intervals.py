@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from seqmine_events import arrangements
-from seqmine_events.intervals import growth
+from seqmine_events.intervals import growth, pairs
 
 import seqmine as sm
 
@@ -170,6 +170,25 @@ def test_places_and_times_have_levels_too():
     )
     firsts = ["eat", "eat (weekend)", "eat @ town", "eat @ town (weekend)"]
     assert [a.labels for a in found] == list(product(firsts, ["walk", "walk (weekday)"]))
+
+
+@pytest.mark.parametrize("most_words", [0, 40, 10**6])
+def test_equals_brute_force_on_many_sequences_with_or_without_bit_sets(monkeypatch, most_words):
+    monkeypatch.setattr(pairs, "_MAX_WORDS", most_words)
+    monkeypatch.setattr(pairs, "_WORK", 50)
+    monkeypatch.setattr(growth, "_BATCH", 70)
+    rows = np.random.default_rng(0).integers([4, 9, 3], size=(150, 5, 3)).tolist()
+    sequences = [[("abcd"[c], start, start + n) for c, start, n in some] for some in rows]
+    found = supports(arrangements(interval_data(sequences), 6, min_length=1))
+    assert found == brute_force(sequences, 6, 0)
+    assert max(len(labels) for labels, _ in found) > 2
+
+
+def test_pairs_that_form_no_triple_are_not_searched_further():
+    # In random orders, each pair has half of the sequences, and each triple a sixth.
+    rng = np.random.default_rng(0)
+    sequences = [[(f"s{c}", t, t) for t, c in enumerate(rng.permutation(30))] for _ in range(300)]
+    assert len(arrangements(interval_data(sequences), 100, max_work=10**6)) == 30 * 29
 
 
 def test_repeated_labels_do_not_multiply_the_work():

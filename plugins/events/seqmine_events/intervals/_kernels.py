@@ -21,6 +21,8 @@ PARENT, LABEL, SUPPORT, STOP, N_FIELDS = range(5)
 _ABOVE, _VALUE, _COUNT, _SEQUENCE, _FIRST, _LAST, _LINKED, NODE_WIDTH = range(7, 15)
 # Why `extend` returned: it is through, or this one of its tables lacks room.
 DONE, TRIE, LINKS, FOUND, ROWS = range(5)
+# Which occurrences of an extension are kept.
+ONE, ONE_PER_SEQUENCE, ALL = range(3)
 
 
 class Intervals(NamedTuple):
@@ -93,6 +95,7 @@ def _collect(
     labels: np.ndarray,
     rows: np.ndarray,
     tables: Tables,
+    keep: int,
     max_steps: int,
 ) -> tuple[int, int, int]:
     """Sort the extensions of one arrangement's occurrences into a trie of labels and relations.
@@ -155,9 +158,14 @@ def _collect(
                     trie[node, relations[i]] = n_nodes
                     n_nodes += 1
                 node = trie[node, relations[i]]
+            steps += 2 * k
             if trie[node, _SEQUENCE] != stop:
                 trie[node, _SEQUENCE] = stop
                 trie[node, _COUNT] += 1
+            elif keep != ALL:
+                continue
+            if keep == ONE and trie[node, _COUNT] > 1:
+                continue
             if trie[node, _FIRST] < 0:
                 trie[node, _FIRST] = n_links
             else:
@@ -166,7 +174,6 @@ def _collect(
             trie[node, _LINKED] += 1
             links[n_links, 0], links[n_links, 1], links[n_links, 2] = row, new, -1
             n_links += 1
-            steps += 2 * k
         covered = reached
         if steps > max_steps:
             break
@@ -216,21 +223,20 @@ def extend(
     rows: np.ndarray,
     tables: Tables,
     min_count: int,
-    keep_all: bool,
+    keep: int,
     max_steps: int,
 ) -> tuple[int, int, int, int]:
     """Write the frequent extensions of some arrangements, and their occurrences, to `tables`.
 
     Arrangement `p` has `labels[p]` and the occurrences `rows[offsets[p]:offsets[p + 1]]`. `pairs`
-    has a bit for each relation that two labels may have. Without `keep_all`, an extension keeps
-    one occurrence. Returns why it stopped, and the numbers of arrangements that it got through,
-    of their extensions, and of steps.
+    has a bit for each relation that two labels may have. Returns why it stopped, and the
+    numbers of arrangements that it got through, of their extensions, and of steps.
     """
     trie, links, found, out = tables.trie, tables.links, tables.found, tables.rows
     n_found = n_out = steps = 0
     for parent in range(len(labels)):
         own = rows[offsets[parent] : offsets[parent + 1]]
-        status, n_nodes, taken = _collect(data, pairs, labels[parent], own, tables, max_steps)
+        status, n_nodes, taken = _collect(data, pairs, labels[parent], own, tables, keep, max_steps)
         steps += taken
         n_finished = n_found
         if status != DONE or steps > max_steps:
@@ -243,11 +249,11 @@ def extend(
             first, link, n_slots = n_out, trie[leaf, _FIRST], 2
             while n_slots < 2 * trie[leaf, _LINKED]:  # Few slots stay in the processor's cache.
                 n_slots *= 2
-            while link >= 0 and (keep_all or n_out == first):
+            while link >= 0:
                 if n_out == len(out):
                     return ROWS, parent, n_finished, steps
                 code = _write(data, own[links[link, 0]], links[link, 1], out[n_out])
-                if not keep_all or _is_new(out, first, n_out, tables.slots[:n_slots], code):
+                if keep != ALL or _is_new(out, first, n_out, tables.slots[:n_slots], code):
                     n_out += 1
                 link = links[link, 2]
             node = leaf
@@ -258,3 +264,56 @@ def extend(
             found[n_found, SUPPORT], found[n_found, STOP] = trie[leaf, _COUNT], n_out
             n_found += 1
     return DONE, len(labels), n_found, steps
+
+
+@kernel
+def holders(
+    offsets: np.ndarray, rows: np.ndarray, sequence: np.ndarray, n_words: int
+) -> np.ndarray:
+    """Per arrangement, a bit for each sequence that has one of its occurrences."""
+    found = np.zeros((len(offsets) - 1, n_words), np.uint64)
+    for own in range(len(found) if n_words else 0):
+        for row in range(offsets[own], offsets[own + 1]):
+            number = sequence[rows[row, -1]]
+            found[own, number >> 6] |= np.uint64(1) << np.uint64(number & 63)
+    return found
+
+
+@kernel(inline="always")
+def _n_bits(word: np.uint64) -> np.uint64:
+    twos, fours = np.uint64(0x5555_5555_5555_5555), np.uint64(0x3333_3333_3333_3333)
+    word -= (word >> np.uint64(1)) & twos
+    word = (word & fours) + ((word >> np.uint64(2)) & fours)
+    word = (word + (word >> np.uint64(4))) & np.uint64(0x0F0F_0F0F_0F0F_0F0F)
+    return (word * np.uint64(0x0101_0101_0101_0101)) >> np.uint64(56)
+
+
+@kernel
+def mark_triples(
+    offsets: np.ndarray,
+    second: np.ndarray,
+    bits: np.ndarray,
+    min_count: int,
+    low: int,
+    high: int,
+    kept: np.ndarray,
+) -> None:
+    """Mark the pairs (a, b), (b, c) and (a, c) that share enough sequences, for a in a range.
+
+    The pairs that begin with a label start at its place in `offsets`, in order of their `second`.
+    """
+    n_words, places = bits.shape[1], np.full(len(offsets), -1)
+    for a in range(low, high):
+        for ac in range(offsets[a + 1] - 1, offsets[a] - 1, -1):
+            places[second[ac]] = ac
+        for ab in range(offsets[a], offsets[a + 1]):
+            for bc in range(offsets[second[ab]], offsets[second[ab] + 1]):
+                ac = places[second[bc]]
+                while offsets[a] <= ac < offsets[a + 1] and second[ac] == second[bc]:
+                    if not (kept[ab] and kept[bc] and kept[ac]):
+                        shared = np.uint64(0)
+                        for word in range(n_words):
+                            shared += _n_bits(bits[ab, word] & bits[bc, word] & bits[ac, word])
+                        if n_words == 0 or shared >= min_count:
+                            kept[ab] = kept[bc] = kept[ac] = True
+                    ac += 1

@@ -10,17 +10,17 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from seqmine.data import offsets_of, pack, starts_of_runs
+from seqmine.data import offsets_of, starts_of_runs, take_segments
 from seqmine.runtime import chunks, n_threads, parallel_map
 from seqmine_events.intervals import _kernels as kernels
 from seqmine_events.intervals._kernels import Intervals
+from seqmine_events.intervals.pairs import FrequentPairs
 from seqmine_events.intervals.results import Level
 
 _BATCH = 20_000  # occurrences
 _MAX_CELLS = 2**25  # of one table, and more in step with the data
 _CELLS_PER_INTERVAL = 16
 _MAX_HELD = 6  # tables' worth of occurrences that wait to be extended
-_MAX_PAIRS = 2**22  # Beyond that, pairs of labels share entries, which only prunes less.
 
 
 class Outgrown(Exception):
@@ -35,6 +35,10 @@ class _Batch(NamedTuple):
     def cut(self, first: int, stop: int) -> _Batch:
         level = Level(*(column[first:stop] for column in self.level))
         return _Batch(level, self.offsets[first : stop + 1], self.rows)
+
+    def take(self, chosen: np.ndarray) -> _Batch:
+        rows, offsets = take_segments(self.offsets, chosen)
+        return _Batch(self.level.take(chosen), offsets, self.rows[rows])
 
     def parts(self) -> list[_Batch]:
         return [self.cut(*bounds) for bounds in chunks(self.offsets, _BATCH)]
@@ -52,34 +56,46 @@ class Search:
     def run(self, data: Intervals) -> list[Level]:
         """All frequent arrangements, in batches of one length each."""
         data, singles = self._singles(data)
-        if self.max_length == 1:
-            return [singles.level]
-        # A first pass finds the relations in which each pair of labels is frequent.
-        pairs = np.zeros(min(1 << (data.n_labels**2).bit_length(), _MAX_PAIRS), np.uint8)
-        found = list(replace(self, max_length=2)._descend(data, np.full(1, 255, np.uint8), singles))
-        for level in found:
-            keys = pack(level.labels[:, 0], level.labels[:, 1], data.n_labels) % len(pairs)
-            np.bitwise_or.at(pairs, keys, 1 << level.relations[:, 0])
-        return [
-            singles.level,
-            *(found if self.max_length == 2 else self._descend(data, pairs, singles)),
-        ]
-
-    def _descend(self, data: Intervals, pairs: np.ndarray, singles: _Batch) -> Iterator[Level]:
-        stack, n_found, work = singles.parts(), 0, 0
-        while stack:
-            tasks = [stack.pop() for _ in range(min(len(stack), n_threads()))]
-            grown = list(parallel_map(partial(self._grow, data, pairs), tasks))
-            stack += [rest for _, rest, _ in grown if len(rest.level.support)]
-            for batch, _, steps in grown:
-                yield batch.level
-                n_found, work = n_found + len(batch.level.support), work + steps
-                if batch.level.length < self.max_length:
-                    stack += batch.parts()
-            if n_found > self.max_patterns:
+        levels, n_found = [singles.level], 0
+        for level in self._longer(data, singles):
+            levels.append(level)
+            if (n_found := n_found + len(level.support)) > self.max_patterns:
                 raise Outgrown(
                     f"finds more than {self.max_patterns:,} arrangements (--max-patterns)"
                 )
+        return levels
+
+    def _longer(self, data: Intervals, singles: _Batch) -> Iterator[Level]:
+        """A first pass finds the frequent pairs, and a second builds on those that can grow."""
+        if self.max_length == 1:
+            return
+        pairs, any_pair = FrequentPairs(data, self.min_count), np.full(1, 255, np.uint8)
+        goes_on = self.max_length > 2
+        keep = kernels.ONE_PER_SEQUENCE if goes_on and pairs.needs_sequences else kernels.ONE
+        for batch in replace(self, max_length=2)._descend(data, any_pair, singles, keep):
+            yield batch.level
+            if goes_on:
+                pairs.add(*batch)
+        table, firsts = pairs.in_triples()
+        growing = singles.take(np.flatnonzero(np.isin(singles.level.labels[:, 0], firsts)))
+        for batch in self._descend(data, table, growing, kernels.ONE):
+            if batch.level.length > 2:
+                yield batch.level
+
+    def _descend(
+        self, data: Intervals, pairs: np.ndarray, singles: _Batch, keep: int
+    ) -> Iterator[_Batch]:
+        """`keep` says which occurrences the arrangements of `max_length` come with."""
+        stack, work = singles.parts(), 0
+        while stack:
+            tasks = [stack.pop() for _ in range(min(len(stack), n_threads()))]
+            grown = list(parallel_map(partial(self._grow, data, pairs, keep), tasks))
+            stack += [rest for _, rest, _ in grown if len(rest.level.support)]
+            for batch, _, steps in grown:
+                yield batch
+                work += steps
+                if batch.level.length < self.max_length:
+                    stack += batch.parts()
             if work > self.max_work:
                 raise Outgrown(f"takes more than {self.max_work:,} steps (--max-work)")
             _check_room(sum({id(b.rows): b.rows.size for b in stack}.values()) // _MAX_HELD, data)
@@ -103,17 +119,20 @@ class Search:
         return data, _Batch(Level(labels, relations, support[frequent], examples), offsets, rows)
 
     def _grow(
-        self, data: Intervals, pairs: np.ndarray, batch: _Batch
+        self, data: Intervals, pairs: np.ndarray, keep: int, batch: _Batch
     ) -> tuple[_Batch, _Batch, int]:
         """The extensions of as many arrangements as the tables hold, the others, and the steps."""
-        old, keep_all = batch.level, batch.level.length + 1 < self.max_length
+        old = batch.level
+        keep = kernels.ALL if old.length + 1 < self.max_length else keep
         given = data, pairs, old.labels, batch.offsets, batch.rows
-        room = 1 << int(16 * max(batch.offsets[-1] - batch.offsets[0], 1024)).bit_length()
+        room = 16 * max(batch.offsets[-1] - batch.offsets[0], 1024)
+        # One common label is followed by most intervals. A table that fills up wastes the work.
+        room = 1 << int(max(room, 2 * len(data.label) * (old.length == 1))).bit_length()
         sizes = {kernels.TRIE: 2**16, kernels.FOUND: 2**15, kernels.LINKS: room, kernels.ROWS: room}
         while True:
             tables = _tables(sizes, old.length, data.n_labels)
             status, done, n_found, steps = kernels.extend(
-                *given, tables, self.min_count, keep_all, self.max_work
+                *given, tables, self.min_count, keep, self.max_work
             )
             if done or status == kernels.DONE:
                 children = _children(old, tables.found[:n_found], tables.rows, data)
