@@ -306,3 +306,18 @@ def attribute(
                     ranges[step, feature, 0], ranges[step, feature, 1] = low, high
                 node = child
     return moves, ranges
+
+
+@kernel
+def among_largest(step: np.ndarray, p: np.ndarray, top: int) -> np.ndarray:
+    """Whether each entry is as large as the `top`-th of its step, whose entries lie together."""
+    found, first = np.ones(len(p), np.bool_), 0
+    for stop in range(1, len(p) + 1):
+        if stop == len(p) or step[stop] != step[first]:
+            if stop - first > top:
+                own, rank = p[first:stop], stop - first - top
+                least = own.max() if top == 1 else np.partition(own, rank)[rank]
+                for i in range(first, stop):
+                    found[i] = p[i] >= least
+            first = stop
+    return found

@@ -12,7 +12,7 @@ from seqmine.data.counting import ranges
 from seqmine.data.lists import from_event_codes
 from seqmine.data.sequences import rows
 from seqmine.errors import InputError, whole_number
-from seqmine.evidence.models import best_of_each, best_of_rows
+from seqmine.evidence.models import best_of_each
 from seqmine.mining.features import Timeline
 from seqmine.predict.forecasts import Forecaster
 from seqmine.predict.scenes import Scene, last_events
@@ -39,7 +39,7 @@ def _beam(model: Forecaster, scene: Scene, length: int, top: int, width: int) ->
             if not len(going := np.flatnonzero(paths[:, -1] != end)):
                 break
             scene = _imagined(model, _extended(model, data, case[going], paths[going]))
-        path, code, chance = best_of_rows(model.next_rows(scene), model.stops(scene), width)
+        path, code, chance = model.best_next(scene, model.stops(scene), width)
         ended = np.setdiff1d(np.arange(len(p)), going)
         path, code = np.append(going[path], ended), np.append(code, np.full(len(ended), end))
         p = p[path] * np.append(chance, np.ones(len(ended)))

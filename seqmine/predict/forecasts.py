@@ -8,11 +8,13 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from seqmine.data import Sequences
+from seqmine.data import END, Alphabet, Sequences
 from seqmine.errors import InputError
-from seqmine.evidence import Boundaries, likeliest_of_rows
+from seqmine.evidence import Boundaries, likeliest_next, likeliest_of_rows
+from seqmine.evidence.models import best_of_rows
 from seqmine.evidence.steps import Steps
 from seqmine.history.miner import ByFeature
+from seqmine.predict import _kernels
 from seqmine.predict.heads import Head
 from seqmine.predict.scenes import Scene, last_events, over_pieces
 from seqmine.predict.waits import WaitClasses
@@ -105,12 +107,37 @@ class Forecaster:
         places = np.arange(len(scene.events))
         return ((places[among], p[:, :-1]) for among, p in self.main.rows(scene))
 
+    def best_next(
+        self, scene: Scene, stops: np.ndarray, top: int
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Places among the events, codes and probabilities, which hold the `top` likeliest of each.
+
+        The end has the code after the last state's.
+        """
+        if not self.main.is_sparse:
+            return best_of_rows(self.next_rows(scene), stops, top)
+        end = len(self.boundaries.states)
+        top, pieces = min(top, end), [(np.arange(len(stops)), np.full(len(stops), end), stops)]
+        for place, code, chance in self.main.shortlists(scene, top):
+            p = chance * (1 - stops[place])
+            kept = _kernels.among_largest(place, p, top)
+            pieces.append((place[kept], code[kept], p[kept]))
+        place, code, p = map(np.concatenate, zip(*pieces, strict=True))
+        return place, code, p
+
     def next_states(self, scene: Scene, top: int, stops: np.ndarray | None = None) -> pl.DataFrame:
         """The table of `predict_next`, for a scene of last events."""
         head, cases = self.main, np.arange(len(scene.events))
         if head.target is None:
-            rows, stops = self.next_rows(scene), self.stops(scene) if stops is None else stops
-            return likeliest_of_rows(scene.data, self.boundaries.states, rows, stops, top)
+            stops, own = (
+                self.stops(scene) if stops is None else stops,
+                self.boundaries.states.labels,
+            )
+            case, code, p = self.best_next(scene, stops, top)
+            # Naming all states would take longer than predicting one case.
+            codes, code = np.unique(code, return_inverse=True)
+            named = Alphabet([own[c] if c < len(own) else END for c in codes.tolist()])
+            return likeliest_next(scene.data, named, case, code, p, top)
         whole = [(cases, self.chances(head, scene))]
         return likeliest_of_rows(scene.data, head.labels, whole, np.zeros(len(cases)), top)
 

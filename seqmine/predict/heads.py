@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,10 +17,22 @@ from seqmine.evidence.estimator import LevelCounts, ancestors, depths_of
 from seqmine.predict.forest import Forest
 from seqmine.predict.learners import Learned
 from seqmine.predict.scenes import Scene
+from seqmine.predict.shortlists import Pairs, RankedChain, by_pair
 from seqmine.predict.waits import WaitClasses
 
 NEW = "⟨new⟩"  # stands for any state that the model wasn't fitted on
 _CELLS = 2**21  # probabilities at a time
+_FEW_LABELS = 200  # Up to so many, weighing all is as fast as choosing which to weigh.
+_SHORTLISTED = 400  # cells that a shortlist takes per step, about, besides what was counted
+
+
+class _Refinement(NamedTuple):
+    """A level of counts multiplies each step's probabilities by `kept`, and adds to some."""
+
+    kept: np.ndarray
+    step: np.ndarray
+    label: np.ndarray
+    added: np.ndarray
 
 
 @register("predict.counted")
@@ -50,19 +63,53 @@ class Counted:
         found = scene.timeline.groups(self.grouping)
         return np.asarray(self.fitted.groups.encode(found.labels)[found.values[scene.events]])
 
-    def refine(self, p: np.ndarray, groups: np.ndarray, sources: np.ndarray) -> None:
-        """Steps × all labels, in place."""
+    @cached_property
+    def width(self) -> int:
+        """The most labels that it adds to at one step."""
+        levels = (level for level in self.fitted.levels if level.depth > 0)
+        return sum(int(np.diff(level.cells.row_offsets).max(initial=0)) for level in levels)
+
+    def refinements(self, groups: np.ndarray, sources: np.ndarray) -> Iterator[_Refinement]:
         at_depth = ancestors(groups, self.fitted.parents, self._depths)
         for level in self.fitted.levels:
             if level.depth in at_depth:
                 cells, strength = level.cells, self.firmness * level.strength
-                rows = cells.find_rows(at_depth[level.depth], sources)
+                rows, kept = cells.find_rows(at_depth[level.depth], sources), np.ones(len(groups))
                 steps, rows = np.flatnonzero(rows >= 0), rows[rows >= 0]
                 totals = cells.row_totals[rows] + strength
-                p[steps] *= (strength / totals)[:, None]
+                kept[steps] = strength / totals
                 own, offsets = take_segments(cells.row_offsets, rows)
                 owner = np.repeat(np.arange(len(steps)), np.diff(offsets))
-                p[steps[owner], cells.target[own]] += cells.count[own] / totals[owner]
+                added = cells.count[own] / totals[owner]
+                yield _Refinement(kept, steps[owner], cells.target[own], added)
+
+
+class _Block(NamedTuple):
+    """Some of a scene's events, with the forest's probabilities `p` of their options."""
+
+    among: slice
+    placed: Placed
+    events: np.ndarray
+    options: Options
+    p: np.ndarray
+    refinements: list[_Refinement]
+
+    def of_all(self, n_labels: int) -> np.ndarray:
+        p = with_chain(
+            *self.placed.by_label(self.events, self.options, self.p, np.arange(n_labels))
+        )
+        for kept, step, label, added in self.refinements:
+            p *= kept[:, None]
+            p[step, label] += added
+        return p
+
+    def of_pairs(self, pairs: Pairs) -> np.ndarray:
+        p = with_chain(*by_pair(self.placed, self.events, self.options, self.p, pairs))
+        for kept, step, label, added in self.refinements:
+            p *= kept[pairs.step]
+            is_here, places = pairs.find(step, label)
+            p[places] += added[is_here]
+        return p
 
 
 @register("predict.guest")
@@ -142,24 +189,68 @@ class Head:
                 p = level.toward(p, counted.firmness)
         return mixed(p, [(guest.share, guest.at(scene, self, codes)) for guest in self.guests])
 
-    def rows(self, scene: Scene) -> Iterator[tuple[slice, np.ndarray]]:
-        """Blocks of the events, each with the probability of every label."""
+    def _blocks(self, scene: Scene, width: int) -> Iterator[_Block]:
         placed, (bins, unknown) = self.placed(scene), scene.bins(self.forest.columns)
         groups = [scene.if_known(one.groups, scene) for one in self.counted]
-        height, labels = max(_CELLS // len(self.labels), 1), np.arange(len(self.labels))
+        height = max(_CELLS // width, 1)
         for start in range(0, len(scene.events), height):
             among = slice(start, start + height)
             options = self.options(placed, events := scene.events[among])
+            refinements = [
+                level
+                for counted, own in zip(self.counted, groups, strict=True)
+                if own is not None
+                for level in counted.refinements(own[among], placed.codes[events])
+            ]
             p = self.forest.tilted(options, bins[among], unknown)
-            p = with_chain(*placed.by_label(events, options, p, labels))
-            for counted, own in zip(self.counted, groups, strict=True):
-                if own is not None:
-                    counted.refine(p, own[among], placed.codes[events])
+            yield _Block(among, placed, events, options, p, refinements)
+
+    def rows(self, scene: Scene) -> Iterator[tuple[slice, np.ndarray]]:
+        """Blocks of the events, each with the probability of every label."""
+        for block in self._blocks(scene, len(self.labels)):
+            among, p = block.among, block.of_all(len(self.labels))
             others = [
                 (guest.share, scene.if_known(guest.rows, scene, among, self.labels))
                 for guest in self.guests
             ]
             yield among, mixed(p, [(share, q) for share, q in others if q is not None])
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether it treats most of many states alike. A plugin's model may tell all apart."""
+        return self.target is None and not self.guests and len(self.labels) > _FEW_LABELS
+
+    @cached_property
+    def _ranked(self) -> RankedChain:
+        return RankedChain.of(self.layout)
+
+    def _sparse_blocks(self, scene: Scene, top: int) -> Iterator[_Block]:
+        return self._blocks(scene, _SHORTLISTED + 2 * top + sum(one.width for one in self.counted))
+
+    def shortlists(self, scene: Scene, top: int) -> Iterator[tuple[np.ndarray, ...]]:
+        """Places among the events, known states and their probabilities, if it `is_sparse`.
+
+        They are entries of `rows`, and hold the `top` largest of each row.
+        """
+        for block in self._sparse_blocks(scene, top):
+            raised = [(one.step, one.label) for one in block.refinements]
+            pairs = self._ranked.shortlist(block.placed, block.events, block.options, raised, top)
+            p, is_known = block.of_pairs(pairs), pairs.label < len(self.labels) - 1
+            yield block.among.start + pairs.step[is_known], pairs.label[is_known], p[is_known]
+
+    def of_any(self, scene: Scene, labels: np.ndarray) -> np.ndarray:
+        """Per event, the probability that one of its row of `labels` comes."""
+        found = np.empty(len(labels))
+        if not self.is_sparse:
+            for among, p in self.rows(scene):
+                found[among] = np.take_along_axis(p, labels[among], axis=1).sum(axis=1)
+            return found
+        for block in self._sparse_blocks(scene, labels.shape[1]):
+            own = labels[block.among]
+            step = np.repeat(np.arange(len(own)), own.shape[1])
+            pairs = Pairs.of([(step, own.ravel())], len(self.labels))
+            found[block.among] = np.bincount(pairs.step, block.of_pairs(pairs))
+        return found
 
     def all_rows(self, scene: Scene) -> np.ndarray:
         """For a target with few labels."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -189,4 +189,10 @@ class Predictor(Forecaster, Model):
 
 def _cases(data: AnyData) -> Sequences:
     found = in_memory(data, "A prediction")
-    return found if found.lengths.all() else found.take(found.lengths > 0)
+    found = found if found.lengths.all() else found.take(found.lengths > 0)
+    if len(found.items) >= len(found.inherited or found.states):
+        return found
+    # A few cases from a large log: matching all of its labels would take most of the time.
+    used, items = np.unique(found.items, return_inverse=True)
+    states = tuple(found.states[code] for code in used.tolist())
+    return replace(found, items=items, states=states, inherited=None)

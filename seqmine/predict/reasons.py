@@ -81,8 +81,7 @@ def _moves(
     """Places among the events, with a reason and how far it moves the log odds of `labels`."""
 
     def log_odds(one: Head) -> np.ndarray:
-        rows = (np.take_along_axis(p, labels[among], axis=1) for among, p in one.rows(scene))
-        return _log_odds(np.concatenate(list(rows)).sum(axis=1))
+        return _log_odds(one.of_any(scene, labels))
 
     if len(head.forest):
         places, words, moves = _of_forest(head, scene, labels, top)
