@@ -1,5 +1,6 @@
-"""The Gibbs sweep, the joint probability, what a user's past says, and drawing sequences."""
+"""The Gibbs sweep, the joint probability, what a user's past says, rankings, and drawing."""
 
+import heapq
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ CHECKPOINT = 512  # events between two saved states of `follow`
 _KNOWN, _ALL, _BEFORE, _LATEST = range(4)
 STATE_ROWS = 4
 _REMEMBERED = 1000  # A user returns to one of so many last events, which bounds the time per move.
+ROUNDING = 1e-3  # A sum over the environments in single precision is off by a smaller share.
+_TIE = 1e-5  # This margin lets equal items tie, however their sums round.
 
 
 class Moves(NamedTuple):
@@ -305,6 +308,164 @@ def chances_of_remembered(
         for route in range(offsets[source], offsets[source + 1]):
             found[1, row] += chances[route] * (marks[targets[route]] == row)
     return found
+
+
+class Catalogue(NamedTuple):
+    """The known `items` × environments, in an `order` in which each item has its `position`.
+
+    The routes are compressed rows, and `again` is that of `Habits`.
+    """
+
+    items: np.ndarray
+    order: np.ndarray
+    position: np.ndarray
+    route_offsets: np.ndarray
+    route_targets: np.ndarray
+    route_chances: np.ndarray
+    again: float
+
+
+class Queries(NamedTuple):
+    """Moves from some `places`, whose answers have the rows `index`.
+
+    An item has the chance `rest` · Σ_k `weights`_k · ψ_k, and `each` more for each visit to it.
+    """
+
+    index: np.ndarray
+    places: np.ndarray
+    weights: np.ndarray
+    rest: np.ndarray
+    each: np.ndarray
+
+
+class _Habitual(NamedTuple):
+    """One move's `listed` items, which have its row as their `mark`, and per item what its habits
+    have `added` to the chance and the `factor` of the sum."""
+
+    listed: np.ndarray
+    mark: np.ndarray
+    added: np.ndarray
+    factor: np.ndarray
+
+
+@kernel(inline="always")
+def _no_habits(n_items: int) -> _Habitual:
+    listed, mark = np.empty(n_items, np.int64), np.full(n_items, -1)
+    return _Habitual(listed, mark, np.empty(n_items), np.empty(n_items))
+
+
+@kernel
+def _list_habits(
+    catalogue: Catalogue, trail: Trail, place: int, each: float, row: int, found: _Habitual
+) -> int:
+    """List the remembered items, the source among them, and the routes' targets. Count them."""
+    (listed, mark, added, factor), n, source = found, 0, trail.item[place]
+    for part in _remembered(trail, place):
+        for item in part:
+            if item < len(mark):
+                if mark[item] != row:
+                    listed[n], mark[item], added[item], factor[item] = item, row, 0, catalogue.again
+                    n += 1
+                added[item] += each
+    for route in range(catalogue.route_offsets[source], catalogue.route_offsets[source + 1]):
+        target = catalogue.route_targets[route]
+        if mark[target] != row:
+            listed[n], mark[target], added[target], factor[target] = target, row, 0, 1
+            n += 1
+        added[target] += catalogue.route_chances[route]
+    return n
+
+
+@kernel(fastmath={"contract"})
+def _by_environments(weights: np.ndarray, row: int, items: np.ndarray, position: int) -> float:
+    """In a fixed order, so that equal items get equal chances."""
+    total = np.float32(0)
+    for k in range(items.shape[1]):
+        total += weights[row, k] * items[position, k]
+    return np.float64(total)
+
+
+@kernel
+def find_best(
+    catalogue: Catalogue,
+    trail: Trail,
+    queries: Queries,
+    rows: np.ndarray,
+    sums: np.ndarray,
+    bounds: np.ndarray,
+    items: np.ndarray,
+    chances: np.ndarray,
+) -> np.ndarray:
+    """Write the likeliest `items` of these `rows` of the queries, and return the least chance.
+
+    It looks at the items of habits, and at the first ones, whose Σ_k w_k · ψ_k is in `sums`. The
+    others have at most the chance in `bounds`. Ties go by code.
+    """
+    habits, floors = _no_habits(len(catalogue.order)), np.empty(len(rows))
+    (listed, mark, added, factor), (laws, order, positions) = habits, catalogue[:3]
+    weights, n_summed = queries.weights, sums.shape[1]
+    for i, row in enumerate(rows):
+        place, rest = queries.places[row], queries.rest[row]
+        n = _list_habits(catalogue, trail, place, queries.each[row], row, habits)
+        heap, floor, margin = [(0.0, 1)] * items.shape[1], 0.0, rest * (1 + ROUNDING)
+        for item in listed[:n]:
+            position = positions[item]
+            most = sums[i, position] * margin if position < n_summed else bounds[i]
+            if item != trail.item[place] and (most + added[item]) * factor[item] >= floor:
+                own = _by_environments(weights, row, laws, position) * rest
+                heapq.heappushpop(heap, ((own + added[item]) * factor[item], -item))
+                floor = heap[0][0]
+        for position in range(n_summed):
+            if sums[i, position] * margin >= floor and mark[order[position]] != row:
+                own = _by_environments(weights, row, laws, position) * rest
+                heapq.heappushpop(heap, (own, -order[position]))
+                floor = heap[0][0]
+        floors[i] = floor
+        for j, (chance, negated) in enumerate(heap):
+            items[queries.index[row], j], chances[queries.index[row], j] = -negated, chance
+    return floors
+
+
+@kernel
+def count_ahead(
+    catalogue: Catalogue,
+    trail: Trail,
+    queries: Queries,
+    rows: np.ndarray,
+    sums: np.ndarray,
+    bounds: np.ndarray,
+    targets: np.ndarray,
+    counts: np.ndarray,
+) -> np.ndarray:
+    """As `find_best`, but it returns the chance that ties with each of the `targets`.
+
+    If that is above the bound, it `counts` the items that have as much.
+    """
+    habits, floors = _no_habits(len(catalogue.order)), np.empty(len(rows))
+    (listed, mark, added, factor), (laws, _, positions) = habits, catalogue[:3]
+    weights, n_summed = queries.weights, sums.shape[1]
+    for i, row in enumerate(rows):
+        place, rest, target = queries.places[row], queries.rest[row], targets[queries.index[row]]
+        n = _list_habits(catalogue, trail, place, queries.each[row], row, habits)
+        floor = _by_environments(weights, row, laws, positions[target]) * rest
+        if mark[target] == row:
+            floor = (floor + added[target]) * factor[target]
+        floors[i] = floor = floor * (1 - _TIE)
+        if bounds[i] >= floor:
+            continue
+        count = 0
+        for position in range(n_summed):
+            count += sums[i, position] * rest >= floor
+        for item in listed[:n]:
+            position, own = positions[item], 0.0
+            if position < n_summed:
+                own = sums[i, position] * rest
+                count -= own >= floor
+            elif added[item] * factor[item] < floor <= (bounds[i] + added[item]) * factor[item]:
+                own = _by_environments(weights, row, laws, position) * rest
+            count += item != trail.item[place] and (own + added[item]) * factor[item] >= floor
+        counts[queries.index[row]] = count
+    return floors
 
 
 class Ways(NamedTuple):

@@ -78,6 +78,12 @@ class Habits:
         return both
 
     @cached_property
+    def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The `routes` as the kernels take them: offsets, targets and chances."""
+        routes = self.routes
+        return routes.indptr.astype(np.int64), routes.indices.astype(np.int64), routes.data
+
+    @cached_property
     def _off_routes(self) -> np.ndarray:
         return 1 - self.routes.sum(axis=1)
 
@@ -85,6 +91,19 @@ class Habits:
         """The weight of the environments, and that of each of the user's `earlier` visits."""
         each = self.returning / (earlier + self.return_prior)
         return self._off_routes[sources] * (1 - each * earlier), self._off_routes[sources] * each
+
+    def weights_after(self, trail: Trail, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For the move after each place: the environments' weight, and each earlier visit's."""
+        sources = trail.item[places]
+        return self._weights(
+            sources, _kernels.count_returns(trail, places, sources, self.n_items)[0]
+        )
+
+    def totals(self, follower: Follower, places: np.ndarray, waits: Any = None) -> np.ndarray:
+        """The sum of the chances of the move after each place, once `again` has lowered some."""
+        if self.again == 1:
+            return np.ones(len(places))
+        return 1 - (1 - self.again) * self._of_returns(follower, places, waits)
 
     def chances(self, trail: Trail, places: np.ndarray, by_environments: np.ndarray) -> np.ndarray:
         """The probability of each move that ends at these places."""
@@ -97,13 +116,12 @@ class Habits:
 
     def _of_returns(self, follower: Follower, places: np.ndarray, waits: Any = None) -> np.ndarray:
         """The chance that the move after each place leads to an earlier item, without `again`."""
-        trail, routes, found = follower.trail, self.routes, np.empty((2, len(places)))
-        arrays = routes.indptr.astype(np.int64), routes.indices.astype(np.int64), routes.data
+        trail, found = follower.trail, np.empty((2, len(places)))
         for block in blocks(len(places), follower.width):
             own = None if waits is None else np.broadcast_to(waits, len(places))[block]
             weights = follower.mixture(places[block], own).astype(np.float32)
             found[:, block] = _kernels.chances_of_remembered(
-                trail, places[block], weights, follower.laws.items, arrays
+                trail, places[block], weights, follower.laws.items, self.arrays
             )
         earlier, _ = _kernels.count_returns(trail, places, trail.item[places], self.n_items)
         rest, each = self._weights(trail.item[places], earlier)
@@ -125,21 +143,19 @@ class Habits:
         """By how much `again` changes the `chances` of the moves to these places."""
         if self.again == 1:
             return np.ones(len(places))
-        lost = (1 - self.again) * self._of_returns(follower, follower.trail.previous[places])
-        return np.where(self._are_returns(follower.trail, places), self.again, 1) / (1 - lost)
+        totals = self.totals(follower, follower.trail.previous[places])
+        return np.where(self._are_returns(follower.trail, places), self.again, 1) / totals
 
     def add_to(self, rows: np.ndarray, follower: Follower, places: np.ndarray, waits: Any) -> None:
         """Turn the environments' chances of each item, after these places, into the model's."""
         trail = follower.trail
-        sources = trail.item[places]
-        earlier, _ = _kernels.count_returns(trail, places, sources, self.n_items)
-        rest, each = self._weights(sources, earlier)
+        rest, each = self.weights_after(trail, places)
         rows *= rest[:, None]
         _kernels.add_returns(trail, places, each, rows)
-        routes = self.routes[sources].tocoo()
+        routes = self.routes[trail.item[places]].tocoo()
         rows[routes.row, routes.col] += routes.data
         if self.again < 1:
             visits = np.zeros(rows.shape, np.float32)
             _kernels.add_returns(trail, places, np.ones(len(places)), visits)
             rows[visits > 0] *= self.again
-            rows /= 1 - (1 - self.again) * self._of_returns(follower, places, waits)[:, None]
+            rows /= self.totals(follower, places, waits)[:, None]

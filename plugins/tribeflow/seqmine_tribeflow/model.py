@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import cached_property
@@ -13,14 +12,15 @@ import numpy as np
 import polars as pl
 
 import seqmine as sm
-from seqmine.data import Alphabet, AnyData, UnitHistories, duration, offsets_of
+from seqmine.data import END, Alphabet, AnyData, UnitHistories, duration, offsets_of
 from seqmine.errors import counted, whole_number
-from seqmine.evidence import Boundaries, likeliest_of_rows
+from seqmine.evidence import Boundaries, likeliest_next
 from seqmine.runtime import Tabular
 from seqmine_tribeflow import _kernels
 from seqmine_tribeflow.environments import Environments
 from seqmine_tribeflow.following import Follower, blocks
 from seqmine_tribeflow.habits import Habits
+from seqmine_tribeflow.ranking import Ranking
 from seqmine_tribeflow.trails import trail_of, waits_before, with_single_items
 from seqmine_tribeflow.tuning import Settings
 
@@ -74,6 +74,13 @@ class TribeFlow(sm.Model, Tabular):
     def _laws(self) -> _kernels.Laws:
         return self.settings.laws(self.environments.item_counts, self.environments.wait_counts)
 
+    @cached_property
+    def _ranking(self) -> Ranking:
+        return Ranking.of(self._laws.items[:-1], self.habits)
+
+    def _classes(self, waits: Any) -> np.ndarray | None:
+        return None if waits is None else np.searchsorted(self.environments.wait_edges, waits)
+
     def _followed(self, data: sm.Sequences) -> _Followed:
         known = _FOLLOWED.setdefault(data, WeakKeyDictionary())
         if self not in known:
@@ -126,10 +133,10 @@ class TribeFlow(sm.Model, Tabular):
         >>> fit(data, sweeps=20).next_probabilities(data, [0, 5]).shape
         (2, 40)
         """
-        found, edges = with_single_items(data), self.environments.wait_edges
+        found = with_single_items(data)
         follower, place = self._followed(found)
         places = place[_positions(found, events)]
-        classes = None if waits is None else np.searchsorted(edges, waits)
+        classes = self._classes(waits)
         sources = follower.trail.item[places]
         weights = follower.mixture(places, classes).astype(np.float32)
         rows = (weights @ self._laws.items.T).astype(np.float64)
@@ -152,23 +159,20 @@ class TribeFlow(sm.Model, Tabular):
         p[moves] *= self.habits.factors(follower, ends[moves])
         return np.log(p)
 
-    def _rows(
-        self, data: sm.Sequences, events: np.ndarray, waits: np.ndarray | None = None
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Blocks of indices into `events`, with their `next_probabilities`."""
-        order = np.argsort(self._followed(data).place[events])
-        for block in blocks(len(events), len(self.states)):
-            chosen = order[block]
-            known = None if waits is None else waits[chosen]
-            yield chosen, self.next_probabilities(data, events[chosen], known)
-
     def predict_next(self, data: AnyData, top: int = 3) -> pl.DataFrame:
         found, top = with_single_items(data), whole_number("top", top, 1)
         found = found if found.lengths.all() else found.take(found.lengths > 0)
         last = found.offsets[1:] - 1
         follower, place = self._followed(found)
-        stops = self._stops[follower.trail.item[place[last]]]
-        return likeliest_of_rows(found, self.states, self._rows(found, last), stops, top)
+        sources, n = follower.trail.item[place[last]], len(self.states)
+        stops, repeats = self._stops[sources], self.repeats[sources]
+        case, item, p = self._ranking.best(follower, place[last], None, top)
+        known = np.flatnonzero(sources < n)
+        moving = case, item, p * (1 - repeats[case]) * (1 - stops[case])
+        staying = known, sources[known], repeats[known] * (1 - stops[known])
+        ending = np.arange(len(last)), np.full(len(last), n), stops
+        case, item, p = map(np.concatenate, zip(moving, staying, ending, strict=True))
+        return likeliest_next(found, self.states.extended([END]), case, item, p, top)
 
     @property
     def _stops(self) -> np.ndarray:
@@ -206,16 +210,11 @@ class TribeFlow(sm.Model, Tabular):
         histories = UnitHistories.of(found)
         last = histories.events[histories.offsets[1:] - 1]
         waits = None if after is None else np.full(len(last), self._seconds(after))
-        sources = self.states.encode(found.alphabet.labels)[found.codes[last]]
-
-        def moving() -> Iterator[tuple[np.ndarray, np.ndarray]]:
-            for chosen, rows in self._rows(found, last, waits):
-                rows[sources[chosen, None] == np.arange(len(self.states))] = 0
-                yield chosen, rows / (1 - self.repeats[sources[chosen], None])
-
+        follower, place = self._followed(found)
+        best = self._ranking.best(follower, place[last], self._classes(waits), top)
         users = found.take_events(last)
         users = replace(users, id_column=users.unit_column)
-        table = likeliest_of_rows(users, self.states, moving(), np.zeros(len(last)), top)
+        table = likeliest_next(users, self.states, *best, top)
         rank = pl.int_range(1, pl.len() + 1).over("sequence")
         return table.select(user="sequence", rank=rank, item="state", probability="probability")
 
@@ -234,16 +233,11 @@ class TribeFlow(sm.Model, Tabular):
         """
         found = with_single_items(data)
         event, source, target = found.transitions
-        moves, codes = np.flatnonzero(source != target), self.states.encode(found.alphabet.labels)
-        waits = waits_before(found)[event[moves] + 1] if knowing_waits else None
-        ranks = np.full(len(event), np.nan)
-        for chosen, rows in self._rows(found, event[moves], waits):
-            some, row = moves[chosen], np.arange(len(chosen))
-            sources, targets = codes[source[some]], codes[target[some]]
-            # The margin lets equal items tie, however the product of the matrices rounds.
-            is_ahead = rows >= rows[row, targets, None] * (1 - 1e-5)
-            ahead = is_ahead.sum(axis=1) - (is_ahead[row, sources] & (sources >= 0))
-            ranks[some] = np.where(targets < 0, np.inf, ahead)
+        codes = self.states.encode(found.alphabet.labels)[target]
+        moves = np.flatnonzero((source != target) & (codes >= 0))
+        waits = self._classes(waits_before(found)[event[moves] + 1] if knowing_waits else None)
+        ranks, (follower, place) = np.where(source == target, np.nan, np.inf), self._followed(found)
+        ranks[moves] = self._ranking.ranks(follower, place[event[moves]], waits, codes[moves])
         return ranks
 
     def profiles(self, data: AnyData, top: int = 3) -> pl.DataFrame:
@@ -269,14 +263,12 @@ class TribeFlow(sm.Model, Tabular):
         n, rng = whole_number("n", n, 1), np.random.default_rng(whole_number("seed", seed))
         bounds, laws, edges = self.boundaries, self._laws, self.environments.wait_edges
         longest = (bounds.length or 2**62) if length is None else whole_number("length", length, 1)
-        habits, routes = self.habits, self.habits.routes
+        habits = self.habits
         ways = _kernels.Ways(
             np.cumsum(laws.items[:-1].T, axis=1, dtype=np.float64).copy(order="C"),
             self._stops,
             self.repeats,
-            routes.indptr.astype(np.int64),
-            routes.indices.astype(np.int64),
-            routes.data,
+            *habits.arrays,
             float(habits.returning),
             float(habits.return_prior),
             float(habits.again),
