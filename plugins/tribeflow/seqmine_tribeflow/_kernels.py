@@ -326,12 +326,12 @@ class Catalogue(NamedTuple):
 
 
 class Queries(NamedTuple):
-    """Moves from some `places`, whose answers have the rows `index`.
+    """Moves from some `places`, each with the row of its `answer`.
 
     An item has the chance `rest` · Σ_k `weights`_k · ψ_k, and `each` more for each visit to it.
     """
 
-    index: np.ndarray
+    answer: np.ndarray
     places: np.ndarray
     weights: np.ndarray
     rest: np.ndarray
@@ -422,7 +422,7 @@ def find_best(
                 floor = heap[0][0]
         floors[i] = floor
         for j, (chance, negated) in enumerate(heap):
-            items[queries.index[row], j], chances[queries.index[row], j] = -negated, chance
+            items[queries.answer[row], j], chances[queries.answer[row], j] = -negated, chance
     return floors
 
 
@@ -445,7 +445,7 @@ def count_ahead(
     (listed, mark, added, factor), (laws, _, positions) = habits, catalogue[:3]
     weights, n_summed = queries.weights, sums.shape[1]
     for i, row in enumerate(rows):
-        place, rest, target = queries.places[row], queries.rest[row], targets[queries.index[row]]
+        place, rest, target = queries.places[row], queries.rest[row], targets[queries.answer[row]]
         n = _list_habits(catalogue, trail, place, queries.each[row], row, habits)
         floor = _by_environments(weights, row, laws, positions[target]) * rest
         if mark[target] == row:
@@ -464,7 +464,7 @@ def count_ahead(
             elif added[item] * factor[item] < floor <= (bounds[i] + added[item]) * factor[item]:
                 own = _by_environments(weights, row, laws, position) * rest
             count += item != trail.item[place] and (own + added[item]) * factor[item] >= floor
-        counts[queries.index[row]] = count
+        counts[queries.answer[row]] = count
     return floors
 
 
