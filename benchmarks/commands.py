@@ -1,10 +1,11 @@
 """The CPU time and the peak memory of every command that reads sequences, with its defaults.
 
     python benchmarks/commands.py [INPUT ...] [--events 1000000] [--command REGEX] [--limit 300]
+                                  [--plugins]
 
-An input is a shape of `shapes.py`, which is written as Parquet, or a file in the real data. The
-plugins' commands run if they are installed. A command is stopped after `--limit` seconds of CPU.
-Run it twice on a small input, since the first run of a command compiles.
+An input is a shape of `shapes.py`, which is written as Parquet, or a file in the real data.
+`--plugins` runs the commands of the installed plugins, in place of the core's. A command is stopped
+after `--limit` seconds of CPU.
 """
 
 import argparse
@@ -57,15 +58,21 @@ if __name__ == "__main__":
     parser.add_argument("--events", type=int, default=1_000_000)
     parser.add_argument("--command", default="")
     parser.add_argument("--limit", type=int, default=300)
+    parser.add_argument("--plugins", action="store_true")
     given = parser.parse_args()
     installed = entry_points(group="seqmine.commands").names
-    commands = [*CORE, *(command for command in OF_PLUGINS if command.split()[0] in installed)]
+    commands = [one for one in OF_PLUGINS if one.split()[0] in installed] if given.plugins else CORE
+    commands = list(filter(re.compile(given.command).search, commands))
     os.chdir(Path(__file__).parent)  # for WRITE
+    with TemporaryDirectory() as folder:  # The first run of a command compiles.
+        run_process(sys.executable, "-c", WRITE, "shop", 50_000, path := Path(folder, "in.parquet"))
+        for command in commands:
+            measured(command, path, folder, given.limit)
     for name in given.inputs:
         with TemporaryDirectory() as folder:
             path = Path(folder, "in.parquet") if name in SHAPES else real_data().resolve() / name
             if name in SHAPES:
                 run_process(sys.executable, "-c", WRITE, name, given.events, path)
-            for command in filter(re.compile(given.command).search, commands):
+            for command in commands:
                 row = measured(command, path, folder, given.limit)
                 print(f"| {command.split()[0]} | {name} | {row} |", flush=True)
