@@ -404,7 +404,9 @@ class _Rows:
             one, two, usual = (spelt(x, self.has_clock) for x in (*medians, tallies.usual[row]))
             dated = f"the share that take over {usual} is"
             speed = "slower" if is_up else "quicker"
-            claim = f"the step from {source} to {target} {'is' if is_sure else 'may be'} {speed}"
+            what = f"the step from {source} to {target}"
+            what = f"the next step after {source}" if tallies.targets[row] < 0 else what
+            claim = f"{what} {'is' if is_sure else 'may be'} {speed}"
             if one == two:
                 figures = f"both medians are {one}, but {own} take over {usual}, against {rest}"
             else:

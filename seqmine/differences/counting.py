@@ -48,6 +48,7 @@ class _Chosen:
     n_codes: int
     states: np.ndarray
     steps: np.ndarray
+    timed: np.ndarray  # per step, the one whose waits it counts among: mostly itself
     usual: np.ndarray  # per step; a longer wait is slow
     window: float
     by_event: bool  # Groups change within sequences, so no group reaches a state.
@@ -55,6 +56,9 @@ class _Chosen:
     def step_of(self, events: Events) -> np.ndarray:
         places = find(self.steps, pack(events.source, events.target, self.n_codes))
         return np.where(events.target >= 0, places, -1)
+
+    def wait_of(self, events: Events) -> np.ndarray:
+        return np.append(self.timed, -1)[self.step_of(events)]
 
 
 class Tallies:
@@ -91,7 +95,10 @@ class Tallies:
         keys, sizes = sum_tallies([e.map(_steps, n_codes).total(sum_tallies) for e in self._events])
         states, steps = _commonest(n_events, _MOST_STATES), keys[_commonest(sizes, _MOST_STEPS)]
         self.is_capped = len(states) == _MOST_STATES or len(steps) == _MOST_STEPS
-        chosen = _Chosen(n_codes, states, steps, np.empty(0), self.window, self.by_event)
+        later = np.empty(0)
+        chosen = _Chosen(n_codes, states, steps, later, later, self.window, self.by_event)
+        by_group = sum(parts.map(_by_group, chosen, n_groups).total() for parts in self._events)
+        chosen = replace(chosen, timed=_timed_together(steps // n_codes, np.asarray(by_group)))
         self.has_dates = self.has_times and sides[0].data.has_clock
         self._chosen = chosen = replace(chosen, usual=self._usual(chosen))
         self._count(chosen)
@@ -140,7 +147,8 @@ class Tallies:
         n_hits, n_trials = hits.sum(axis=1), trials.sum(axis=1)[base]
         varies = (n_hits > 0) & (n_hits < n_trials) & ((kinds != WAIT) | self.has_times)
         self.kinds, self.sources = kinds[varies], sources[varies]
-        self.targets = np.concatenate([target, np.full(n, -1)] * 2)[varies]
+        awaited = np.where(np.bincount(chosen.timed, minlength=m) > 1, -1, target)
+        self.targets = np.concatenate([target, np.full(n, -1), awaited, np.full(n, -1)])[varies]
         # The share of the first visits that came after the window.
         self.late = np.append(np.zeros(2 * m + n), late / np.maximum(n_hits[len(base) - n :], 1))[
             varies
@@ -171,11 +179,12 @@ class Tallies:
 
     def medians(self, rows: np.ndarray, groups: np.ndarray) -> np.ndarray:
         """For these rows of waits: the median in each one's group, and that in the others."""
-        steps = pack(self.sources[rows], self.targets[rows], len(self.labels))
-        order = np.argsort(steps)
-        chosen = replace(self._chosen, steps=steps[order])
-        waits = [parts.map(_waits_apart, chosen, groups[order]) for parts in self._events]
-        return self._medians(waits, 2 * len(rows)).reshape(-1, 2)[np.argsort(order)]
+        chosen, m = self._chosen, len(self._chosen.steps)
+        places = np.full(m, -1)
+        places[self._places[0][rows] - m - len(chosen.states)] = np.arange(len(rows))
+        chosen = replace(chosen, timed=places[chosen.timed])
+        waits = [parts.map(_waits_apart, chosen, groups) for parts in self._events]
+        return self._medians(waits, 2 * len(rows)).reshape(-1, 2)
 
 
 def _commonest(counts: np.ndarray, most: int) -> np.ndarray:
@@ -196,12 +205,29 @@ def _steps(events: Events, n_codes: int) -> tuple[np.ndarray, np.ndarray]:
     return tally(keys, n_codes**2, inverse=False)[:2]
 
 
+def _by_group(events: Events, chosen: _Chosen, n_groups: int) -> np.ndarray:
+    """Steps × groups."""
+    keys = (chosen.step_of(events) + 1) * n_groups + events.group
+    return np.bincount(keys, minlength=(len(chosen.steps) + 1) * n_groups).reshape(-1, n_groups)[1:]
+
+
+def _timed_together(sources: np.ndarray, by_group: np.ndarray) -> np.ndarray:
+    """Per step, itself; or its source's first, where the groups mostly have steps of their own.
+
+    Two offices may each name their next activity differently, and no step then compares them.
+    """
+    is_own = np.count_nonzero(by_group, axis=1) == 1
+    sizes = by_group.sum(axis=1)
+    are_apart = 2 * np.bincount(sources, sizes * is_own) > np.bincount(sources, sizes)
+    return np.where(are_apart[sources], sources.searchsorted(sources), np.arange(len(sources)))
+
+
 def _weights(events: Events, chosen: np.ndarray) -> np.ndarray:
     return np.ones(len(events.wait))[chosen] if events.weight is None else events.weight[chosen]
 
 
 def _waits(events: Events, chosen: _Chosen) -> _Waits:
-    step = chosen.step_of(events)
+    step = chosen.wait_of(events)
     kept = (step >= 0) & ~np.isnan(events.wait)
     return step[kept], events.wait[kept], _weights(events, kept)
 
@@ -223,7 +249,7 @@ def _in_periods(events: Events, firsts: np.ndarray, by_event: bool, n_groups: in
 
 
 def _waits_apart(events: Events, chosen: _Chosen, groups: np.ndarray) -> _Waits:
-    kept = np.flatnonzero((step := chosen.step_of(events)) >= 0)
+    kept = np.flatnonzero((step := chosen.wait_of(events)) >= 0)
     keys = 2 * step[kept] + (events.group[kept] != groups[step[kept]])
     return keys, events.wait[kept], _weights(events, kept)
 
@@ -243,6 +269,7 @@ def _tables(events: Events, chosen: _Chosen, n_blocks: int, power: int) -> _Tabl
     weights = events.weight**power if power and events.weight is not None else None
     n, m, n_codes = len(chosen.states), len(chosen.steps), chosen.n_codes
     step, state = chosen.step_of(events), find(chosen.states, np.arange(n_codes))[events.source]
+    timed = np.append(chosen.timed, -1)[step]
 
     def table(height: int, *pieces: tuple[np.ndarray, np.ndarray]) -> csr_array:
         """Each piece has the events that count, and all events' rows."""
@@ -263,14 +290,14 @@ def _tables(events: Events, chosen: _Chosen, n_blocks: int, power: int) -> _Tabl
         2 * (m + n),
         (step >= 0, step),
         ((events.target == STOP) & (state >= 0), m + state),
-        (events.wait > np.append(chosen.usual, np.nan)[step], m + n + step),
+        (events.wait > np.append(chosen.usual, np.nan)[timed], m + n + timed),
         (firsts[~is_late], 2 * m + n + state),
     )
     trials = table(
         2 * n_codes + m + 1,
         (events.target >= 0, events.source),
         (events.target != UNKNOWN, n_codes + events.source),
-        (step >= 0, 2 * n_codes + step),
+        (step >= 0, 2 * n_codes + timed),
         (lasts[is_old[lasts]], np.full(len(step), 2 * n_codes + m)),
     )
     return hits, trials, np.bincount(state[firsts[is_late]], minlength=n)

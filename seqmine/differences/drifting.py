@@ -187,10 +187,15 @@ def drift(data: AnyData, *, seed: int = 0, client: Any = None) -> Drift:
 def _days(data: Data) -> np.ndarray:
     require_times(data, "Finding changes over time")
     data.require_transitions("Finding changes over time")
+    if data.origin.step_names:
+        raise InputError(
+            "Finding changes over time needs dates, but these times are the steps of a panel. "
+            "Use explain, which names the steps at which the next state differs."
+        )
     if not data.has_clock:
         raise InputError(
-            "Finding changes over time needs dates, but these times are plain numbers or the steps "
-            f"of a panel. If they stand for dates, read them with {flag('time_format')}. "
+            "Finding changes over time needs dates, but these times are plain numbers. "
+            f"If they stand for dates, read them with {flag('time_format')}. "
             "Otherwise, compare an earlier and a later part with contrast."
         )
     days: np.ndarray = data.parts.map(dating.days_of).total(partial(reduce, np.union1d))

@@ -118,7 +118,8 @@ def aligned(
         sides = [parts.map(_after, limits).kept() for parts in sides]
     if at_end:
         sides = [parts.map(_within, windows, horizons).kept() for parts in sides]
-    return sides, float(min(lasting, watched)), at_start or at_end
+    # Where all sequences are finished, each has had all its time.
+    return sides, float(watched if np.isinf(watched) else min(lasting, watched)), at_start or at_end
 
 
 def _per_sequence(events: Events, field: str, by_group: bool) -> Durations:

@@ -26,6 +26,7 @@ def _name(row: dict[str, Any], short: dict[Any, str]) -> str:
     keys = "median", "other_median", "usual_wait"
     own, rest, usual = (length_of_time(row[key], short=True) for key in keys)
     medians = f"median {own} in {short[row['group']]}, else {rest}"
+    target = "any" if row["target"] is None else target
     return f"{source} → {target} takes over {usual}\n({medians})"
 
 

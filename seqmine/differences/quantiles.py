@@ -36,7 +36,8 @@ def quantiles(sources: Sequence[Parts[Durations]], n_keys: int, share: float = 0
     owners, values = map(np.concatenate, zip(*fetched, strict=True))
     rows = offsets_of(counts[wanted])[among] + ranks - offsets[homes]
     below, above = values[np.lexsort((values, owners))][rows]
-    found[classes[starts] // N_CLASSES] = below + places % 1 * (above - below)
+    gaps = np.subtract(above, below, out=np.zeros(len(below)), where=above > below)  # not ∞ - ∞
+    found[classes[starts] // N_CLASSES] = below + places % 1 * gaps
     return found
 
 

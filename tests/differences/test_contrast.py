@@ -1,4 +1,5 @@
 import pickle
+import warnings
 from datetime import timedelta
 from itertools import pairwise
 
@@ -225,3 +226,29 @@ def test_leaving_is_the_news_and_not_staying():
     )
     assert "“s” is more often left: 4% of 3,000 steps, against 2%" in first("uvwxyz").summary()
     assert "4% of 3,000 steps (" in first("uvwxyz")._repr_html_()
+
+
+def test_finished_sequences_have_all_their_time_to_reach_a_state():
+    paths = ["ab"] * 150 + ["ac"] * 50 + ["ab"] * 50 + ["ac"] * 150
+    times = [[n, n + (500 if n % 150 == 0 else 1)] for n in range(400)]
+    data = arms(paths, ["old"] * 200 + ["new"] * 200, times=times).finished()
+    with warnings.catch_warnings(action="error"):
+        found = sm.contrast(data, by="arm")
+    [rates] = found.table().filter(kind="reach", target="b").select("rate", "other_rate").rows()
+    assert sorted(rates) == [0.25, 0.75]
+    assert not any("younger" in note for note in found.notes())
+
+
+def test_waits_are_compared_where_each_group_has_next_states_of_its_own():
+    rng = np.random.default_rng(0)
+    waits = rng.exponential(np.repeat([20.0, 1.0], 200)).round(3)
+    times = [[0, wait, wait + 1] for wait in waits]
+    paths = ["abz"] * 200 + ["acz", "adz"] * 100
+    data = arms(paths, ["north"] * 200 + ["south"] * 200, times=times).finished()
+    found = sm.contrast(data, by="arm")
+    [row] = confirmed(found).filter(kind="wait", source="a").to_dicts()
+    assert "the next step after “a” is quicker" in row["sentence"]
+    assert (row["target"], row["n"], row["other_n"]) == (None, 200, 200)
+    assert row["median"] == pytest.approx(np.median(waits[200:]))
+    assert row["other_median"] == pytest.approx(np.median(waits[:200]))
+    assert any("a → any" in label.get_text() for label in found.plot().get_yticklabels())
