@@ -31,6 +31,7 @@ _EVENTS, _MOST_EVENTS = 300_000, 3_000_000
 # Up to this many values, a column that tells sequences apart may be a plain category.
 _CATEGORIES = 20
 _IDENTIFIER = "it is an identifier"
+_WEIGHT = "it is the weight on another scale"
 _NAMES_PATH = "it names the whole path of the sequence"
 # The state that a flag foretells follows it most purely; a few rivals allow for noise.
 _FORETOLD_STATES = 3
@@ -94,7 +95,7 @@ def known_attributes(data: Data, known: str | Iterable[str]) -> list[str]:
 
 def may_be_outcome(reason: str) -> bool:
     """Whether an attribute that was set aside for this reason is worth explaining."""
-    return not reason.startswith((_IDENTIFIER, _NAMES_PATH, "it only says which unit"))
+    return not reason.startswith((_IDENTIFIER, _WEIGHT, _NAMES_PATH, "it only says which unit"))
 
 
 def _drawn(part: Sequences, share: float, longest: int, whole_units: bool) -> Sequences:
@@ -144,6 +145,7 @@ def _reasons(sample: Sequences, share: float, whole_units: bool) -> dict[str, st
             wholes.restated_by(attribute)
             or steps.lies_ahead(column.gather(steps.owners))
             or _identifies(attribute, sample.unit_index, share)
+            or _rescales_weight(column, sample)
         )
     for name, column in _plain(sample.event_attributes):
         attribute = Attribute(column.gather(steps.events))
@@ -371,6 +373,15 @@ class _Steps:
         is_later = values.dt.epoch("us") > times.gather(self.events).dt.epoch("us")
         is_later = is_later.filter(self._goes_on).drop_nulls()
         return "it holds times that lie ahead" if is_later.sum() > NOISE * len(is_later) else None
+
+
+def _rescales_weight(column: pl.Series, data: Sequences) -> str | None:
+    """Surveys often give a weight twice: for the sample, and grossed up to the population."""
+    if data.weight is None or not column.dtype.is_numeric() or column.n_unique() <= _CATEGORIES:
+        return None
+    numbers, weights = column.cast(pl.Float64).to_numpy(), data.weights
+    is_same = np.allclose(numbers * weights.sum(), weights * numbers.sum(), rtol=1e-3, atol=0)
+    return _WEIGHT if is_same else None
 
 
 def _identifies(attribute: Attribute, unit: np.ndarray, share: float) -> str | None:

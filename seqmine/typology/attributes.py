@@ -93,12 +93,9 @@ def chosen_attributes(
         attribute = _read(name, column, data.unit_index)
         if isinstance(attribute, Category) and len(attribute.values) < 2:
             reasons[name] = f"it has no two values with {FEWEST_UNITS} units each"
-        elif (
-            names is None
-            and isinstance(attribute, Quantity)
-            and (why := _of_design(attribute, data))
-        ):
-            reasons[name] = why
+        elif names is None and isinstance(attribute, Quantity) and _SURVEY_ID.fullmatch(name):
+            clusters = f"If it names sampled clusters, give it as {flag('unit')}"
+            reasons[name] = f"it is an identifier. {clusters}"
         else:
             found.append(attribute)
     notes = [left_out(*pair) for pair in reasons.items()]
@@ -176,16 +173,6 @@ def _readings(found: list[Category | Quantity], data: Sequences) -> Iterator[str
             f"Taken as amounts: {listed(amounts)}. If the numbers are codes, name the attribute in "
             "as_categories (--categorical). If some mean missing, say so when reading the file."
         )
-
-
-def _of_design(one: Quantity, data: Sequences) -> str | None:
-    """Why a number belongs to the survey, and says nothing of a person."""
-    if _SURVEY_ID.fullmatch(one.name):
-        return f"it is an identifier. If it names sampled clusters, give it as {flag('unit')}"
-    numbers, weights = one.numbers, data.weights
-    if np.allclose(numbers * weights.sum(), weights * numbers.sum(), rtol=1e-3, atol=0):
-        return "it is the weight on another scale"
-    return None
 
 
 def left_out(name: str, reason: str) -> str:

@@ -13,7 +13,7 @@ from scipy.linalg import null_space
 from scipy.special import stdtr, stdtrit
 from threadpoolctl import threadpool_limits
 
-from seqmine.data import AnyData, Sequences, in_memory, listed, text
+from seqmine.data import AnyData, Sequences, in_memory, listed, quoted, text
 from seqmine.data.strata import MISSING
 from seqmine.data.wording import percent
 from seqmine.errors import InputError, capitalised, counted
@@ -40,6 +40,8 @@ if TYPE_CHECKING:
 _MOST_SEQUENCES = 100_000  # These give a share to within half a point.
 _UNITS_PER_TERM = 10  # With fewer, the intervals of a logit are too narrow.
 _MOST_TERMS = 100  # bounds the time and the memory
+_CURVED = 0.001  # a p-value; strict, since a straight line is the easier to read
+_TERMS_OF_QUARTERS = 4  # with one for missing numbers
 _TIED = 1e-6  # A smaller part in a linear dependence is rounding.
 
 _TERM = dict.fromkeys(["attribute", "value", "reference", "type"], pl.String)
@@ -144,17 +146,32 @@ def covariates(
     found, notes = chosen_attributes(data, attributes)
     if len(data) < np.count_nonzero(whole.weights):
         notes.append(f"The effects come from a sample of {len(data):,} sequences.")
-    design = _Design(data, notes)
     # Between so many small products, further threads of BLAS would only spin.
     with threadpool_limits(1, "blas"):
-        for attribute in found:
-            design.add(attribute)
+        design = _designed(data, found, memberships, notes)
         if not design.terms:
             return Covariates.none(notes)
         fit = Regression(design.x, memberships, design.weights, data.unit_index)
         table = _Table(fit, design.terms, noun, names)
         used = tuple(dict.fromkeys(term.attribute for term in design.terms))
         return Covariates(used, table.effects(), table.odds_ratios(), tuple(notes), noun)
+
+
+def _designed(
+    data: Sequences, found: list[Category | Quantity], types: np.ndarray, notes: list[str]
+) -> _Design:
+    """Overlaps, as of age and year of birth, are found before any number is cut into quarters."""
+    design = _Design(data, notes)
+    for one in found:
+        design.add(one)
+    found = [one for one in found if one.name in design.owners]
+    numbers = (one for one in found if isinstance(one, Quantity))
+    if curved := {one.name: one.in_quarters() for one in numbers if design.is_curved(one, types)}:
+        notes.append(f"Cut into quarters, as no straight line fits: {listed(map(quoted, curved))}.")
+        design = _Design(data, notes)
+        for one in found:
+            design.add(curved.get(one.name, one))
+    return design
 
 
 def _memberships(
@@ -203,6 +220,17 @@ class _Design:
         self.x = np.ones((len(data), 1))
         self.terms: list[_Term] = []
         self.owners: list[str] = []  # the attribute of each column but the first
+
+    def is_curved(self, one: Quantity, types: np.ndarray) -> bool:
+        """Whether a number's square clearly adds to the straight line of the types' log odds.
+
+        The young and the old may share a type, and a rise in age then has no one effect.
+        """
+        if self.room < _TERMS_OF_QUARTERS:
+            return False
+        line, gaps = self._numbers(one, 0)[0][0], np.isnan(one.numbers)
+        x = np.column_stack([np.ones(len(types)), line, *[gaps] * bool(gaps.any()), line**2])
+        return Regression(x, types, self.weights, self.units).p_value_of_last() <= _CURVED
 
     def add(self, attribute: Category | Quantity) -> None:
         build = self._categories if isinstance(attribute, Category) else self._numbers

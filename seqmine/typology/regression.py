@@ -14,7 +14,7 @@ from functools import cached_property
 import numpy as np
 from scipy.optimize import minimize
 from scipy.sparse import csr_array
-from scipy.special import softmax
+from scipy.special import chdtrc, softmax
 
 # A normal prior with a deviation of 10 on each log odds ratio. It keeps them finite where a type
 # lacks a value altogether, and moves others by about a thousandth.
@@ -100,6 +100,12 @@ class Regression:
         bread = np.linalg.pinv(self._information(self.beta), hermitian=True)
         small_sample = len(scores) / (len(scores) - self.x.shape[1])
         return bread @ (small_sample * scores.T @ scores + self._prior) @ bread
+
+    def p_value_of_last(self) -> float:
+        """Wald's test that the last term changes no type's odds."""
+        last = slice(self.x.shape[1] - 1, None, self.x.shape[1])
+        beta = self.beta[last]
+        return float(chdtrc(len(beta), beta @ np.linalg.solve(self.covariance[last, last], beta)))
 
     def mean_shares(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The types' shares if the sequences had these terms, and their derivatives by β."""

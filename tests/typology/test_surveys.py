@@ -196,3 +196,23 @@ def test_many_codes_are_noted_as_an_amount_and_can_be_declared(cli, tmp_path):
     rows = cli.json("typology", *options, "--categorical", "region")["covariates"]
     assert {row[key] for row in rows for key in ("value", "reference")} == set("12345678")
     assert "region" in cli("typology", *options, "--categorical", "regoin", status=2).err
+
+
+def test_a_curved_effect_of_a_number_is_told_by_quarters():
+    rng = np.random.default_rng(0)
+    age, income = np.tile(np.arange(10, 90), 20), rng.normal(size=1600)
+    types = rng.random(1600) < np.where((age < 30) | (age >= 70), 0.8, 0.2)
+    found = covariates(having(age=age, born=2000 - age, income=income), types.astype(int))
+    rows = found.table().filter(attribute="age", type="1")
+    assert rows["value"].to_list() == ["30 to 49", "50 to 69", "70 to 89"]
+    assert rows["effect"].to_list() == pytest.approx([-0.6, -0.6, 0], abs=0.07)
+    assert found.table().filter(attribute="income")["reference"][0] == "as it is"
+    assert "“born” is left out: it overlaps with age." in found.notes()
+
+
+def test_no_explanation_rests_on_the_weight_on_another_scale():
+    weights = np.random.default_rng(0).lognormal(size=400)
+    data = having(grossed=1126.8 * weights).with_weights(weights)
+    found = sm.explore(data, miners=["history"])
+    assert found.run.reasons == {"grossed": "it is the weight on another scale"}
+    assert not found.run.outcomes
