@@ -185,10 +185,9 @@ class Placed:
         for j, event in enumerate(
             [events, events - 1, events - 2, firsts] * bool(layout.relations)
         ):
-            is_new = (event >= firsts) & ~(labels[:, : n_slots + j] == codes[event, None]).any(
-                axis=1
-            )
-            labels[:, n_slots + j] = np.where(is_new, codes[event], -1)
+            code = codes.take(event, mode="clip")
+            is_new = (event >= firsts) & ~(labels[:, : n_slots + j] == code[:, None]).any(axis=1)
+            labels[:, n_slots + j] = np.where(is_new, code, -1)
         matches = labels == came[:, None]
         labels[:, -1] = came
         base, bits, seen = self.relate(events, labels, sums_seen=True)

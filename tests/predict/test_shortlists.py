@@ -70,3 +70,10 @@ def test_states_whose_chances_round_to_the_same_are_all_shortlisted(fitted):
     placed, events = Placed(layout, sm.Sequences.from_lists([["s9"] * 3]), True), np.array([2])
     pairs = RankedChain.of(layout).shortlist(placed, events, placed.options(events), [], 1)
     assert len(pairs.label) == n
+
+
+def test_a_single_case_of_one_event_gets_what_it_gets_beside_others():
+    paths = np.random.default_rng(0).integers(40, size=(200, 5)).tolist()
+    model = sm.predict.fit(sm.Sequences.from_lists(paths), miners=[], learners=[])
+    alone, beside = (model.predict(sm.Sequences.from_lists(x)) for x in ([[3]], [[3], [4]]))
+    assert alone.row(0) == beside.row(0)
