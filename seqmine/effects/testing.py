@@ -212,7 +212,12 @@ class Examiner:
         measured = replace(
             measured, illustration=self._illustration(effect, inside, members, came, p)
         )
-        if self.target is None or not measured.steps:
+        if not measured.steps:
+            return measured
+        if self.target is None:
+            is_panel = bool(self.steps.data.origin.step_names)
+            if is_panel and self._is_the_calendar(effect.sign, inside, scope, members):
+                return replace(measured, rates=replace(rates, p_value=1.0))
             return measured
         if self.target.per_sequence:
             return self._by_sequence(measured, index, inside, scope, came)
@@ -288,6 +293,22 @@ class Examiner:
         return Illustration(
             course, tuple(replace(e, wait=span(x, target.is_dated)) for e, x in pairs)
         )
+
+    def _is_the_calendar(
+        self, sign: int, inside: np.ndarray, scope: np.ndarray, members: np.ndarray
+    ) -> bool:
+        """Whether the plain counts are clearly reversed within a panel's columns, and only there.
+
+        Long spells occur only in the late columns. If everyone moves more in those, long spells
+        seem fragile, although they last longer than the short ones beside them.
+        """
+        data, chain = self.steps.data, self._options.base
+        keys = pack(data.steps[self.steps.event], self.steps.source, len(data.alphabet))
+        whole, within = (
+            self._score(inside, scope, members, chain, strata).p_value(-sign)
+            for strata in (None, np.unique_inverse(keys).inverse_indices)
+        )
+        return within <= ALPHA < whole
 
     def _at_equal_steps(
         self,

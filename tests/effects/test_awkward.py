@@ -4,6 +4,7 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
+import polars as pl
 import pytest
 from pages_helpers import first_screen, page_of, words_of
 
@@ -198,3 +199,28 @@ def test_examples_of_what_comes_instead_show_the_state_that_the_sentence_names()
     assert "less often “b”" in row.claim
     assert "It is more often “c”" in row.figures
     assert {one.states for one in row.measured.illustration.examples} == {("a", "c")}
+
+
+class SpellsOnly(HistoryMiner):
+    def features(self, data):
+        return [one for one in super().features(data) if isinstance(one, past.Spell)]
+
+    def mine(self, data, *, rng, budget):
+        yield sm.Hypothesis("any", sm.beliefs.uniform())
+
+
+def test_a_panels_busy_months_dont_make_long_spells_seem_fragile():
+    """Only late in the year can a spell be long. Everyone moves more then, but the long less."""
+    rng, n = np.random.default_rng(0), 6000
+    states, spells = np.zeros((n, 12), int), np.ones(n)
+    for month in range(1, 12):
+        moves = rng.random(n) < (np.where(spells >= 8, 0.15, 0.3) if month >= 8 else 0.02)
+        states[:, month] = states[:, month - 1] ^ moves
+        spells = np.where(moves, 1, spells + 1)
+    frame = pl.DataFrame(np.array(["a", "b"])[states], [f"t{month}" for month in range(12)])
+    data = sm.Sequences.from_frame(frame.with_row_index("id"))
+    found = sm.explain(data, miners=[SpellsOnly()])
+    first = found.rows[0]
+    assert "in a row" in first.condition
+    assert first.measured.gain.bits > 0
+    assert first.verdict == "inconclusive"
