@@ -79,7 +79,8 @@ class Log:
         except InputError:
             raise
         except (expat.ExpatError, LookupError, ValueError) as error:
-            raise InputError(f"{source.name} is not XML that can be read: {error}.") from None
+            hint = " A quote or a tag may be left open before there." * hasattr(error, "lineno")
+            raise InputError(f"{source.name} is not XML that can be read: {error}.{hint}") from None
 
     def _refuse_doctype(self, *_: object) -> None:
         raise InputError(
