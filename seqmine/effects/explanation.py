@@ -290,7 +290,7 @@ class Explanation(Reported):
     @property
     def prospects(self) -> list[str]:
         """Of an outcome with two values: its rate, the highest risks and some AUCs, in words."""
-        if self.outlook is None or len(self.outlook.labels) > 2:
+        if self.target is None or self.outlook is None or len(self.outlook.labels) > 2:
             return []
         rate, lines = "rate" if self.outlook.weighed is None else "weighted rate", []
         risks = self.risks().filter(pl.col("sequences") >= _COMMON)
@@ -298,7 +298,7 @@ class Explanation(Reported):
             overall = float(self.outlook.overall[-1])
             error = (overall * (1 - overall) / pl.col("sequences")).sqrt()
             risks = risks.filter(pl.col("rate") > overall + _CLEARLY * error)
-            lines.append(f"Among all sequences, the {rate} is {percent(overall)}.")
+            lines.append(f"{self.target.overall(rate)} is {percent(overall)}.")
         risks = risks.head(_NAMED_RISKS)
         after = [f"{quoted(s)} ({percent(rate)} of {n:,})" for s, _, n, rate in risks.iter_rows()]
         aucs = self.auc_by_step().filter(pl.col("step").is_in(_NAMED_STEPS))

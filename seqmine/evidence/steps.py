@@ -84,6 +84,10 @@ class Target(ABC):
         """What is explained, as in "whether a sequence stops"."""
         return "the label"
 
+    def overall(self, rate: str) -> str:
+        """With `per_sequence` and two labels: the words for the second one's `rate` in the log."""
+        return f"Among all sequences, the {rate}"
+
     def claim(self, labels: Sequence[str], sign: int) -> str:
         """A clause which says that these labels are more likely (`sign` 1), or less."""
         return f"{self.topic} is {often(sign)} {' or '.join(map(quoted, labels))}"

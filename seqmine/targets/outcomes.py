@@ -16,7 +16,7 @@ from seqmine.data.censoring import Censoring, censoring
 from seqmine.data.labels import encode_column, quoted
 from seqmine.data.partitions import require_times
 from seqmine.data.preparing.events import duration as length_of_time
-from seqmine.errors import InputError, unknown
+from seqmine.errors import InputError, counted, unknown
 from seqmine.evidence.kinds import register
 from seqmine.evidence.steps import Steps, Target, often
 from seqmine.mining.dependence import NOISE
@@ -106,6 +106,8 @@ class Reaches(_OfSequences):
 
     state: str
     within: str | float | None = None
+    # Whether some sequences begin in the state, and so have no step before it.
+    opens: bool = field(default=False, repr=False, metadata={"added": True})
     key: ClassVar[str] = "reaches"
 
     @property
@@ -134,6 +136,25 @@ class Reaches(_OfSequences):
         if not (never and ever):
             raise InputError(self._no_contrast(data, maturity, never, ever))
         return watching
+
+    def fitted(self, data: Data) -> Reaches:
+        if self.shares is not None:
+            return self
+        return replace(super().fitted(data), opens=data.parts.map(self._n_opened).total() > 0)
+
+    def _n_opened(self, data: Sequences) -> int:
+        firsts = data.offsets[:-1][data.lengths > 0]
+        return int(np.count_nonzero(Timeline(data).occurs(self.state)[firsts]))
+
+    def remarks(self, data: Data) -> list[str]:
+        n = data.parts.map(self._n_opened).total()
+        begun = f"Left out, since they begin in {quoted(self.state)}: {counted(n, 'sequence')}."
+        return [*super().remarks(data), *[begun] * bool(n)]
+
+    def overall(self, rate: str) -> str:
+        if not self.opens:
+            return super().overall(rate)
+        return f"Among the sequences that don't begin in {quoted(self.state)}, the {rate}"
 
     def _tally(self, data: Sequences) -> np.ndarray:
         return np.bincount(self.codes(data) + 1, minlength=3)[1:]
@@ -259,6 +280,11 @@ class Outcome(_OfSequences):
                 f"{quoted(self.attribute)} is {value} in every sequence that was searched, so "
                 "there is nothing to explain. Choose an attribute with two values or more."
             )
+        if _is_a_date_each(column):
+            raise InputError(
+                f"{quoted(self.attribute)} is a date in every sequence, which is no outcome. Make "
+                "one of it, such as the days until then, or whether it was met."
+            )
         if known.dtype.is_numeric() and known.n_unique() > 2:
             numbers = known.cast(pl.Float64).to_numpy()
             weights = data.weights[column.is_not_null().to_numpy()]
@@ -322,9 +348,26 @@ class Outcome(_OfSequences):
     def topic(self) -> str:
         return quoted(self.attribute)
 
+    def overall(self, rate: str) -> str:
+        label = self.labels.texts[-1]
+        which = quoted(label) if self.values else f"{self.topic} being {label}"
+        return f"{super().overall(rate)} of {which}"
+
     def claim(self, labels: Sequence[str], sign: int) -> str:
         words = either(map(quoted, labels) if self.values else labels)
         return f"{self.topic} is {often(sign)} {words}"
+
+
+def _is_a_date_each(column: pl.Series) -> bool:
+    """Whether a column has too many dates for labels, and no blanks to tell them from."""
+    is_dated = isinstance(column.dtype, pl.Date | pl.Datetime)
+    return is_dated and not column.has_nulls() and column.n_unique() > _MOST_VALUES
+
+
+def explainable(data: Sequences, names: Sequence[str]) -> tuple[str, ...]:
+    """Those of these attributes that can be an outcome."""
+    own = data.sequence_attributes
+    return tuple(name for name in names if name in own and not _is_a_date_each(own[name]))
 
 
 def _shortest(cut: float, numbers: np.ndarray) -> float:
@@ -362,7 +405,8 @@ def _telling_states(
 def reaches(state: Label, within: str | float | timedelta | None = None) -> Reaches:
     """Whether a sequence reaches a state. Only the events before it may explain that.
 
-    Sequences that began too near the log's end to tell are left out, whatever their outcome.
+    Sequences that begin in the state are left out. So are those that began too near the log's end
+    to tell, whatever their outcome.
 
     Parameters
     ----------

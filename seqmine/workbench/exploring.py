@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, replace
 from itertools import count
 from typing import Any, NamedTuple
 
-from seqmine.data import AnyData, Data, Partitioned, placed
+from seqmine.data import AnyData, Data, placed
 from seqmine.data.partitions import beside
 from seqmine.effects.explaining import Discovery, Plan, as_hypothesis
 from seqmine.effects.explanation import Explanation
@@ -23,6 +23,8 @@ from seqmine.mining.hindsight import known_attributes, may_be_outcome
 from seqmine.pages import Intro
 from seqmine.runtime import progress
 from seqmine.targets import stop, wait
+from seqmine.targets.outcomes import explainable
+from seqmine.targets.stepwise import fitting_sample
 from seqmine.workbench import wording
 from seqmine.workbench.holdout import Holdout
 from seqmine.workbench.mining import Miners, chosen_miners
@@ -309,9 +311,10 @@ class _Job:
 
 def _outcomes(holdout: Holdout) -> tuple[str, ...]:
     """The attributes of sequences that were set aside as hindsight."""
-    data = holdout.data
-    own = (data.blank if isinstance(data, Partitioned) else data).sequence_attributes.columns
-    return tuple(n for n, why in holdout.set_aside.items() if n in own and may_be_outcome(why))
+    names = [name for name, why in holdout.set_aside.items() if may_be_outcome(why)]
+    if not names:
+        return ()
+    return fitting_sample(holdout.data).map(explainable, names).only()
 
 
 def _free_name(hypothesis: Hypothesis, taken: Container[str]) -> str:

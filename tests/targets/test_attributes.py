@@ -1,5 +1,7 @@
 """Which attributes may explain an outcome."""
 
+from datetime import datetime, timedelta
+
 import numpy as np
 import pytest
 
@@ -76,3 +78,33 @@ def test_the_cut_of_an_amount_has_no_more_digits_than_it_needs():
     amounts = [12.25, 510.721525970442, 530.1, 900.0]
     data = sm.Sequences.from_lists(["ab"] * 4, attributes={"amount": amounts})
     assert outcome(data, "amount").labels.texts == ["511 or less", "above 511"]
+
+
+def test_sequences_that_begin_in_the_state_are_said_to_be_left_out():
+    paths = ["xax"] * 100 + ["sax"] * 20 + ["sa"] * 80
+    found = sm.explain(sm.Sequences.from_lists(paths), sm.targets.reaches("x"), miners=["history"])
+    assert found.prospects[0] == "Among the sequences that don't begin in “x”, the rate is 20%."
+    assert "Left out, since they begin in “x”: 100 sequences." in found.notes()
+
+
+@pytest.mark.parametrize(
+    ("values", "words"),
+    [(["won", "lost", "lost", "lost"], "“won” is 25%"), ([1, 2, 3, 4], "“o” being above 2 is 50%")],
+)
+def test_the_overall_rate_names_its_value(values, words):
+    data = sm.Sequences.from_lists(["ab"] * 400, attributes={"o": values * 100})
+    found = sm.explain(data, sm.targets.outcome("o"), miners=["history"])
+    assert found.prospects[0] == f"Among all sequences, the rate of {words}."
+
+
+def test_a_date_in_every_sequence_is_no_outcome():
+    starts = [datetime(2024, 1, 1) + timedelta(n) for n in range(200)]
+    due = [start + timedelta(30) for start in starts]
+    data = sm.Sequences.from_lists(
+        ["abc"] * 200,
+        times=[[start + timedelta(hours=n) for n in range(3)] for start in starts],
+        attributes={"due": due, "paid": [day if day.day % 2 else None for day in due]},
+    )
+    assert sm.explore(data, miners=["history"]).run.outcomes == ("paid",)
+    with pytest.raises(sm.InputError, match="“due” is a date in every sequence"):
+        sm.explain(data, sm.targets.outcome("due"), miners=["history"])
