@@ -157,6 +157,9 @@ def local_client(workers: int, *, memory_limit: str | int | None = None) -> Iter
         )
     nodes = "scheduler", "worker"
     no_pages: dict[str, Any] = {f"distributed.{node}.http.routes": [] for node in nodes}
+    # Only a dashboard would show the profile and the ticks, which keep an idle cluster busy.
+    no_pages["distributed.worker.profile.enabled"] = False
+    no_pages["distributed.admin.tick.interval"] = "500ms"
     # Dask would leave its lock files behind in the shared temporary folder.
     scratch = TemporaryDirectory(
         prefix="seqmine-", dir=dask.config.get("temporary-directory"), ignore_cleanup_errors=True
