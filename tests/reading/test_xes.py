@@ -113,6 +113,7 @@ def test_bad_logs_are_refused(tmp_path, attributes, message):
 def test_a_damaged_log_is_refused_exactly_where_expat_refuses_it(tmp_path, monkeypatch, seed):
     rng, path = random.Random(seed), tmp_path / "log.xes"
     whole = log_of_strings(("1", {"k": "v"}), ("2", {"k": "]]>"})).replace("><", ">\n  <").encode()
+    whole = whole.replace(b"/>", b" />") if seed % 2 else whole
     monkeypatch.setattr(xes_elements, "BLOCK", (23, 101, 2**20)[seed % 3])
     for _ in range(60):
         text = bytearray(whole)

@@ -18,8 +18,8 @@ _OPEN, _CLOSE, _SLASH, _BANG, _QUERY, _DASH, _COLON, _EQUALS = b"<>/!?-:="
 _SQUARE_OPEN, _SQUARE_CLOSE, _QUOTE, _APOSTROPHE, _SPACE, _FEED, _RETURN = b"[]\"' \n\r"
 _AMPERSAND, _TILDE, _A, _Z = b"&~az"
 _WHITE = tuple(b" \t\n\r")
-_BEFORE_KEY, _BEFORE_VALUE, _AFTER_VALUE = (
-    np.frombuffer(text, np.uint8) for text in (b' key="', b'" value="', b'"/>')
+_BEFORE_KEY, _BEFORE_VALUE, _TIGHT_END, _LOOSE_END = (
+    np.frombuffer(text, np.uint8) for text in (b' key="', b'" value="', b'"/>', b'" />')
 )
 
 
@@ -186,7 +186,7 @@ def _is_plain(xml: np.ndarray, ranges: np.ndarray, row: int) -> bool:
         and ranges[2, row] == key_stop + len(_BEFORE_VALUE)
         and _stands_at(xml, name_stop, _BEFORE_KEY)
         and _stands_at(xml, key_stop, _BEFORE_VALUE)
-        and _stands_at(xml, value_stop, _AFTER_VALUE)
+        and (_stands_at(xml, value_stop, _TIGHT_END) or _stands_at(xml, value_stop, _LOOSE_END))
     )
     if is_plain:
         for at in range(np.uint64(first + 1), np.uint64(name_stop)):
@@ -217,7 +217,7 @@ def without_plain_tags(
             out[size] = xml[at]
             size += np.uint64(1)
         if not is_end:
-            out[size], done = _SPACE, ranges[3, row] + len(_AFTER_VALUE)
+            out[size], done = _SPACE, _past(xml, ranges[3, row], 0, 0)
             size += np.uint64(1)
     return int(size)
 
