@@ -122,6 +122,15 @@ class Parts(Generic[T]):
         """
         return _holding(self.place, self._handles(urgent=urgent))
 
+    def updated(
+        self, indices: Sequence[int], other: Parts[Any], *, urgent: bool = False
+    ) -> Parts[T]:
+        """These values, kept, with those at `indices` from `other`, which computes only those."""
+        chosen = {step: [held[index] for index in indices] for step, held in other._held.items()}
+        handles = Parts(self.place, other._step, chosen)._handles(urgent=urgent)
+        new = dict(zip(indices, handles, strict=True))
+        return _holding(self.place, [new.get(i, old) for i, old in enumerate(self._handles())])
+
     def collect(self) -> list[T]:
         """All values, brought here."""
         return self.place.get(self._handles())
