@@ -1,4 +1,5 @@
 from .annotations import check_keys as check_keys
+from .bits import popcount as popcount
 from .display import Tabular as Tabular
 from .files import protecting as protecting
 from .files import replacing as replacing

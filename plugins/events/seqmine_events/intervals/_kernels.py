@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqmine.runtime import kernel
+from seqmine.runtime import kernel, popcount
 
 BEFORE, MEETS, OVERLAPS, FINISHED_BY, CONTAINS, STARTS, EQUALS = range(7)
 # The columns of a found arrangement. The relations of the earlier intervals to the new one follow.
@@ -279,15 +279,6 @@ def holders(
     return found
 
 
-@kernel(inline="always")
-def _n_bits(word: np.uint64) -> np.uint64:
-    twos, fours = np.uint64(0x5555_5555_5555_5555), np.uint64(0x3333_3333_3333_3333)
-    word -= (word >> np.uint64(1)) & twos
-    word = (word & fours) + ((word >> np.uint64(2)) & fours)
-    word = (word + (word >> np.uint64(4))) & np.uint64(0x0F0F_0F0F_0F0F_0F0F)
-    return (word * np.uint64(0x0101_0101_0101_0101)) >> np.uint64(56)
-
-
 @kernel
 def mark_triples(
     offsets: np.ndarray,
@@ -313,7 +304,7 @@ def mark_triples(
                     if not (kept[ab] and kept[bc] and kept[ac]):
                         shared = np.uint64(0)
                         for word in range(n_words):
-                            shared += _n_bits(bits[ab, word] & bits[bc, word] & bits[ac, word])
+                            shared += popcount(bits[ab, word] & bits[bc, word] & bits[ac, word])
                         if n_words == 0 or shared >= min_count:
                             kept[ab] = kept[bc] = kept[ac] = True
                     ac += 1
