@@ -30,6 +30,7 @@ _ROWS, _FEWEST_SEQUENCES = 10_000, 500
 _EVENTS, _MOST_EVENTS = 300_000, 3_000_000
 # Up to this many values, a column that tells sequences apart may be a plain category.
 _CATEGORIES = 20
+_CODES = 5  # So few numbers may be the codes of the strata that the weights stand for.
 _IDENTIFIER = "it is an identifier"
 _WEIGHT = "it is the weight on another scale"
 _NAMES_PATH = "it names the whole path of the sequence"
@@ -377,7 +378,7 @@ class _Steps:
 
 def _rescales_weight(column: pl.Series, data: Sequences) -> str | None:
     """Surveys often give a weight twice: for the sample, and grossed up to the population."""
-    if data.weight is None or not column.dtype.is_numeric() or column.n_unique() <= _CATEGORIES:
+    if data.weight is None or not column.dtype.is_numeric() or column.n_unique() <= _CODES:
         return None
     numbers, weights = column.cast(pl.Float64).to_numpy(), data.weights
     is_same = np.allclose(numbers * weights.sum(), weights * numbers.sum(), rtol=1e-3, atol=0)

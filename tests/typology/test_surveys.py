@@ -216,3 +216,9 @@ def test_no_explanation_rests_on_the_weight_on_another_scale():
     found = sm.explore(data, miners=["history"])
     assert found.run.reasons == {"grossed": "it is the weight on another scale"}
     assert not found.run.outcomes
+
+
+def test_a_weight_of_a_few_strata_is_known_on_another_scale():
+    weights = np.linspace(0.5, 2, 8).repeat(50)
+    found = covariates(having(grossed=1126.8 * weights).with_weights(weights), np.arange(400) % 2)
+    assert "“grossed” is left out: it is the weight on another scale." in found.notes()
