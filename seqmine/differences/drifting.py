@@ -187,7 +187,7 @@ def drift(data: AnyData, *, seed: int = 0, client: Any = None) -> Drift:
 def _days(data: Data) -> np.ndarray:
     require_times(data, "Finding changes over time")
     data.require_transitions("Finding changes over time")
-    if data.origin.step_names:
+    if data.origin.step_names and not data.has_clock:
         raise InputError(
             "Finding changes over time needs dates, but these times are the steps of a panel. "
             "Use explain, which names the steps at which the next state differs."

@@ -156,15 +156,15 @@ def local_client(workers: int, *, memory_limit: str | int | None = None) -> Iter
             "A local cluster needs cryptography. Install seqmine with its extra, [dask]."
         )
     nodes = "scheduler", "worker"
-    no_pages: dict[str, Any] = {f"distributed.{node}.http.routes": [] for node in nodes}
+    settings: dict[str, Any] = {f"distributed.{node}.http.routes": [] for node in nodes}
     # Only a dashboard would show the profile and the ticks, which keep an idle cluster busy.
-    no_pages["distributed.worker.profile.enabled"] = False
-    no_pages["distributed.admin.tick.interval"] = "500ms"
+    settings["distributed.worker.profile.enabled"] = False
+    settings["distributed.admin.tick.interval"] = "500ms"
     # Dask would leave its lock files behind in the shared temporary folder.
     scratch = TemporaryDirectory(
         prefix="seqmine-", dir=dask.config.get("temporary-directory"), ignore_cleanup_errors=True
     )
-    with scratch as folder, dask.config.set(no_pages | {"temporary-directory": folder}):
+    with scratch as folder, dask.config.set(settings | {"temporary-directory": folder}):
         cluster = LocalCluster(
             n_workers=whole_number("workers", workers, 1),
             threads_per_worker=1,
