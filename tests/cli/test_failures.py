@@ -116,9 +116,11 @@ def test_a_full_disk_under_the_standard_output():
 @posix
 @pytest.mark.parametrize("limit", [100, 3000, 6000])
 @pytest.mark.parametrize("name", ["x.parquet", "x.pdf"])
-def test_a_full_disk_under_a_file(name, limit):
+def test_a_full_disk_under_a_file(name, limit, monkeypatch):
     import resource
 
+    # A module first imported under the limit would leave a truncated .pyc, and break later tests.
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
     table = pl.DataFrame({"a": [hash(str(n)) for n in range(5000)]})
     ax = sm.plotting.axes()
     ax.plot(table["a"])
