@@ -20,7 +20,7 @@ from tempfile import TemporaryDirectory, TemporaryFile
 
 from harness import real_data, run_process
 
-SHAPES = ("shop", "states", "long", "pairs", "attributes", "itemsets")
+SHAPES = ("shop", "states", "long", "pairs", "attributes", "itemsets", "skewed")
 REAL = ("sepsis.csv.gz", "mvad.csv.gz", "bikeshare/trips.csv.gz", "retail.csv.gz")
 WRITE = "import sys, shapes; shapes.make(sys.argv[1], int(sys.argv[2])).write(sys.argv[3])"
 CORE = (

@@ -76,7 +76,33 @@ def itemsets(n, rng):
     return _with(data, sequence_attributes=_plans(len(data), rng))
 
 
-SHAPES = {shape.__name__: shape for shape in (shop, states, long, pairs, attributes, itemsets)}
+def skewed(n, rng):
+    """A year of traffic. A few of its 2,000 pages, its users and its sessions have most events.
+
+    Sessions overlap and their times tie. Attributes have gaps, and one has thousands of values.
+    """
+    lengths = np.minimum(rng.pareto(1.3, n) * 3 + 1, 5_000).astype(int)
+    lengths = lengths[: np.searchsorted(np.cumsum(lengths), n)]
+    offsets, n_events, n_sessions = offsets_of(lengths), int(lengths.sum()), len(lengths)
+    pages = (rng.zipf(1.3, n_events) - 1) % 2_000
+    pages = np.where(rng.random(n_events) < 0.4, (np.roll(pages, 1) * 2 + 1) % 2_000, pages)
+    clock = np.cumsum(rng.lognormal(2.5, 1.5, n_events).astype(int))
+    starts = np.sort(rng.integers(365 * 86_400, size=n_sessions)) + 1_700_000_000
+    seconds = clock + np.repeat(starts - clock[offsets[:-1]], lengths)
+    referrer = "site " + pl.Series(rng.zipf(1.5, n_sessions) % 5_000).cast(pl.String)
+    amount = np.where(rng.random(n_events) < 0.7, np.nan, rng.lognormal(3, 1, n_events))
+    return replace(
+        sm.Sequences.from_codes(pages, offsets, [f"/page/{code:04}" for code in range(2_000)]),
+        times=pl.Series(seconds * 1_000_000).cast(pl.Datetime("us")),
+        units=pl.Series("user", (rng.random(n_sessions) ** 4 * n_sessions / 3).astype(int)),
+        sequence_attributes=_plans(n_sessions, rng, true=False).with_columns(referrer=referrer),
+        event_attributes=pl.DataFrame({"amount": amount}, nan_to_null=True),
+    )
+
+
+SHAPES = {
+    shape.__name__: shape for shape in (shop, states, long, pairs, attributes, itemsets, skewed)
+}
 
 
 def make(shape, n_events):
