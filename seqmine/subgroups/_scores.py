@@ -83,40 +83,29 @@ def _log_bayes_factor(deviance: float, freedom: float) -> float:
 
 @kernel(_nrt=False, forceinline=True)
 def _best_single_fit(
-    xlogx: np.ndarray, inside: np.ndarray, whole: np.ndarray, lone: np.ndarray, n: int, total: int
+    xlogx: np.ndarray, inside: np.ndarray, whole: np.ndarray, n: int, total: int
 ) -> float:
-    """A row's highest log likelihood if one of its targets differs from all the others."""
+    """A row's highest log likelihood if one of these targets differs from all the others."""
     best = _fit(xlogx, n, total)
     for c in range(len(inside)):
-        if not lone[c]:
-            x, size = _wide(inside[c]), _wide(whole[c])
-            best = max(best, _fit(xlogx, x, size) + _fit(xlogx, n - x, total - size))
+        x, size = _wide(inside[c]), _wide(whole[c])
+        best = max(best, _fit(xlogx, x, size) + _fit(xlogx, n - x, total - size))
     return best
 
 
 @kernel
 def _freedom(
-    xlogx: np.ndarray, sizes: np.ndarray, lone: np.ndarray, n: int, total: int, row_fit: float
+    xlogx: np.ndarray, sizes: np.ndarray, n_lone: int, n: int, total: int, row_fit: float
 ) -> float:
     """The mean of a row's G in random samples of n of its transitions."""
-    freedom, size, share = 0.0, 0, 0.0
+    freedom, size, share = -2 * row_fit * n_lone / total, 0, 0.0
     for c in range(len(sizes)):
-        if lone[c]:
-            freedom -= 2 * row_fit * sizes[c] / total
-        elif sizes[c]:
+        if sizes[c]:
             if sizes[c] != size:
                 size = _wide(sizes[c])
                 share = _expected_deviance(xlogx, n, size, total, row_fit)
             freedom += share
     return freedom
-
-
-@kernel
-def _n_targets(sizes: np.ndarray, lone: np.ndarray) -> int:
-    n = 0
-    for c in range(len(sizes)):
-        n += sizes[c] if lone[c] else sizes[c] > 0
-    return n
 
 
 @kernel(_nrt=False)  # Counting references would take longer than a short row does.
@@ -127,39 +116,56 @@ def evidence(
     rows: np.ndarray,
     slots: np.ndarray,
     memo: np.ndarray,
-    lone: np.ndarray,
+    has_lone: np.ndarray,
     xlogx: np.ndarray,
     sums: np.ndarray,
     out: np.ndarray,
 ) -> None:
     """The larger log Bayes factor of "all rows differ" and "some rows or cells differ".
 
-    A `lone` cell stands for all the targets that follow its source only once. `sums` has
-    three rows of zeros as long as `out`, to work in.
+    If a row `has_lone`, its first cell stands for all the targets that follow its source only once.
+    `sums` has three rows of zeros as long as `out`, to work in.
     """
     cost_of_row = math.log(len(rows) - 1)
     all_deviance, all_freedom, some = sums[0], sums[1], sums[2]
     # The subgroups take turns on a row, so that the processor foresees its length.
     for r in range(len(rows) - 1):
         first, stop = np.uint64(rows[r]), np.uint64(rows[r + 1])
-        lones = lone[first:stop]
+        own = first + np.uint64(has_lone[r])
+        current, sizes = -1, totals[0, own:stop]
+        total, n_lone, n_targets, size_terms = 0, 0, 0, 0.0
         for k in range(len(counts)):
-            inside, sizes = counts[k, first:stop], totals[np.uint64(scope[k]), first:stop]
-            n, total, cell_fits = 0, 0, 0.0
-            for c in range(len(sizes)):
-                n += inside[c]
-                total += sizes[c]
-                if not lones[c]:
+            if scope[k] != current:
+                current = scope[k]
+                sizes = totals[np.uint64(current), own:stop]
+                n_lone = totals[np.uint64(current), first] * has_lone[r]
+                total, n_targets, size_terms = n_lone, n_lone, 0.0
+                for size in sizes:
+                    total += size
+                    n_targets += size > 0
+                    size_terms += xlogx[np.uint64(min(size, len(xlogx) - 1))]
+            inside, lone_inside = counts[k, own:stop], counts[k, first] * has_lone[r]
+            n, cell_fits = _wide(lone_inside), 0.0
+            if total < len(xlogx):  # the sum of `_fit`, without its test and its constant term
+                for c in range(len(sizes)):
+                    x = inside[c]
+                    n += x
+                    cell_fits += xlogx[np.uint32(x)] + xlogx[np.uint32(sizes[c] - x)]
+                cell_fits -= size_terms
+            else:
+                for c in range(len(sizes)):
+                    n += inside[c]
                     cell_fits += _fit(xlogx, _wide(inside[c]), _wide(sizes[c]))
-            if n == 0 or n == total:
+            fewer = min(n, total - n)
+            if fewer == 0:
                 continue
-            row_fit, fewer = _fit(xlogx, n, total), min(n, total - n)
-            is_kept = scope[k] == 0 and slots[r] + fewer < slots[r + 1]
-            freedom = memo[slots[r] + fewer] if is_kept else 0.0
+            row_fit, slot = _fit(xlogx, n, total), np.uint64(slots[r] + fewer)
+            is_kept = current == 0 and slot < np.uint64(slots[r + 1])
+            freedom = memo[slot] if is_kept else 0.0
             if freedom == 0:
-                freedom = _freedom(xlogx, sizes, lones, fewer, total, row_fit)
+                freedom = _freedom(xlogx, sizes, n_lone, fewer, total, row_fit)
                 if is_kept:
-                    memo[slots[r] + fewer] = freedom
+                    memo[slot] = freedom
             deviance = 2 * (cell_fits - row_fit)
             all_deviance[k] += deviance
             all_freedom[k] += freedom
@@ -168,10 +174,11 @@ def evidence(
                 gain = 0.0
                 if (deviance - freedom) ** 2 > 4 * freedom * cost_of_row:
                     gain = _log_bayes_factor(deviance, freedom)
-                single = _best_single_fit(xlogx, inside, sizes, lones, n, total) - row_fit
-                if single > max(gain, cost_of_row):
-                    cost_of_cell = math.log(_n_targets(sizes, lones))
-                    gain = max(gain, _log_bayes_factor(2 * single, 1.0) - cost_of_cell)
+                # A single target explains no more than all do, with the lone ones as one.
+                if deviance / 2 + _fit(xlogx, _wide(lone_inside), n_lone) > max(gain, cost_of_row):
+                    single = _best_single_fit(xlogx, inside, sizes, n, total) - row_fit
+                    if single > max(gain, cost_of_row):
+                        gain = max(gain, _log_bayes_factor(2 * single, 1.0) - math.log(n_targets))
                 some[k] += max(0.0, gain - cost_of_row)
     for k in range(len(out)):
         out[k] = _log_bayes_factor(all_deviance[k], all_freedom[k])

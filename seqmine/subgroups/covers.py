@@ -24,7 +24,7 @@ from seqmine.subgroups.descriptions import Condition, Description, IsMissing, Ra
 from seqmine.subgroups.quality import RowScorer, Scorer, cells_of, count_type, effective_counts
 
 # The most counts in a batch, and words that it reads. On a cluster, larger ones save round trips.
-_BATCH_HERE, _BATCH_AWAY = (2**19, 2**26), (2**21, 2**29)
+_BATCH_COUNTS, _WORDS_HERE, _WORDS_AWAY = 2**21, 2**26, 2**29
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,9 +95,9 @@ class Covers:
         """Each candidate's quality and size. It is −∞ if the cover or the rest is too small."""
         if not len(members):
             return np.empty(0), np.empty(0, self.totals.dtype)
-        cells, words = _BATCH_HERE if self.blocks.place is HERE else _BATCH_AWAY
+        words = _WORDS_HERE if self.blocks.place is HERE else _WORDS_AWAY
         size = int(self.totals.sum()) // len(self.blocks)
-        step = max(1, min(cells // len(self.totals), words // (size // 64 + 1)))
+        step = max(1, min(_BATCH_COUNTS // len(self.totals), words // (size // 64 + 1)))
         batches = (members[i : i + step] for i in range(0, len(members), step))
         qualities, sizes = zip(*parallel_map(self._rate, batches), strict=True)
         return np.concatenate(qualities), np.concatenate(sizes)

@@ -172,9 +172,9 @@ class _EvidenceScorer(RowScorer):
         is_new = starts_of_runs(source) | ~lone
         merged = np.empty(len(pairs), np.int32)
         merged[order] = np.cumsum(is_new) - 1
-        self._lone = lone[is_new]
-        self.cells, self.n_cells = data.parts.map(_merged_cells, pairs, merged), len(self._lone)
+        self.cells, self.n_cells = data.parts.map(_merged_cells, pairs, merged), int(is_new.sum())
         self.rows = np.flatnonzero(np.append(starts_of_runs(source[is_new]), True))
+        self._has_lone = lone[is_new][self.rows[:-1]]
         self._slots = offsets_of(np.minimum(pairs.row_totals // 2 + 1, _MAX_SLOTS))
         self._memo = np.zeros(self._slots[-1])
         logs = logarithms(pairs.row_totals.max())
@@ -182,7 +182,7 @@ class _EvidenceScorer(RowScorer):
 
     def score(self, counts: np.ndarray, totals: np.ndarray, scope: np.ndarray) -> np.ndarray:
         out = np.empty(len(counts))
-        tables = (self.rows, self._slots, self._memo, self._lone, self._xlogx)
+        tables = (self.rows, self._slots, self._memo, self._has_lone, self._xlogx)
         _scores.evidence(counts, totals, scope, *tables, np.zeros((3, len(out))), out)
         return out
 
