@@ -22,9 +22,15 @@ def _shares(paths: pl.Series) -> dict[str, float]:
 
 def is_path_column(column: pl.Series) -> bool:
     """Whether so many cells have several steps that the column doesn't hold addresses."""
-    if not is_text(column) or plain(column.head(_SAMPLE)).str.contains("^(/|http)[^>→ ]*$").all():
+    if not is_text(column) or _are_addresses(plain(column.head(_SAMPLE))):
         return False
     return max(_shares(column).values(), default=0) >= 0.25 or _has_dashed_states(column)
+
+
+def _are_addresses(cells: pl.Series) -> bool:
+    """Whether each cell is one URL. It may hold a mark, but hardly one that a next URL follows."""
+    joins = cells.str.contains(r"^[^?#]*[;|,\t](/|https?:)").sum()
+    return cells.str.contains("^(/|http)[^>→ ]*$").all() and 4 * joins < cells.count()
 
 
 def _has_dashed_states(paths: pl.Series) -> bool:

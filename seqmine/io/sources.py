@@ -27,11 +27,13 @@ from seqmine.runtime.files import PathLike
 
 BLOCK = 2**23
 MAX_LINE = 2**27
+MAX_DOCUMENT = 2**30  # JSON is parsed whole, and often saved as one line.
 # Any file may unpack to FREE_UNPACKED bytes. Beyond that, it may grow by MAX_RATIO at most.
 FREE_UNPACKED = 2**26
 MAX_RATIO = 150
 
 _PIECE = 2**18
+_BYTE_ORDER_MARK = "\ufeff"
 _PACKED = (".gz", ".bz2", ".xz", ".zst")
 _NOT_DATA = re.compile(r"[._~]|(?i:readme|licen[cs]e)")
 
@@ -143,11 +145,30 @@ class Source:
             yield io.TextIOWrapper(stream, encoding or json.detect_encoding(stream.peek(4)))
 
     def blocks_of(self, text: io.TextIOWrapper, size: int | None = None) -> Iterator[str]:
-        try:
-            mark = "\ufeff"
+        with self._decoding(text):
+            mark = _BYTE_ORDER_MARK
             while block := self._block(text, size or BLOCK):
                 yield unicodedata.normalize("NFC", block.removeprefix(mark))
                 mark = ""
+
+    def start(self, encoding: str | None, size: int) -> str:
+        """Up to so many characters, however long the lines are."""
+        with self.text(encoding) as text, self._decoding(text):
+            return "".join(_pieces(text, size)).removeprefix(_BYTE_ORDER_MARK)
+
+    def document(self, encoding: str | None) -> str:
+        """All the text of a JSON document."""
+        if len(text := self.start(encoding, MAX_DOCUMENT + 2)) > MAX_DOCUMENT:
+            raise InputError(
+                f"{self.name} has more than {MAX_DOCUMENT:,} characters of JSON, which is the "
+                "limit. Save it in several files, or as JSON Lines or Parquet."
+            )
+        return unicodedata.normalize("NFC", text)
+
+    @contextmanager
+    def _decoding(self, text: io.TextIOWrapper) -> Iterator[None]:
+        try:
+            yield
         except UnicodeError as error:
             raise InputError(
                 f"{self.name} is not {text.encoding} text{_shown(error)}. Name its encoding, "
@@ -155,13 +176,17 @@ class Source:
             ) from None
 
     def _block(self, text: io.TextIOWrapper, size: int) -> str:
-        # Small pieces are decoded within the processor's cache, and in memory that is used again.
-        sizes = (min(_PIECE, size - done) for done in range(0, size, _PIECE))
-        pieces = list(takewhile(bool, map(text.read, sizes)))
+        pieces = _pieces(text, size)
         rest = text.readline(MAX_LINE + 1)
         check_line(self.name, len(rest))
         last = next(filter(None, [rest, *reversed(pieces)]), "\n")
         return "".join([*pieces, rest, "" if last.endswith("\n") else "\n"])
+
+
+def _pieces(text: io.TextIOWrapper, size: int) -> list[str]:
+    """Small pieces are decoded within the processor's cache, and in memory that is used again."""
+    sizes = (min(_PIECE, size - done) for done in range(0, size, _PIECE))
+    return list(takewhile(bool, map(text.read, sizes)))
 
 
 def _shown(error: UnicodeError) -> str:

@@ -212,3 +212,16 @@ def test_access_logs(read):
     assert (data.event_attributes["status"].to_list(), data.clock[0].hour) == ([404, 200], 13)
     assert "line 4" in notes(data)
     assert "1 row with no 'page'" in notes(data)
+
+
+@pytest.mark.parametrize("mark", [";", "|", ","])
+@pytest.mark.parametrize("site", ["", "https://shop.example"])
+def test_the_steps_of_a_path_may_be_addresses(read, mark, site):
+    paths = [[site + page for page in pages] for pages in (["/", "/cart", "/pay"], ["/help"])]
+    rows = (f'{number},"{mark.join(path)}"\n' for number, path in enumerate(paths))
+    assert read("session,path\n" + "".join(rows)).to_lists() == paths
+
+
+@pytest.mark.parametrize("address", ["/cart;jsessionid=7", "/map/48.1,11.5", "/go?to=/a,/b"])
+def test_an_address_with_a_mark_is_one_state(read, address):
+    assert read(f'session,path\n1,"{address}"\n2,/home\n').to_lists() == [[address], ["/home"]]

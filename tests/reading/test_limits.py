@@ -1,6 +1,7 @@
 """Input past a limit is refused before it fills the memory."""
 
 import gzip
+import json
 import subprocess
 import sys
 import zipfile
@@ -46,6 +47,15 @@ def test_line_length(read, monkeypatch):
     monkeypatch.setattr(sources, "MAX_LINE", 1000)
     read.refuses("case,activity\nA," + "x" * 2000, "line of more than 1,000")
     read.refuses('<log a="' + "x" * 9000, "line of more than 1,000", "log.xes")
+
+
+def test_a_json_list_may_be_one_long_line(read, monkeypatch):
+    monkeypatch.setattr(sources, "BLOCK", 100)
+    monkeypatch.setattr(sources, "MAX_LINE", 1000)
+    text = json.dumps([{"case": n // 2, "activity": "ab"[n % 2]} for n in range(10_000)])
+    assert read(text, "log.json").to_lists() == [["a", "b"]] * 5000
+    monkeypatch.setattr(sources, "MAX_DOCUMENT", len(text) - 1)
+    read.refuses(text, "characters of JSON, which is the limit", "log.json")
 
 
 def test_unpacked_size_of_archives_and_workbooks(tmp_path, monkeypatch):

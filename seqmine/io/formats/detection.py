@@ -96,6 +96,8 @@ def find_format(source: Source, options: Options) -> str:
             f"{source.name} is not text, nor in a format that seqmine reads. If it is UTF-16 "
             f"with no byte order mark, give {flag('encoding', 'utf-16-le')}."
         )
+    if re.match(r'\s*\[\s*\{\s*"', source.start(options.encoding, _SAMPLE)):
+        return "json"
     return _text_format(next(source.blocks(options.encoding, _SAMPLE), "\n"), source, options)
 
 
@@ -104,7 +106,7 @@ def _text_format(text: str, source: Source, options: Options) -> str:
     lines = [line for line in lines if line and not line.startswith("#")] or [""]
     if re.match(r'\{\s*"', lines[0]):
         return "json lines"
-    if source.ending == ".json" or re.match(r'\s*\[\s*\{\s*"', text):
+    if source.ending == ".json":
         return "json"
     if weblog.parse_lines(pl.Series(lines))["client"].count() * 2 >= len(lines):
         return "log"

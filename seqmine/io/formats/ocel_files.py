@@ -81,7 +81,7 @@ def _undated(values: Iterable[tuple[str, Any]]) -> list[tuple[str, Any, Any]]:
 
 
 def _json(source: Source, options: Options) -> Log:
-    log = json.loads("".join(source.blocks(options.encoding)))
+    log = json.loads(source.document(options.encoding))
     if "ocel:events" in log:
         return _json_1(log)
     events = [

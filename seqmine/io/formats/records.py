@@ -111,7 +111,7 @@ def json_lines(source: Source, options: Options, notes: list[str]) -> Iterator[B
 
 
 def json_array(source: Source, options: Options, notes: list[str]) -> Iterator[Batch]:
-    text = "".join(source.blocks(options.encoding))
+    text = source.document(options.encoding)
     _check_depth(pl.Series([text]), source.name)
     try:
         frame = flattened(pl.read_json(text.encode(), infer_schema_length=None))
