@@ -14,7 +14,7 @@ from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 
-from seqmine.data import find, starts_of_runs
+from seqmine.data import find, pack, starts_of_runs, tally
 
 _PRIOR = 4.0  # imagined cases, so that a rare context has less weight
 _ROUNDS = 60  # of fitting the weights; the likelihood then hardly moves
@@ -44,15 +44,25 @@ class _Table(NamedTuple):
     trust: np.ndarray  # n(context) / (n(context) + 4)
 
 
+def _numbered(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """As `np.unique_inverse`, which would sort all the keys, though few are distinct."""
+    distinct = pl.Series(keys).unique().sort()
+    rows = pl.Series(keys).replace_strict(distinct, np.arange(len(distinct)))
+    return distinct.to_numpy(), rows.to_numpy()
+
+
 def _counted(cases: Cases) -> list[_Table]:
-    tables = []
+    tables, (case, label), n_labels = [], cases.came.nonzero(), cases.came.shape[1]
     for keys, fading in zip(cases.keys, cases.fading, strict=True):
         counts = fading / fading.max()
-        distinct, rows = np.unique(keys, return_inverse=True)
+        distinct, rows = _numbered(keys)
         n = np.bincount(rows, counts, len(distinct) + 1)
-        cells = counts / (n + _PRIOR)[rows], (rows, np.arange(len(rows)))
-        shares = sparse.csr_array(cells, (len(n), len(rows))) @ cases.came
-        tables.append(_Table(distinct, shares.sorted_indices(), n / (n + _PRIOR)))
+        cells = tally(pack(rows[case], label, n_labels), len(n) * n_labels)
+        row, column = np.divmod(cells.keys, n_labels)
+        values = np.bincount(cells.inverse, counts[case]) / (n + _PRIOR)[row]
+        shares = sparse.csr_array((values, (row, column)), (len(n), n_labels))
+        shares.eliminate_zeros()  # of cases that have faded entirely
+        tables.append(_Table(distinct, shares, n / (n + _PRIOR)))
     return tables
 
 
@@ -183,7 +193,7 @@ class Medians:
         middle, stages = float(np.median(logs)), []
         trial, final = logs - middle, logs - middle
         for kind, own in enumerate(keys if tuning.any() and not tuning.all() else ()):
-            distinct, rows = np.unique(own, return_inverse=True)
+            distinct, rows = _numbered(own)
             median, n = _medians(rows[~tuning], trial[~tuning], len(distinct))
             steps = {s: median * n / (n + s) for s in (np.inf, *_SHRINKAGES)}
             left, asked = trial[tuning], rows[tuning]
