@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
+
+# Binary searches at random are slow beyond the processor's cache, and many pay for a sort.
+_CACHED, _WORTH_SORTING = 2**14, 2**12
 
 
 class Tally(NamedTuple):
@@ -109,11 +112,27 @@ def pack(major: np.ndarray, minor: np.ndarray, n_minor: int) -> np.ndarray:
     return keys
 
 
+def insertion_points(
+    rising: np.ndarray, values: np.ndarray, side: Literal["left", "right"] = "left"
+) -> np.ndarray:
+    """As `np.searchsorted`, and up to ten times as fast for many values in no order."""
+    if len(rising) > _CACHED and values.ndim == 1 and len(values) > _WORTH_SORTING:
+        some = values[:: len(values) // 64]
+        if (some[1:] < some[:-1]).any():
+            if values.dtype.kind == "i" and values.min() >= 0:
+                distinct, _, inverse = tally(values, int(values.max()) + 1)
+                return rising.searchsorted(distinct, side).take(inverse)
+            order, places = np.argsort(values), np.empty(len(values), np.int64)
+            places[order] = rising.searchsorted(values[order], side)
+            return places
+    return rising.searchsorted(values, side)
+
+
 def find(known: np.ndarray, keys: np.ndarray) -> np.ndarray:
     """The place of each key in the rising array `known`, and -1 for one that is not there."""
     if len(known) == 0:
         return np.full(len(keys), -1)
-    places = np.searchsorted(known[:-1], keys)
+    places = insertion_points(known[:-1], keys)
     places[known[places] != keys] = -1
     return places
 

@@ -7,9 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from seqmine.data import Sequences
-from seqmine.data.counting import offsets_of
-
-_CACHED = 2**13  # numbers that the processor's nearest cache holds
+from seqmine.data.counting import insertion_points, offsets_of
 
 
 class Planted(NamedTuple):
@@ -39,10 +37,7 @@ class Rows:
 
     def draw(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """A column for each of these rows, by that row's probabilities."""
-        points, found = rows + rng.random(len(rows)), np.empty(len(rows), np.int64)
-        # In rising order, the searches share their way through bounds that outgrow the cache.
-        order = np.argsort(points) if len(self._bounds) > _CACHED else slice(None)
-        found[order] = self._bounds.searchsorted(points[order], "right")
+        found = insertion_points(self._bounds, rows + rng.random(len(rows)), "right")
         return np.minimum(found - rows * self._width, self._width - 1)
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from seqmine.data import Alphabet, Data, Label, Sequences, starts_of_runs
-from seqmine.data.counting import offsets_of, take_segments
+from seqmine.data.counting import insertion_points, offsets_of, take_segments
 from seqmine.errors import InputError
 from seqmine.evidence.assigning import Assigned, count_all_pairs
 from seqmine.evidence.beliefs.stepwise import StepBelief
@@ -170,7 +170,7 @@ def _under_drawn_groups(
     rank[sources] = np.arange(len(sources))
     # Staying clear of 0 and 1 keeps rounding from reaching another source's rows.
     uniform = np.clip(steps.keys(0) / 2.0**64, 1e-6, 1 - 1e-6)
-    row = np.searchsorted(bounds, rank[steps.source] + uniform)
+    row = insertion_points(bounds, rank[steps.source] + uniform)
     cells, cell = gather(group[row], steps.source, steps.label, steps.n_codes)
     alphabet = steps.data.alphabet
     phi = hypothesis.probabilities(alphabet, labels, cells.group, cells.source, cells.target)

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import seqmine as sm
-from seqmine.data.counting import find, tally
+from seqmine.data.counting import find, insertion_points, tally
 from seqmine.data.hashing import hash_lists, hash_sets, hash_texts, mix
 from seqmine.data.labels import Alphabet, encode_column, text
 
@@ -178,6 +178,16 @@ def test_tally_agrees_with_a_counter(size, eighths, inverse):
 
 def test_find():
     assert find(np.array([2, 5]), np.array([5, 1, 9, 2, 3])).tolist() == [1, -1, -1, 0, -1]
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+@pytest.mark.parametrize("lowest", [0, -50_000])
+@pytest.mark.parametrize("dtype", [np.int32, np.int64, np.uint64, np.float64])
+def test_insertion_points_are_numpys(dtype, lowest, side):
+    rising, values = np.random.default_rng(0).integers(lowest, 50_000, (2, 30_000)).astype(dtype)
+    rising.sort()
+    for some in (values, np.sort(values), values[:9]):
+        assert (insertion_points(rising, some, side) == np.searchsorted(rising, some, side)).all()
 
 
 def test_mix_gives_the_first_output_of_splitmix64():
