@@ -24,19 +24,23 @@ _MOST_HYPOTHESES = 2  # in one sentence
 _LEAST_NATS = 3.0  # for a depth of a hypothesis's groups to get multipliers
 
 
+def by_evidence(hypotheses: Sequence[Hypothesis]) -> list[Hypothesis]:
+    """The estimated ones whose groups gain evidence, those that gain most first."""
+    gains = [
+        (h.beliefs.evidence_gain, h)
+        for h in hypotheses
+        if isinstance(h.beliefs, Estimate) and h.groups is not None and h.beliefs.evidence_gain > 0
+    ]
+    return [hypothesis for _, hypothesis in sorted(gains, key=lambda pair: -pair[0])]
+
+
 class Spreads:
     """Judges hypotheses at the searched steps, each by the counts of all units but its own."""
 
     def __init__(self, search: Search, hypotheses: Sequence[Hypothesis]) -> None:
         self._search, timeline = search, search.finder.covers.timeline
-        fitted = [
-            (h.beliefs.evidence_gain, h)
-            for h in hypotheses
-            if isinstance(h.beliefs, Estimate) and h.groups is not None
-            if h.beliefs.evidence_gain > 0 and search.layout.chain.targets is None
-        ]
         distinct: dict[int, Hypothesis] = {}
-        for _, hypothesis in sorted(fitted, key=lambda pair: -pair[0]):
+        for hypothesis in by_evidence(hypotheses if search.layout.chain.targets is None else ()):
             distinct.setdefault(
                 id(getattr(hypothesis.groups, "grouping", hypothesis.groups)), hypothesis
             )

@@ -11,6 +11,7 @@ import numpy as np
 from seqmine.data import Sequences
 from seqmine.effects.model import of_labels
 from seqmine.effects.options import Layout, Options
+from seqmine.effects.spreading import by_evidence
 from seqmine.errors import NotApplicable, failure
 from seqmine.evidence import Estimate, Hypothesis, Target, estimate
 from seqmine.evidence.steps import Question
@@ -198,13 +199,8 @@ class Trial:
 
 def _countable(hypotheses: Sequence[Hypothesis], scene: Scene) -> list[Hypothesis]:
     """Those with certain groups, the best of each miner first."""
-    fitted = [
-        (h.beliefs.evidence_gain, h)
-        for h in hypotheses
-        if isinstance(h.beliefs, Estimate) and h.groups is not None and h.beliefs.evidence_gain > 0
-    ]
     ranked, seen = list[tuple[int, Hypothesis]](), list[object]()
-    for _, hypothesis in sorted(fitted, key=lambda pair: -pair[0]):
+    for hypothesis in by_evidence(hypotheses):
         grouping = getattr(hypothesis.groups, "grouping", hypothesis.groups)
         if grouping not in seen and scene.timeline.groups(hypothesis.groups).is_certain:
             ranked.append((sum(h.miner == hypothesis.miner for _, h in ranked), hypothesis))
