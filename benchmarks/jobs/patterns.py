@@ -18,7 +18,9 @@ def _options(data):
 
 
 def _support(data):
-    return max(int(0.1 * len(data)) if len(data.states) <= 1000 and data.max_length > 2 else 20, 1)
+    """A tenth of the sequences, or 20 where no pattern would reach that."""
+    has_common_states = data.has_itemsets or np.bincount(data.items).max() > 0.01 * data.n_events
+    return max(int(0.1 * len(data)) if has_common_states and data.max_length > 2 else 20, 1)
 
 
 def _search(mine, partitions=None, **options):
