@@ -4,6 +4,8 @@ import numpy as np
 
 from seqmine.runtime import kernel
 
+_WIDE, _TRIES = 64, 40  # targets beyond which a step is first sought by rejection, so many times
+
 
 @kernel(fastmath={"reassoc", "contract"})
 def expected_supports(
@@ -41,20 +43,35 @@ def expected_supports(
 
 
 @kernel
+def _accepted(
+    running: np.ndarray, targets: np.ndarray, ending: np.ndarray, rng: np.random.Generator
+) -> int:
+    """A target drawn by the `running` sums of a row, and kept with its chance to end. Or -1."""
+    for _ in range(_TRIES):
+        mark = running[0] + rng.random() * (running[-1] - running[0])
+        target = int(targets[np.searchsorted(running[1:-1], mark, "right")])
+        if rng.random() < ending[target]:
+            return target
+    return -1
+
+
+@kernel
 def draw_walks(
     row_offsets: np.ndarray,
     targets: np.ndarray,
     probabilities: np.ndarray,
     endings: np.ndarray,
     offsets: np.ndarray,
-    uniforms: np.ndarray,
+    rng: np.random.Generator,
 ) -> np.ndarray:
     """Walks of given lengths from the last state, which stands for the start.
 
     A step weighs each target by `endings[m]`: its chance to end after the `m` steps that are
-    left. The last row serves for all larger `m`. Where that leaves no target, it starts anew.
+    left, scaled to at most 1. The last row serves for all larger `m`. Where that leaves no target,
+    it starts anew.
     """
-    start, out = len(row_offsets) - 2, np.empty(len(uniforms), np.int32)
+    start, out = len(row_offsets) - 2, np.empty(offsets[-1], np.int32)
+    running = np.append(0.0, np.cumsum(probabilities))
     for walk in range(len(offsets) - 1):
         state = start
         for event in range(offsets[walk], offsets[walk + 1]):
@@ -62,9 +79,14 @@ def draw_walks(
             if row_offsets[state] == row_offsets[state + 1]:
                 state = start
             first, stop, total = row_offsets[state], row_offsets[state + 1], 0.0
+            if stop - first > _WIDE:
+                state = _accepted(running[first : stop + 1], targets[first:stop], ending, rng)
+                if state >= 0:
+                    out[event] = state
+                    continue
             for at in range(first, stop):
                 total += probabilities[at] * ending[targets[at]]
-            left = uniforms[event] * (total if total else 1.0)
+            left = rng.random() * (total if total else 1.0)
             for at in range(first, stop):
                 state = targets[at]
                 left -= probabilities[at] * (ending[state] if total else 1.0)

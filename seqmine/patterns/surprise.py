@@ -170,8 +170,8 @@ def _copies(
     chosen = np.tile(np.arange(len(data)), n)
     events, offsets = take_segments(data.offsets, chosen)
     rows, targets = chain.steps.indptr.astype(np.int64), chain.steps.indices.astype(np.int64)
-    uniforms = np.random.default_rng(seed).random(len(events))
-    drawn = _chain_kernels.draw_walks(rows, targets, chain.steps.data, endings, offsets, uniforms)
+    rng = np.random.default_rng(seed)
+    drawn = _chain_kernels.draw_walks(rows, targets, chain.steps.data, endings, offsets, rng)
     items, item_offsets = drawn, None
     if data.has_itemsets:
         members, member_offsets = _itemsets(data)

@@ -115,6 +115,22 @@ def test_expected_supports_equal_enumeration(sequences, options, error):
     assert (ranked.simulated_copies == 0) == (error < 0.01)
 
 
+def test_simulated_supports_among_many_states_agree_with_the_exact_ones():
+    """Rows of over 64 targets are drawn by rejection. A gap of 9 limits nothing here."""
+    rng = np.random.default_rng(0)
+    paths = [
+        [*rng.zipf(1.3, n) % 150, rng.choice([1, 200, 201])] for n in rng.integers(6, size=4000)
+    ]
+    data = lists([list(map(str, path)) for path in paths])
+    exact, simulated = (
+        frequent(data, 100, **limits).by_surprise() for limits in ({}, {"max_gap": 9})
+    )
+    assert (exact.simulated_copies, simulated.simulated_copies > 50) == (0, True)
+    both = exact.table().join(simulated.table(), on="pattern")
+    assert both.height == len(exact) > 20
+    assert both["expected_right"].to_numpy() == pytest.approx(both["expected"], rel=0.05)
+
+
 def test_surprise_finds_a_planted_pattern_and_nothing_in_a_chain():
     rng = np.random.default_rng(0)
     steps = rng.choice([1, 2, 3], p=[0.6, 0.3, 0.1], size=(2000, 12))

@@ -168,7 +168,9 @@ def _leading(table: sparse.csr_array, top: int) -> sparse.csr_array:
         kept = np.flatnonzero(table.data == highest.repeat(sizes[sizes > 0]))
         kept = kept[starts_of_runs(rows[kept])]
     else:
-        kept = np.lexsort((-table.data, rows))[np.arange(len(rows)) - table.indptr[rows] < top]
+        kept, crowded = np.arange(len(rows)), np.flatnonzero(sizes[rows] > top)
+        kept[crowded] = crowded[np.lexsort((-table.data[crowded], rows[crowded]))]
+        kept = kept[np.arange(len(rows)) - table.indptr[rows] < top]
     return sparse.csr_array((table.data[kept], (rows[kept], table.indices[kept])), table.shape)
 
 
