@@ -1,4 +1,4 @@
-from .forecasts.intervals import backtest_intervals as backtest_intervals
+from .forecasts.interval_backtests import backtest_intervals as backtest_intervals
 from .forecasts.intervals import next_intervals as next_intervals
 from .forecasts.occurrences import backtest_occurrences as backtest_occurrences
 from .forecasts.occurrences import next_occurrences as next_occurrences

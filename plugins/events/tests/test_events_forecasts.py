@@ -136,7 +136,7 @@ def test_a_backtest_is_the_forecast_from_the_log_as_it_stood(seed):
     assert len(stood) == 5
     expected = pl.concat(
         events.next_intervals(
-            intervals(asked), intervals(as_it_stood(rows, cut, inclusive=False))
+            intervals(asked), intervals(as_it_stood(rows, cut, inclusive=False)), as_of="last"
         ).table()
         for cut, asked in stood.items()
     ).sort("sequence")
@@ -297,10 +297,35 @@ def test_a_forecast_keeps_to_the_local_clock_and_whole_days():
     rng, start = np.random.default_rng(0), MONDAY.replace(tzinfo=ZoneInfo("Asia/Tokyo"))
     days = rng.integers(1, 9, (30, 4)).cumsum(axis=1).tolist()
     times = [[start + timedelta(day) for day in row] for row in days]
-    table = events.next_intervals(sm.Sequences.from_lists(["abab"] * 30, times=times)).table()
+    data = sm.Sequences.from_lists(["abab"] * 30, times=times)
+    table = events.next_intervals(data, as_of="last").table()
     assert table["after"].to_list() == [row[-1].replace(tzinfo=None) for row in times]
     assert (table["start"] > table["after"]).all()
     assert table["start"].dt.time().unique().to_list() == [start.time()]
+
+
+def test_a_forecast_knows_how_long_each_sequence_has_been_silent():
+    """After a, four in five cases have the quick b within the hour, and the rest c in ten days."""
+    rng, rows = np.random.default_rng(0), []
+    for case in range(4000):
+        label, wait = ("b", 1) if rng.random() < 0.8 else ("c", 240 + case % 7)
+        rows += [(case, "a", case), (case, label, case + wait)]
+    data = intervals([(c, e, hours(t), None) for c, e, t in rows if t < 4000])
+    found = events.next_intervals(data)
+    table, waiting = found.table(), [c for c, e, t in rows if e == "c" and t >= 4000 and c < 3998]
+    own = table.filter(pl.col("sequence").is_in(waiting))
+    assert own["label"].to_list() == ["c"] * len(waiting)
+    assert own["probability"].min() > 0.95
+    assert (own["start"] - own["after"]).dt.total_hours().is_between(240, 246).all()
+    assert table["start"].min() > hours(3999)
+    assert table.height <= len(waiting) + 3
+    assert f"Left out {4000 - table.height:,} sequences" in found.summary()
+    assert "from earlier ends of the log, the likeliest label was right in 9" in found.summary()
+    assert "over half the log's length" not in found.summary()
+    right_after = events.next_intervals(data, as_of="last").table()
+    assert set(right_after.filter(pl.col("sequence").is_in(waiting))["label"]) == {"b"}
+    with pytest.raises(sm.InputError, match="as_of"):
+        events.next_intervals(data, as_of="now")
 
 
 def test_a_job_of_weekdays_is_next_due_on_monday():

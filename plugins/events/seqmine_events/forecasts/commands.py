@@ -30,6 +30,9 @@ def next_interval(
         str | None, Argument(metavar="[OPEN]", help="The sequences to predict, if not DATA's own.")
     ] = None,
     n_labels: Annotated[int, Option("--next", min=1, help="List so many next labels each.")] = 1,
+    as_of: Annotated[
+        str, Option(help="end: for the end of the data. last: right after each last event.")
+    ] = "end",
     backtest: Backtest = False,
     seed: Seed = 0,
     top: Top = 20,
@@ -44,7 +47,7 @@ def next_interval(
     found = (
         events.backtest_intervals(data, seed=seed)
         if backtest
-        else events.next_intervals(asked, data, top=n_labels)
+        else events.next_intervals(asked, data, top=n_labels, as_of=as_of)
     )
     _show(found, plot, json=json, top=top, output=output)
 
