@@ -8,6 +8,7 @@ from seqmine.io.list_cells import notation
 
 _MARKS = ("\t", "->", "=>", "→", ">", ";", "|", ",")
 _SAMPLE = 2000
+_FEWEST_LONG = 3
 
 
 def _shares(paths: pl.Series) -> dict[str, float]:
@@ -22,9 +23,23 @@ def _shares(paths: pl.Series) -> dict[str, float]:
 
 def is_path_column(column: pl.Series) -> bool:
     """Whether so many cells have several steps that the column doesn't hold addresses."""
-    if not is_text(column) or _are_addresses(plain(column.head(_SAMPLE))):
+    if not is_text(column):
+        return False
+    if _joins_other_cells(cells := plain(column.head(_SAMPLE))):
+        return True
+    if _are_addresses(cells):
         return False
     return max(_shares(column).values(), default=0) >= 0.25 or _has_dashed_states(column)
+
+
+def _joins_other_cells(cells: pl.Series) -> bool:
+    """Whether most steps of the longer paths are whole paths too, as where most visitors bounce."""
+    if not (shares := _shares(cells)):
+        return False
+    paths = cells.drop_nulls().unique().str.split(max(shares, key=shares.__getitem__))
+    is_long = paths.list.len() > 1
+    steps, whole = (paths.filter(own).explode().str.strip_chars() for own in (is_long, ~is_long))
+    return is_long.sum() >= _FEWEST_LONG and 2 * steps.is_in(whole.implode()).sum() > len(steps)
 
 
 def _are_addresses(cells: pl.Series) -> bool:

@@ -225,3 +225,11 @@ def test_the_steps_of_a_path_may_be_addresses(read, mark, site):
 @pytest.mark.parametrize("address", ["/cart;jsessionid=7", "/map/48.1,11.5", "/go?to=/a,/b"])
 def test_an_address_with_a_mark_is_one_state(read, address):
     assert read(f'session,path\n1,"{address}"\n2,/home\n').to_lists() == [[address], ["/home"]]
+
+
+@pytest.mark.parametrize("start", ["", "/"])
+def test_most_paths_may_have_one_step(read, start):
+    steps = [*"abc" * 10, "ab", "bca", "cc"]
+    paths = [[start + step for step in path] for path in steps]
+    rows = (f"{number},{';'.join(path)}\n" for number, path in enumerate(paths))
+    assert read("session,path\n" + "".join(rows)).to_lists() == paths
