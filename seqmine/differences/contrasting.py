@@ -237,10 +237,15 @@ def _notes(tallies: Tallies, groups: Sequence[str], by: str | None, data: Data) 
             "Left out of steps, stops and waits, since the log may have cut them: "
             f"{counted(tallies.n_recent, 'event')}."
         )
-    if tallies.are_aligned:
+    if tallies.n_early:
         yield (
-            "The groups differ in how many sequences begin near the log's start or end, if only by "
-            "chance. So that this favours none, steps that those edges may have cut are left out."
+            f"Left out: {counted(tallies.n_early, 'sequence')} at the log's start, which may have "
+            "begun before it. The groups differ in how many they have, if only by chance."
+        )
+    if tallies.is_end_uneven:
+        yield (
+            "The groups differ in how many sequences begin near the log's end, if only by chance. "
+            "So that this favours none, steps that the end may have cut are left out."
         )
     if np.isfinite(tallies.window) and REACH in tallies.kinds:
         yield (

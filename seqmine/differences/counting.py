@@ -18,6 +18,7 @@ from scipy.sparse import csr_array
 from seqmine.data import Data, Sequences, find, pack, tally
 from seqmine.data.censoring import Censoring
 from seqmine.data.counting import sum_tallies
+from seqmine.data.months import between_months, month_counts
 from seqmine.data.weighting import effective_weights
 from seqmine.differences.exposure import Events, aligned, changes_group, earliest, events_of
 from seqmine.differences.groups import Members, blocks_of
@@ -85,10 +86,12 @@ class Tallies:
             for side, w, *own in zip(sides, weights, members, homes, codes, watches, strict=True)
         ]
         self.by_event = any(parts.map(changes_group).total() for parts in self._events)
-        self.window, self.are_aligned = np.inf, False
+        self.window, self.n_early, self.is_end_uneven = np.inf, 0, False
         if self.has_times and self.has_stops and not self.by_event:
             horizons = np.minimum(self._horizons, self.longest)
-            self._events, self.window, self.are_aligned = aligned(self._events, horizons, n_groups)
+            self._events, self.window, self.n_early, self.is_end_uneven = aligned(
+                self._events, horizons, n_groups
+            )
         per_state = sum(parts.map(_per_state, n_codes).total() for parts in self._events)
         n_events, n_unknown = np.asarray(per_state)
         self.n_recent = int(n_unknown.sum()) if self.has_stops else 0
@@ -127,7 +130,10 @@ class Tallies:
         medians = self._medians(waits, len(chosen.steps))
         pieces = np.array([one for some in waits for one in some.map(_around, medians).collect()])
         below, above = pieces[:, :2].sum(axis=0)
-        return np.where(below > above * (1 + 1e-9), pieces[:, 2].max(axis=0), medians)
+        cuts = np.where(below > above * (1 + 1e-9), pieces[:, 2].max(axis=0), medians)
+        if not self.has_dates:
+            return cuts
+        return between_months(cuts, np.sum([w.map(_in_months, cuts).total() for w in waits], 0))
 
     def _summed(self, sides: list[Parts[Events]], n_blocks: int, power: int) -> _Tables:
         tables = (parts.map(_tables, self._chosen, n_blocks, power) for parts in sides)
@@ -240,6 +246,10 @@ def _around(waits: _Waits, medians: np.ndarray) -> np.ndarray:
     np.maximum.at(longest, steps[below], lengths[below])
     sums = (np.bincount(steps, weights * side, len(medians)) for side in (below, above))
     return np.array([*sums, longest])
+
+
+def _in_months(waits: _Waits, cuts: np.ndarray) -> np.ndarray:
+    return month_counts(waits[0], waits[1], cuts)
 
 
 def _in_periods(events: Events, firsts: np.ndarray, by_event: bool, n_groups: int) -> Events:

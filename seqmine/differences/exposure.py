@@ -84,10 +84,15 @@ def changes_group(events: Events) -> bool:
     return bool(((np.diff(events.group) != 0) & (np.diff(events.sequence) == 0)).any())
 
 
-def aligned(
-    sides: list[Parts[Events]], horizons: np.ndarray, n_groups: int
-) -> tuple[list[Parts[Events]], float, bool]:
-    """The events to compare, the time to reach a state, and whether an edge was uneven.
+class Aligned(NamedTuple):
+    sides: list[Parts[Events]]  # the events to compare
+    window: float  # the time to reach a state
+    n_early: int  # sequences at the log's start that were left out
+    is_end_uneven: bool
+
+
+def aligned(sides: list[Parts[Events]], horizons: np.ndarray, n_groups: int) -> Aligned:
+    """Leave out what an edge of the log may have cut, if the groups lie differently there.
 
     A group of young sequences lacks the late steps of long ones, and a group at the log's start
     has what is left of earlier ones. Either would pass for a difference.
@@ -109,17 +114,25 @@ def aligned(
     run_in = float(np.fmin(pause, min(medians("elapsed")) / 2))
     windows = np.clip(watched - horizons, 0, lasting)
     at_start, at_end = is_uneven("elapsed", run_in), is_uneven("watched", max(windows + horizons))
+    n_early = 0
     if at_start:
         # Later on, only those are left out that begin with a state that hardly any begins with.
         limits = np.full(len(horizons), run_in)
         longer = np.fmin(2 * pause, max(medians("elapsed")))
         early, late = np.sum([p.map(_firsts, longer, len(limits)).total() for p in sides], axis=0)
         limits[early * late.sum() > _LEFT_OVER * late * early.sum()] = longer
+        n_early = sum(parts.map(_n_sequences).total() for parts in sides)
         sides = [parts.map(_after, limits).kept() for parts in sides]
+        n_early -= sum(parts.map(_n_sequences).total() for parts in sides)
     if at_end:
         sides = [parts.map(_within, windows, horizons).kept() for parts in sides]
     # Where all sequences are finished, each has had all its time.
-    return sides, float(watched if np.isinf(watched) else min(lasting, watched)), at_start or at_end
+    window = float(watched if np.isinf(watched) else min(lasting, watched))
+    return Aligned(sides, window, n_early, at_end)
+
+
+def _n_sequences(events: Events) -> int:
+    return len(events.lasts)
 
 
 def _per_sequence(events: Events, field: str, by_group: bool) -> Durations:

@@ -55,8 +55,13 @@ def _values(part: Sequences, name: str) -> tuple[np.ndarray, tuple[object, ...]]
 
 
 def _sizes(part: Sequences, name: str) -> Counter[object]:
+    """Per value, the sequences that have it. For None, the events."""
     codes, values = _values(part, name)
-    return Counter(dict(zip(values, np.bincount(codes).tolist(), strict=False)))
+    keys, n = pack(part.sequence_index, codes, len(values)), len(values)
+    sizes = np.bincount(tally(keys, len(part) * n, inverse=False).keys % max(n, 1), minlength=n)
+    if None in values:
+        sizes[values.index(None)] = np.count_nonzero(codes == values.index(None))
+    return Counter(dict(zip(values, sizes.tolist(), strict=True)))
 
 
 def by_value(data: Data, name: str) -> tuple[ByValue, list[str]]:
@@ -80,7 +85,8 @@ def by_value(data: Data, name: str) -> tuple[ByValue, list[str]]:
             f"attribute with up to {MOST_GROUPS} ranges of it, or filter the data into two sets."
         )
     largest = sorted(sizes, key=lambda value: (-sizes[value], value))[: MOST_GROUPS - 1]
-    notes.append(f"The {len(sizes) - len(largest):,} smallest groups are pooled as {OTHERS}.")
+    n_pooled = len(sizes) - len(largest)
+    notes.append(f"The {n_pooled:,} groups with the fewest sequences are pooled as {OTHERS}.")
     return ByValue(name, (*map(text, largest), OTHERS)), notes
 
 

@@ -93,6 +93,8 @@ class Row:
 
     @property
     def why_untold(self) -> str:
+        if self.measured.is_time_left:
+            return "only the time that is left"
         if self.verdict != "confirmed":
             return "not confirmed"
         return "a very small difference" if self.is_slight else "a refinement"

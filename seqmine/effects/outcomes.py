@@ -75,6 +75,13 @@ def entries(
     )
 
 
+def tells_time_left(inside: np.ndarray, scope: np.ndarray, used: np.ndarray | None) -> bool:
+    """Whether the steps `inside` are just those of the `scope` in one stretch of a window."""
+    if used is None or not inside.any() or not (rest := used[scope & ~inside]).size:
+        return False
+    return not ((rest >= used[inside].min()) & (rest <= used[inside].max())).any()
+
+
 def _told(labels: Alphabet) -> range:
     """Of two labels, the first is only the other's opposite."""
     return range(len(labels) == 2, len(labels))

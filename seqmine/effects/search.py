@@ -14,6 +14,7 @@ from seqmine.effects.conditions import MOST_TERMS, Finder
 from seqmine.effects.fitting import Fit
 from seqmine.effects.model import Covers, Groups, Source, Stage
 from seqmine.effects.options import Layout, Placed
+from seqmine.effects.outcomes import tells_time_left
 from seqmine.effects.polishing import plainest, polished
 from seqmine.effects.quoting import labels_in
 from seqmine.effects.trying import Tried, Trier
@@ -67,6 +68,7 @@ class Search:
         features: Sequence[Feature],
         timeline: Timeline,
         finder: type[Finder] = Finder,
+        time_used: np.ndarray | None = None,
     ) -> None:
         self.steps, self.layout = steps, Layout.of(chain, steps)
         covers, self.clusters = Covers(timeline, steps.event), Clusters.of(steps)
@@ -84,11 +86,17 @@ class Search:
         self._start = self.fit.log_likelihood(self.finder.scope([]))
         self.found: list[Found] = []
         self._is_done = False
+        self._time_used, self._of_time_left = time_used, 0.0
 
     @property
     def gain(self) -> float:
         """In nats, over the chain."""
         return self.fit.log_likelihood(self.finder.scope([])) - self._start
+
+    @property
+    def _news(self) -> float:
+        """The gain, less that of effects that tell only how much time is left."""
+        return self.gain - self._of_time_left
 
     def explain(self, most: int, corner: int) -> None:
         """Find up to `most` effects to tell.
@@ -120,14 +128,14 @@ class Search:
                 self._tell(choice)
 
     def _is_substantial(self, tried: Tried) -> bool:
-        is_clear = tried.merit >= _TRIFLE * self.gain / 3
-        return tried.worth >= _SURE and is_clear and tried.candidate.gain >= _TRIFLE * self.gain
+        is_clear = tried.merit >= _TRIFLE * self._news / 3
+        return tried.worth >= _SURE and is_clear and tried.candidate.gain >= _TRIFLE * self._news
 
     def _tell_if_worth_a_test(self, choice: _Choice | None) -> None:
         if (
             choice
             and choice.tried.worth >= _HOPELESS
-            and choice.tried.candidate.gain >= _DOUBTFUL * self.gain
+            and choice.tried.candidate.gain >= _DOUBTFUL * self._news
         ):
             self._tell(choice)
 
@@ -182,8 +190,13 @@ class Search:
             for term, own, one in rivals
             if _differs(term, own, best.candidate, self)
         ]
-        first_fit, self.fit = best.fit.stage, best.fit
+        before, first_fit, self.fit = self.gain, best.fit.stage, best.fit
         self._refit()
+        if self._time_used is not None:
+            effect, mask = self.fit.effects[-1], self.finder.covers.mask
+            scope = mask([effect.source] if effect.source else [])
+            if tells_time_left(mask(effect.terms), scope, self._time_used):
+                self._of_time_left += self.gain - before
         self.found.append(Found(self.fit.stage, first_fit, tuple(told)))
 
     def _best(self, trier: Trier, allowed: np.ndarray) -> _Choice | None:

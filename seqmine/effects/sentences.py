@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 
 from seqmine.data.labels import listed, quoted, text
 from seqmine.data.wording import are_nearly_always, percent, two_rates
@@ -209,8 +210,11 @@ def earlier_figures(measured: Measured) -> str:
 
 def left_out(reasons: Mapping[int, str]) -> list[str]:
     """Why the sentences' numbers skip these rows."""
-    rows = [f"{number} ({reason})" for number, reason in reasons.items()]
-    return [f"Not shown: row{'s' * (len(rows) > 1)} {listed(rows)}."] if rows else []
+    runs = [
+        f"{listed(map(str, numbers))} ({reason})"
+        for reason, numbers in groupby(reasons, reasons.get)
+    ]
+    return [f"Not shown: row{'s' * (len(reasons) > 1)} {listed(runs)}."] if runs else []
 
 
 def heading(target: Target | None, *, is_empty: bool, has_slight: bool) -> str:

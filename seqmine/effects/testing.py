@@ -14,7 +14,7 @@ from seqmine.effects._kernels import STAY
 from seqmine.effects.illustrations import Course, Illustration, Periods, Stretches
 from seqmine.effects.model import Covers, Effect, EffectModel, Groups, Stage, of_labels
 from seqmine.effects.options import Options, Placed
-from seqmine.effects.outcomes import areas_by_step, entries
+from seqmine.effects.outcomes import areas_by_step, entries, tells_time_left
 from seqmine.effects.search import Found, Rival
 from seqmine.evidence import Target, register
 from seqmine.evidence.gains import Clusters, Gain, Score
@@ -23,13 +23,13 @@ from seqmine.evidence.steps import Steps
 from seqmine.evidence.verdicts import ALPHA
 from seqmine.mining.features import Timeline
 from seqmine.mining.phrases import span
-from seqmine.targets.outcomes import Reaches
 from seqmine.targets.stepwise import Stop, Wait, waits
 
 _LEAST_LEAD = 1.0  # nats; two fits of the same condition differ by less
 # A condition that picks the steps near the log's end, or avoids them, has a share of them that
 # differs by this much from the other steps'.
 _NEAR_END = 0.05
+_PARTS_OF_WINDOW = 10  # Comparable sequences are in the same part of a target's window.
 _DRAWN = 50_000  # steps, at most, for a rate over time; more would look the same
 
 
@@ -81,6 +81,8 @@ class Measured:
     is_step_alone: bool = False  # of a stop: the condition says only how far the sequence is
     illustration: Illustration | None = field(default=None, metadata={"added": True})
     is_weighted: bool = field(default=False, metadata={"added": True})  # the rates, not the counts
+    # Of an outcome within a fixed window: the condition says only how much of that has passed.
+    is_time_left: bool = field(default=False, metadata={"added": True})
 
 
 def as_told(effect: Effect, model: EffectModel) -> Effect:
@@ -343,15 +345,17 @@ class Examiner:
         for earlier in effects[:index]:
             keys = pack(above, self._covers.mask(earlier.terms)[scope], 2)
             above = np.unique(keys, return_inverse=True)[1]
+        if (used := self.target and self.target.time_used(self.steps)) is not None:
+            part = (used[scope] * _PARTS_OF_WINDOW).astype(np.int64)
+            above = pack(above, part, _PARTS_OF_WINDOW + 1)
         owners = self.steps.sequence[scope], self.clusters.index[scope]
         weights = at(own_weights(self.steps.data), owners[0])
         found = entries(inside[scope], came[scope], above, *owners, weights)
         sign, of_steps = as_told(effects[index], self.model).sign, measured.rates
         units = self.steps.n_units(np.flatnonzero(scope)[found.steps])
         is_clear = (found.observed - found.comparable) * sign > 0 and units >= self._fewest
-        if found.is_step_alone and isinstance(self.target, Reaches):
-            # In a fixed window, a later step only says that less time is left.
-            is_clear &= self.target.within is None and self.steps.data.has_stops
+        is_time_left = tells_time_left(inside, scope, used)
+        is_clear &= not (is_time_left or (used is not None and found.is_step_alone))
         p_value = max(of_steps.p_value, found.score.p_value(sign)) if is_clear else 1.0
         p_reversed = max(of_steps.p_reversed, found.score.p_value(-sign))
         rates = Rates(found.observed, found.comparable, found.std_error, p_value, p_reversed)
@@ -363,6 +367,7 @@ class Examiner:
             unmatched=found.n_unmatched,
             otherwise=None,
             opposite=None,
+            is_time_left=is_time_left,
         )
 
     def _medians(

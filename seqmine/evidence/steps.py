@@ -71,6 +71,10 @@ class Target(ABC):
         """The steps that are kept, although the log's end may have changed their label."""
         return np.zeros(len(steps), bool)
 
+    def time_used(self, steps: Steps) -> np.ndarray | None:
+        """Where the label is decided within a fixed window: each step's share of it so far."""
+        return None
+
     def settled(self, data: Sequences, events: np.ndarray) -> np.ndarray | None:
         """Events × labels: their chances where the past has settled the label, and else NaN."""
         return None

@@ -33,7 +33,7 @@ _CATEGORIES = 20
 _CODES = 5  # So few numbers may be the codes of the strata that the weights stand for.
 _IDENTIFIER = "it is an identifier"
 _WEIGHT = "it is the weight on another scale"
-_NAMES_PATH = "it names the whole path of the sequence"
+_NAMES_PATH = "it follows from the whole path of the sequence"
 # The state that a flag foretells follows it most purely; a few rivals allow for noise.
 _FORETOLD_STATES = 3
 _OPENING = 0.8  # of the sequences that have a state: if so many begin with it, it is their start

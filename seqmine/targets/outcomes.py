@@ -91,6 +91,10 @@ def _firsts(timeline: Timeline, happens: np.ndarray) -> np.ndarray:
     return np.where(found < offsets[1:], found, len(happens))
 
 
+def _n_filled(data: Sequences) -> int:
+    return int(np.count_nonzero(data.lengths))
+
+
 def _has_real_times(data: Data) -> bool:
     return data.has_times and not data.origin.step_names
 
@@ -156,16 +160,29 @@ class Reaches(_OfSequences):
             return super().overall(rate)
         return f"Among the sequences that don't begin in {quoted(self.state)}, the {rate}"
 
+    def time_used(self, steps: Steps) -> np.ndarray | None:
+        data = steps.data
+        if self.within is not None:
+            elapsed = data.seconds[steps.event] - starts(data)[steps.sequence]
+            return np.asarray(elapsed / (self._limit(data) or 1))
+        return None if data.has_stops else data.steps[steps.event] / (data.steps.max() + 1)
+
     def _tally(self, data: Sequences) -> np.ndarray:
         return np.bincount(self.codes(data) + 1, minlength=3)[1:]
 
     def _no_contrast(self, data: Data, maturity: Maturity, never: int, ever: int) -> str:
+        n_opened = data.parts.map(self._n_opened).total()
+        if n_opened == data.parts.map(_n_filled).total():
+            return (
+                f"Every sequence begins in {quoted(self.state)}, and only what comes before a "
+                "state can explain reaching it. Choose another state."
+            )
         if self.within is not None and not (never or ever):
             return (
                 f"No sequence was watched for {self.within} before the log's end. "
                 "Give a shorter time for within."
             )
-        cause = "Every sequence" if ever else "After its first event, no sequence"
+        cause = f"{'Every' if ever else 'No'} sequence" + " that begins elsewhere" * bool(n_opened)
         fix = "Choose another state"
         if self.within is not None:
             fix += f", or a {'shorter' if ever else 'longer'} time for within"

@@ -10,6 +10,7 @@ import numpy as np
 
 from seqmine.data import Alphabet, Data, Sequences, starts_of_runs
 from seqmine.data.censoring import Censoring, censoring
+from seqmine.data.months import between_months, month_counts
 from seqmine.data.partitions import require_times
 from seqmine.data.pauses import ticks, ticks_per_second
 from seqmine.data.sampling import sampled
@@ -175,8 +176,13 @@ class Wait(Target):
     def _usual_waits(data: Sequences) -> tuple[tuple[str, ...], np.ndarray]:
         lengths, (event, source, _) = varying_waits(data), data.transitions
         weights = at(own_weights(data), data.sequence_index[event])
-        states, cuts = even_cuts(source, lengths, weights)
-        common = even_cuts(np.zeros_like(source), lengths, weights)[1]
+        states, cuts = usual_cuts(source, lengths, data.has_clock, weights)
+        common = usual_cuts(np.zeros_like(source), lengths, data.has_clock, weights)[1]
+        if common[0] >= lengths.max():
+            raise InputError(
+                "The waits differ only as months and years do, so there is nothing to explain. "
+                "Explain the next state, or a state that is reached."
+            )
         return tuple(data.alphabet.texts[code] for code in states), np.append(cuts, common)
 
     def unwatched(self) -> Wait:
@@ -244,6 +250,16 @@ def even_cuts(
     is_last_of_ties = np.roll(firsts | starts_of_runs(values), -1)
     best = np.lexsort((np.where(is_last_of_ties, abs(shares - 0.5).round(9), 1), run))[starts]
     return groups[starts], values[best]
+
+
+def usual_cuts(
+    groups: np.ndarray, lengths: np.ndarray, is_dated: bool, weights: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each group, and the wait beyond which its steps are slow."""
+    present, cuts = even_cuts(groups, lengths, weights)
+    if is_dated:
+        cuts = between_months(cuts, month_counts(present.searchsorted(groups), lengths, cuts))
+    return present, cuts
 
 
 def next_state() -> NextState:

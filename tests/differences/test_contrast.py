@@ -252,3 +252,11 @@ def test_waits_are_compared_where_each_group_has_next_states_of_its_own():
     assert row["median"] == pytest.approx(np.median(waits[200:]))
     assert row["other_median"] == pytest.approx(np.median(waits[:200]))
     assert any("a → any" in label.get_text() for label in found.plot().get_yticklabels())
+
+
+def test_a_large_group_of_short_sequences_is_not_pooled():
+    groups = [f"g{number % 10}" for number in range(200)] + ["brief"] * 50
+    paths = ["abababab"] * 200 + ["a"] * 50
+    found = sm.contrast(sm.Sequences.from_lists(paths, attributes={"group": groups}), by="group")
+    assert (found.groups[0], found.n_units[0]) == ("brief", 50)
+    assert set(confirmed(found)["group"]) == {"brief"}

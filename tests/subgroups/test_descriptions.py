@@ -149,7 +149,7 @@ def test_identifiers_and_what_knows_the_future_are_set_aside():
     result = discover(data := replace(data, event_attributes=following), permutations=0)
     assert result.set_aside == {
         **dict.fromkeys(["ticket", "row"], "it is an identifier"),
-        "route": "it names the whole path of the sequence",
+        "route": "it follows from the whole path of the sequence",
         "steps": "it says how many events the sequence has",
         "outcome": "it gives the last state of the sequence",
         "then": "it gives the next state",

@@ -89,7 +89,7 @@ def test_sepsis(real_data):
     data = sm.read(real_data / "sepsis.csv.gz")
     result = discover(data, top_k=30, permutations=0)
     assert {result.set_aside[name] for name in ("Variant", "Variant index")} == {
-        "it names the whole path of the sequence"
+        "it follows from the whole path of the sequence"
     }
     found = confirmed(data)
     names = " ".join([*result.table()["description"], *found])

@@ -302,7 +302,7 @@ LISTS = sm.Sequences.from_lists(
     ("data", "target", "words"),
     [
         (LISTS, targets.reaches("B"), "state.*'B'"),
-        (LISTS, targets.reaches("z"), "no sequence reaches “z”.*another state"),
+        (LISTS, targets.reaches("z"), "No sequence reaches “z”.*another state"),
         (LISTS, targets.reaches("b"), "Every sequence reaches “b”"),
         (LISTS, targets.reaches("c", "3d"), "needs times.*time column"),
         (LISTS, targets.wait(), "needs times.*time column"),
