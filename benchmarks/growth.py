@@ -66,14 +66,15 @@ def _row(job, inputs, limit):
                 return None
             runs.append(_measure(call))
         except (InputError, NotApplicable) as refusal:
-            return f"refused: {str(refusal)[:80]}"
+            if data is not inputs[0]:  # The little data may be too little.
+                return f"refused: {str(refusal)[:80]}"
         except KeyboardInterrupt:
             if signal.alarm(0):  # Time was left, so it was the user.
                 raise
             return f"STOPPED at {data.n_events:,} events"
         finally:
             signal.alarm(0)
-    _, (_, small_cpu, small_mb), (wall, cpu, mb) = runs
+    *_, (_, small_cpu, small_mb), (wall, cpu, mb) = runs
     time_ratio = cpu / max(small_cpu, LEAST_SECONDS)
     memory_ratio = mb / max(small_mb, LEAST_MEGABYTES)
     verdict = "met" if max(time_ratio, memory_ratio) <= TARGET else "MISSED"

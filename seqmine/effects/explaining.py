@@ -95,7 +95,7 @@ def _discover(timeline: Timeline, features: list[Feature], plan: Plan) -> Discov
     steps = _steps(timeline.data, plan.target)
     if len(steps) > plan.most_steps:
         steps = steps.take(steps.keys(0) / 2**64 < plan.most_steps / len(steps))
-    used = plan.target and plan.target.time_used(steps)
+    used = plan.target.time_used(steps) if plan.target else None
     search = Search(plan.chain, steps, features, timeline, time_used=used)
     spreads = Spreads(search, plan.hypotheses)
 

@@ -345,7 +345,7 @@ class Examiner:
         for earlier in effects[:index]:
             keys = pack(above, self._covers.mask(earlier.terms)[scope], 2)
             above = np.unique(keys, return_inverse=True)[1]
-        if (used := self.target and self.target.time_used(self.steps)) is not None:
+        if (used := self.target.time_used(self.steps) if self.target else None) is not None:
             part = (used[scope] * _PARTS_OF_WINDOW).astype(np.int64)
             above = pack(above, part, _PARTS_OF_WINDOW + 1)
         owners = self.steps.sequence[scope], self.clusters.index[scope]
