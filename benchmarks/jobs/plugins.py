@@ -51,7 +51,8 @@ def communities(plugin):
         "select": lambda data: lambda: plugin.select(data, (2, 4), sweeps=10, restarts=1),
         "new travellers": apply,
         "save and load": save,
-        "louvain": lambda data: lambda: plugin.louvain(data, max_edges=100_000),
+        # Of as many travellers as have a pair for each event.
+        "louvain": lambda data: lambda: plugin.louvain(data[: int(data.n_events**0.5)]),
         "miner": _miner(plugin.CommunitiesMiner),
     }
 
