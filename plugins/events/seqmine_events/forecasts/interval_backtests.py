@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
@@ -98,33 +98,38 @@ def _calibration(table: pl.DataFrame) -> str:
     return text
 
 
-def _checked(known: sm.Sequences, *, at_cuts: bool) -> pl.DataFrame:
-    """The hits and the probabilities of `backtest_intervals`, without its times and baseline."""
+def _tested(folds: Iterable[tuple[Past, Asked]]) -> tuple[int, str]:
+    """The number of forecasts, and how their labels and probabilities did, as a clause."""
     parts = []
-    for past, asked in _folds(known, 0, _FITS if known.n_events <= _LARGE else 1, at_cuts=at_cuts):
+    for past, asked in folds:
         _, best, stated, _ = Labels.fit(past, list(past.contexts)).forecast(asked, 1)
         columns = {"sequence": asked.line.sequence[asked.at], "probability": stated}
         parts.append(pl.DataFrame(columns | _outcomes(past, asked, best)))
-    return pl.concat(parts) if parts else pl.DataFrame()
+    if not parts:
+        return 0, ""
+    share = (table := pl.concat(parts))["hit"].to_numpy().mean()
+    return table.height, f"the likeliest label was right in {share:.1%}, and {_calibration(table)}"
 
 
-def _hits(table: pl.DataFrame) -> str:
-    share = table["hit"].to_numpy().mean()
-    return f"the likeliest label was right in {share:.1%}, and {_calibration(table)}"
+def _n_fits(known: sm.Sequences) -> int:
+    return _FITS if known.n_events <= _LARGE else 1
 
 
 def check(known: sm.Sequences) -> str:
-    if (table := _checked(known, at_cuts=False)).is_empty():
+    """How the probabilities do in `backtest_intervals`, without its times and its baseline."""
+    n, outcome = _tested(_folds(known, 0, _n_fits(known)))
+    if not n:
         return "There is too little data to test the probabilities."
-    return f"In a backtest right after {counted(table.height, 'moment')}, {_hits(table)}"
+    return f"In a backtest right after {counted(n, 'moment')}, {outcome}"
 
 
 def check_after_silence(known: sm.Sequences) -> str:
-    """Nothing, if too few sequences were under way."""
-    if (table := _checked(known, at_cuts=True)).height < _FEWEST_UNDER_WAY:
+    """How they did at earlier ends of the log. Nothing, if too few sequences were under way."""
+    folds = list(_folds(known, 0, _n_fits(known), at_cuts=True))
+    if sum(len(asked.at) for _, asked in folds) < _FEWEST_UNDER_WAY:
         return ""
-    n = counted(table.height, "such forecast")
-    return f"In a backtest of {n} from earlier ends of the log, {_hits(table)}"
+    n, outcome = _tested(folds)
+    return f"In a backtest of {n:,} such forecasts from earlier ends of the log, {outcome}"
 
 
 class _Scores(NamedTuple):

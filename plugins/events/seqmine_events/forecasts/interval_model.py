@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -111,21 +112,25 @@ class Model:
         """Each interval that begins next after a moment is a case."""
         line = past.line
         case, row = line.next_intervals(past.at)
-        timed = _with_label([past.contexts[kind][case] for kind in kinds], line.label[row])
+
+        def keys(some: np.ndarray | slice) -> Iterator[np.ndarray]:
+            own, label = case[some], line.label[row[some]]
+            return _with_label((past.contexts[kind][own] for kind in kinds), label)
+
         over, tuning = line.end[row] < np.inf, past.tuning[row]
         lengths = (line.end - line.start)[row][over]
         return cls(
             past.states,
             Labels.fit(past, kinds),
-            Medians.fit(timed, line.start[row] - line.time[past.at][case], tuning),
-            Medians.fit([own[over] for own in timed], lengths, tuning[over]),
+            Medians.fit(keys(slice(None)), line.start[row] - line.time[past.at][case], tuning),
+            Medians.fit(keys(over), lengths, tuning[over]),
         )
 
     def timing(
         self, contexts: dict[str, np.ndarray], case: np.ndarray, label: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The median wait and length, if this label is next."""
-        timed = _with_label([contexts[kind][case] for kind in self.labels.kinds], label)
+        timed = list(_with_label((contexts[kind][case] for kind in self.labels.kinds), label))
         return self.waits.predict(timed), self.lengths.predict(timed)
 
     def table(self, asked: Asked, top: int) -> tuple[pl.DataFrame, np.ndarray]:
@@ -173,9 +178,9 @@ class Asked(NamedTuple):
         )
 
 
-def _with_label(keys: list[np.ndarray], label: np.ndarray) -> list[np.ndarray]:
-    """Each context with the next label, and then alone."""
-    return [key for own in keys for key in (joined(own, label), own)]
+def _with_label(keys: Iterable[np.ndarray], label: np.ndarray) -> Iterator[np.ndarray]:
+    """Each context with the next label, and then alone. One at a time spares memory."""
+    return (key for own in keys for key in (joined(own, label), own))
 
 
 def _periods(data: sm.Sequences) -> list[Period]:

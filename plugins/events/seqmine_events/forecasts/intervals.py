@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import numpy as np
+import polars as pl
 
+import seqmine as sm
 from seqmine.data import Alphabet, AnyData, starts_of_runs, unweighted
 from seqmine.errors import InputError, counted, unknown, whole_number
 from seqmine_events.forecasts.interval_backtests import check, check_after_silence
@@ -57,6 +59,15 @@ def next_intervals(
     known = data if known is None else unweighted(known, PURPOSE)
     if len({own.require_times(PURPOSE).dtype.is_temporal() for own in (known, data)}) > 1:
         raise InputError("One data set has dates and the other plain numbers. Read them alike.")
+    table, summary, knows_silence = _forecast(data, known, top, as_of)
+    tested = (knows_silence and check_after_silence(known)) or check(known)
+    return Forecast(table, f"{summary} {tested}", ("start", "end"))
+
+
+def _forecast(
+    data: sm.Sequences, known: sm.Sequences, top: int, as_of: str
+) -> tuple[pl.DataFrame, str, bool]:
+    """The table, its summary, and whether any sequence has been silent."""
     past = Past.of(known, Alphabet(known.states).extended(data.states))
     line = past.line if known is data else Moments.of(data, past.states, past.longest)
     last = np.flatnonzero(np.roll(starts_of_runs(line.sequence), -1))
@@ -82,5 +93,4 @@ def next_intervals(
             " Some waits take over half the log's length, so slow steps have been seen too seldom, "
             "and starts may be too early."
         )
-    tested = (asked.silent is not None and check_after_silence(known)) or check(known)
-    return Forecast(table, f"{summary} {tested}", ("start", "end"))
+    return table, summary, asked.silent is not None

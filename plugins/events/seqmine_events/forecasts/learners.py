@@ -5,6 +5,7 @@ Each learner tunes itself on the cases marked `tuning`, from the others, and the
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -187,7 +188,7 @@ class Medians:
     stages: list[tuple[int, np.ndarray, np.ndarray]]
 
     @classmethod
-    def fit(cls, keys: list[np.ndarray], values: np.ndarray, tuning: np.ndarray) -> Medians:
+    def fit(cls, keys: Iterable[np.ndarray], values: np.ndarray, tuning: np.ndarray) -> Medians:
         if not values.any():
             return cls(np.zeros(1), 1.0, 0.0, [])
         unit = float(np.quantile(values[values > 0], 0.1))
