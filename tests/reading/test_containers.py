@@ -288,3 +288,11 @@ def test_a_wide_table_is_told_from_lines_without_an_ending(read):
     assert by_id(read("id,t1,t2\np,1,2\nq,2,1\n", "input")) == {"p": ["1", "2"], "q": ["2", "1"]}
     assert read("Jul.93,Aug.93\na,b\n", "input").to_lists() == [["a", "b"]]
     assert read("p1,p2\np3,p4\n", "input").to_lists() == [["p1", "p2"], ["p3", "p4"]]
+
+
+def test_a_json_list_may_have_the_nan_that_python_writes(read):
+    text = '[{"case": 1, "event": "NaN: a", "cost": NaN}, {"case": 2, "event": "b", "cost": 3}]'
+    data = read(text, "log.json")
+    assert data.to_lists() == [["NaN: a"], ["b"]]
+    assert data.sequence_attributes["cost"].to_list() == [None, 3]
+    read.refuses(text.replace("3}", "3},"), "malformed at character", "log.json")

@@ -21,7 +21,8 @@ _PARQUET_ROWS = 2**19
 
 
 def _failed(source: str, kind: str, error: Exception) -> InputError:
-    return InputError(f"Can't read {source} as {kind}: {str(error).splitlines()[0][:200]}")
+    reason = str(error).splitlines()[0][:200].replace("InternalError(TapeError)", "it is malformed")
+    return InputError(f"Can't read {source} as {kind}: {reason}")
 
 
 @contextmanager
@@ -71,11 +72,15 @@ def _check_depth(lines: pl.Series, source: str) -> None:
             raise InputError(f"{source} is nested more than {MAX_DEPTH} deep, which is the limit.")
 
 
-def _parse_lines(lines: pl.Series) -> pl.DataFrame:
+def _as_json(lines: pl.Series) -> bytes:
     # Python's json module writes these words, though JSON has none of them.
     if lines.str.contains("NaN|Infinity").any():
         lines = lines.str.replace_all(r'([^\\]"\s*:\s*)(NaN|-?Infinity)', "${1}null")
-    return flattened(pl.read_ndjson(lines.str.join("\n").item().encode(), infer_schema_length=None))
+    return bytes(lines.str.join("\n").item(), "utf-8")
+
+
+def _parse_lines(lines: pl.Series) -> pl.DataFrame:
+    return flattened(pl.read_ndjson(_as_json(lines), infer_schema_length=None))
 
 
 def _first_bad_line(lines: pl.Series) -> int:
@@ -111,10 +116,10 @@ def json_lines(source: Source, options: Options, notes: list[str]) -> Iterator[B
 
 
 def json_array(source: Source, options: Options, notes: list[str]) -> Iterator[Batch]:
-    text = source.document(options.encoding)
-    _check_depth(pl.Series([text]), source.name)
+    text = pl.Series([source.document(options.encoding)])
+    _check_depth(text, source.name)
     try:
-        frame = flattened(pl.read_json(text.encode(), infer_schema_length=None))
+        frame = flattened(pl.read_json(_as_json(text), infer_schema_length=None))
     except pl.exceptions.PolarsError as error:
         raise _failed(source.name, "a JSON list of objects", error) from None
     yield Batch(frame, source.name, range(1, frame.height + 1), "typed", "object")
