@@ -328,6 +328,44 @@ def test_a_forecast_knows_how_long_each_sequence_has_been_silent():
         events.next_intervals(data, as_of="now")
 
 
+def stays(n=3000):
+    """A case begins each hour. After a, two in three have the slow c, the rest the quick b."""
+    rng, rows = np.random.default_rng(0), []
+    for case in range(n):
+        label, length = ("b", 2) if rng.random() < 1 / 3 else ("c", 400)
+        rows += [(case, "a", case, case + 5), (case, label, case + 6, case + 6 + length)]
+        rows += [(case, "z", case + 7 + length, case + 8 + length)]
+    return rows
+
+
+def in_hours(rows):
+    return intervals([(case, label, hours(start), hours(end)) for case, label, start, end in rows])
+
+
+def test_a_planned_end_is_not_the_end_of_the_log():
+    found = events.next_intervals(in_hours([row for row in stays() if row[2] < 2000]))
+    assert f"after {hours(1999):%Y-%m-%d %H:%M} in" in found.summary()
+    assert found.table().filter(label="z").height > 230
+
+
+def test_open_cases_have_been_silent_until_the_end_of_the_history():
+    known, asked = in_hours(stays(500)), in_hours([(0, "a", 0, 5)])
+    assert events.next_intervals(asked, known, as_of="last").table().height == 1
+    found = events.next_intervals(asked, known)
+    assert found.table().is_empty()
+    assert "Left out 1 sequence," in found.summary()
+
+
+def test_the_last_steps_of_finished_cases_are_no_drift():
+    rows = stays()
+    over = {case for case, label, _, end in rows if label == "z" and end < 3000}
+    known = in_hours([row for row in rows if row[0] in over])
+    [p] = events.next_intervals(in_hours([(0, "a", 0, 5)]), known, as_of="last").table()[
+        "probability"
+    ]
+    assert p == pytest.approx(3 * (known.to_frame()["state"] == "c").mean(), abs=0.05)
+
+
 def test_a_job_of_weekdays_is_next_due_on_monday():
     times = [hours(24 * day + 9) for day in range(7 * 30) if day % 7 < 5]
     ((start, every),) = events.next_occurrences(one_label(times)).table()["start", "every"].rows()

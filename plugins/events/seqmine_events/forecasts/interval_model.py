@@ -11,7 +11,7 @@ import polars as pl
 from scipy import sparse
 
 import seqmine as sm
-from seqmine.data import Alphabet
+from seqmine.data import Alphabet, starts_of_runs
 from seqmine.errors import InputError
 from seqmine_events.facets import labelled
 from seqmine_events.forecasts.learners import Cases, Medians, Mixture
@@ -31,6 +31,7 @@ _SERIES, _PERIODS = 6, 2  # the commonest labels whose periods are sought, and t
 # weights tell how much the process drifts.
 _LATELY = ("last change", "labels so far")
 _HALF_LIFE = 0.05  # as a share of the cases
+_EARLY = 0.2  # If half the sequences begin in this share of the moments, they are a cohort.
 _LAST = "last change"
 
 
@@ -54,7 +55,7 @@ class Past(NamedTuple):
         if not len(at):
             raise nothing_follows("the data to learn from")
         fading = np.ones(len(at))
-        if is_held_by_time(known):
+        if is_held_by_time(known) and not _drains(line, at):
             came = line.start[line.begun[at]]
             later = len(at) - np.searchsorted(np.sort(came), came, "right")
             fading = 0.5 ** (later / (_HALF_LIFE * len(at)))
@@ -170,12 +171,24 @@ class Asked(NamedTuple):
 
     def until(self, now: float, past: Past) -> Asked:
         """If nothing has begun by `now`: the moments after which some sequence waited longer."""
-        silence, known = now - self.line.time[self.at], past.silences()
+        silence, known = np.maximum(now - self.line.time[self.at], 0), past.silences()
         kept = known.are_known(self.contexts[_LAST], silence)
         contexts = {kind: keys[kept] for kind, keys in self.contexts.items()}
         return self._replace(
             at=self.at[kept], contexts=contexts, silent=_Silent(silence[kept], known)
         )
+
+
+def _drains(line: Moments, at: np.ndarray) -> bool:
+    """Whether sequences begin all along, but hardly near the end, as in a log of finished cases.
+
+    Its latest steps are then the last ones of quick cases, which would pass for a drift.
+    """
+    firsts = line.time[starts_of_runs(line.sequence)]
+    early, late = np.quantile(line.time[at], [_EARLY, 1 - _HALF_LIFE])
+    expected = _HALF_LIFE * len(firsts)
+    few = min(expected / 2, expected - 3 * expected**0.5)
+    return bool(np.median(firsts) > early and np.count_nonzero(firsts > late) < few)
 
 
 def _with_label(keys: Iterable[np.ndarray], label: np.ndarray) -> Iterator[np.ndarray]:

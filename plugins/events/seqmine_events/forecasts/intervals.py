@@ -34,9 +34,9 @@ def next_intervals(
     top : int
         How many of the likeliest labels to give for each sequence.
     as_of : {"end", "last"}
-        With dates, the forecast is by default for the end of `data`, and so knows how long each
-        sequence has been silent. "last" is for right after each one's last start or end, as are
-        forecasts where times are plain numbers.
+        With dates, the forecast is by default for the latest start in either data set, and so knows
+        how long each sequence has been silent. "last" is for right after each one's last start or
+        end, as are forecasts where times are plain numbers.
 
     Returns
     -------
@@ -71,12 +71,14 @@ def _forecast(
     past = Past.of(known, Alphabet(known.states).extended(data.states))
     line = past.line if known is data else Moments.of(data, past.states, past.longest)
     last = np.flatnonzero(np.roll(starts_of_runs(line.sequence), -1))
-    asked = Asked(data, line, last, line.contexts(last, past.periods))
+    asked = every = Asked(data, line, last, line.contexts(last, past.periods))
     when = ""
-    if as_of == "end" and data.has_clock and np.ptp(line.time[last]):
-        asked = asked.until(line.time.max(), past)
-        when = f" after {as_times(line.clock[[line.time.argmax()]], True)[0]:%Y-%m-%d %H:%M}"
-    table, _ = Model.fit(past, list(past.contexts)).table(asked, top)
+    latest = max(line, past.line, key=lambda own: own.start.max())  # An end may be only planned.
+    if as_of == "end" and data.has_clock and line.time[last].min() < (now := latest.start.max()):
+        asked = asked.until(now, past)
+        when = f" after {as_times(latest.clock[latest.time == now], True)[0]:%Y-%m-%d %H:%M}"
+    model = Model.fit(past, list(past.contexts))
+    table = model.table(asked, top)[0] if len(asked.at) else model.table(every, 1)[0].clear()
     summary = (
         f"What begins next{when} in {counted(len(asked.at), 'sequence')}, if anything does, "
         f"learned from {counted(len(past.line.label), 'interval')}."
