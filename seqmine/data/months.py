@@ -1,40 +1,39 @@
-"""Waits of whole months, which differ only as months and years do: 730 days, or 731.
-
-Where a state's waits are nearly all such, as in a dated panel, no cut between quick and slow may
-part waits of as many months.
-"""
+"""Waits that are counted in months, as in a dated panel: February is no quicker than March."""
 
 import numpy as np
+import polars as pl
 
-_DAY = 86_400
-_MONTH = 365.2425 / 12  # days
-_SLACK = 2.5  # days by which a run of months can differ from so many mean ones
-_CLOCK_CHANGE = 1.01 / 24
-_NEARLY_ALL, _MANY = 0.9, 0.05
+from seqmine.data.sequences import Sequences
 
-
-def _tops(cuts: np.ndarray) -> np.ndarray:
-    """The longest wait of as many months."""
-    days = np.floor(np.rint(cuts / _DAY / _MONTH) * _MONTH + _SLACK)
-    return np.asarray((days + _CLOCK_CHANGE) * _DAY)
+_MONTH = 2_629_746  # seconds, on average
+_ON_TIME = 0.5  # of the steps must be whole months; by chance, about one in thirty long ones is
 
 
-def month_counts(groups: np.ndarray, waits: np.ndarray, cuts: np.ndarray) -> np.ndarray:
-    """Per group: its waits, those of whole months, and those that only the calendar makes slow."""
-    days = waits / _DAY
-    months = np.rint(days / _MONTH)
-    are_months = (months > 0) & (np.abs(days - months * _MONTH) <= _SLACK)
-    are_months &= np.abs(days - np.rint(days)) <= _CLOCK_CHANGE
-    seem_slow = are_months & (waits > cuts[groups]) & (waits <= _tops(cuts)[groups])
-    return np.array([np.bincount(groups, w, len(cuts)) for w in (None, are_months, seem_slow)])
+def monthly_waits(data: Sequences, events: np.ndarray) -> np.ndarray:
+    """The seconds from each of these events to the next, if all months were equally long.
 
-
-def between_months(cuts: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """The cuts in seconds, raised where their `month_counts` call for it.
-
-    >>> waits, cuts = np.array([730, 731]) * 86_400, np.array([730 * 86_400])
-    >>> between_months(cuts, month_counts(np.array([0, 0]), waits, cuts)) // 86_400
-    array([732.])
+    >>> from datetime import date
+    >>> days = [date(2024, 1, 31), date(2024, 2, 29), date(2024, 4, 2)]
+    >>> waits = monthly_waits(Sequences.from_lists(["abc"], times=[days]), np.arange(2))
+    >>> (waits / 86_400).round(1).tolist()
+    [30.4, 32.4]
     """
-    n, n_months, n_seeming = counts
-    return np.where((n_months >= _NEARLY_ALL * n) & (n_seeming > _MANY * n), _tops(cuts), cuts)
+    assert data.clock is not None
+    clock = data.clock.cast(pl.Datetime("us"))
+    start, end = clock.gather(events), clock.gather(events + 1)
+    months = ((end - start).dt.total_seconds() / _MONTH).round().cast(pl.Int64)
+    due = start.dt.offset_by(months.cast(pl.String) + "mo")
+    # From the 28th of February, both the 28th and the 31st of March are on time.
+    latest = due.dt.month_end().zip_with(start == start.dt.month_end(), due)
+    due = end.clip(due, latest)
+    return (months * _MONTH + (end - due).dt.total_microseconds() / 1e6).to_numpy()
+
+
+def is_monthly(data: Sequences) -> bool:
+    """Whether most steps take whole months."""
+    if not data.has_clock or not len(events := data.transitions.event):
+        return False
+    if np.median(np.diff(data.seconds)[events]) < _MONTH / 2:
+        return False
+    waits = monthly_waits(data, events)
+    return bool(np.mean((waits > 0) & (waits % _MONTH == 0)) > _ON_TIME)

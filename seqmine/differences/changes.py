@@ -13,7 +13,7 @@ from seqmine.data import Data
 from seqmine.differences import dating
 from seqmine.differences.batches import Batch, batches_of
 from seqmine.differences.dating import Change
-from seqmine.differences.watching import STEP
+from seqmine.differences.watching import STEP, WAIT
 from seqmine.differences.wording import BY_BATCH, CONFIRMED, EXPLAINED, INCONCLUSIVE
 from seqmine.effects.explanation import LIST_ALPHA
 from seqmine.evidence.verdicts import holm
@@ -75,6 +75,12 @@ class Row:
         return bool(alike.outside[0, 0]) and alike.shift < EXPLAINED * self.shift
 
     @property
+    def is_of_stragglers(self) -> bool:
+        """Whether it is about a panel's few late records, after which the next is due sooner."""
+        asked, wave = self.change.asked, self.counts[0, 0].max()
+        return bool(asked.kind == WAIT and asked.watch.in_months and self.inside[0, 0] < wave / 4)
+
+    @property
     def has_rest(self) -> bool:
         return bool(self.inside[1, 0] and self.outside[1, 0])
 
@@ -106,7 +112,7 @@ def rows_of(data: Data, days: np.ndarray, tested: Sequence[tuple[Change, float]]
             rows[index] = replace(row, change=change)
         # An effect that only corrects those above it has no plain rates that show it.
         rows = [row for row in rows if row.nats > _PLAIN * row.is_confirmed]
-        rows = _told([row for row in rows if not row.is_weekly], days)
+        rows = _told([row for row in rows if not (row.is_weekly or row.is_of_stragglers)], days)
     for batch in batches_of(data, days) if any(row.is_confirmed for row in rows) else ():
         daily = data.parts.map(dating.daily, [row.change for row in rows], days, batch).total()
         for index, (row, counts) in enumerate(zip(rows, daily, strict=True)):

@@ -28,12 +28,13 @@ from seqmine.differences.wording import (
     INCONCLUSIVE,
     by_dates,
     long_pauses,
+    named,
     sentence,
     spelt,
     tells_exceptions,
 )
 from seqmine.effects.explanation import LIST_ALPHA
-from seqmine.errors import InputError, as_list, counted, flag, whole_number
+from seqmine.errors import InputError, as_list, capitalised, counted, flag, whole_number
 from seqmine.pages import Intro, Page, Reported
 
 if TYPE_CHECKING:
@@ -105,14 +106,14 @@ class Contrast(Reported):
 
     def summary(self) -> str:
         """How many differences are confirmed, and the clearest."""
-        names = listed(map(quoted, self.groups))
+        names = named(self.groups)
         confirmed = self._table.filter(verdict="confirmed")["sentence"]
         among = f"among {counted(self.n_compared, 'rate')} compared"
         dates = by_dates(self._table)
         if confirmed.is_empty():
             return f"No difference between {names} is confirmed, {among}.{dates}"
         ways = counted(len(confirmed), "way")
-        return f"{names} differ in {ways}, {among}.{dates} {confirmed[0]}"
+        return f"{capitalised(names)} differ in {ways}, {among}.{dates} {confirmed[0]}"
 
     def _page(self) -> Page:
         return of_contrast(self)

@@ -18,7 +18,7 @@ from scipy.sparse import csr_array
 from seqmine.data import Data, Sequences, find, pack, tally
 from seqmine.data.censoring import Censoring
 from seqmine.data.counting import sum_tallies
-from seqmine.data.months import between_months, month_counts
+from seqmine.data.months import is_monthly
 from seqmine.data.weighting import effective_weights
 from seqmine.differences.exposure import Events, aligned, changes_group, earliest, events_of
 from seqmine.differences.groups import Members, blocks_of
@@ -28,6 +28,7 @@ from seqmine.differences.quantiles import Durations, quantiles, weighted_medians
 from seqmine.differences.watching import KINDS, STOP, UNKNOWN, WAIT, Watch
 from seqmine.journeys.common import open_ends
 from seqmine.runtime import Parts
+from seqmine.targets.stepwise import fitting_sample
 
 _FEWEST = 8  # times that a step or a state must occur; with fewer, no split is clear of chance
 _MOST_STEPS = _MOST_STATES = 4000  # the commonest; time and memory follow these
@@ -118,9 +119,10 @@ class Tallies:
             each = zip(sides, groups, ends, strict=True)
             ages = [side.data.parts.map(_ages, own, end.end) for side, own, end in each]
             self.longest = float(np.nanmin(quantiles(ages, self.n_groups))) / 2
+        in_months = all(fitting_sample(side.data).map(is_monthly).only() for side in sides)
         self._horizons, self.is_cut = horizons, horizons > self.longest
         return [
-            Watch(Censoring(own.end, horizons[places]), self.longest, self.has_stops)
+            Watch(Censoring(own.end, horizons[places]), self.longest, self.has_stops, in_months)
             for own, places in zip(ends, codes, strict=True)
         ]
 
@@ -130,10 +132,7 @@ class Tallies:
         medians = self._medians(waits, len(chosen.steps))
         pieces = np.array([one for some in waits for one in some.map(_around, medians).collect()])
         below, above = pieces[:, :2].sum(axis=0)
-        cuts = np.where(below > above * (1 + 1e-9), pieces[:, 2].max(axis=0), medians)
-        if not self.has_dates:
-            return cuts
-        return between_months(cuts, np.sum([w.map(_in_months, cuts).total() for w in waits], 0))
+        return np.where(below > above * (1 + 1e-9), pieces[:, 2].max(axis=0), medians)
 
     def _summed(self, sides: list[Parts[Events]], n_blocks: int, power: int) -> _Tables:
         tables = (parts.map(_tables, self._chosen, n_blocks, power) for parts in sides)
@@ -246,10 +245,6 @@ def _around(waits: _Waits, medians: np.ndarray) -> np.ndarray:
     np.maximum.at(longest, steps[below], lengths[below])
     sums = (np.bincount(steps, weights * side, len(medians)) for side in (below, above))
     return np.array([*sums, longest])
-
-
-def _in_months(waits: _Waits, cuts: np.ndarray) -> np.ndarray:
-    return month_counts(waits[0], waits[1], cuts)
 
 
 def _in_periods(events: Events, firsts: np.ndarray, by_event: bool, n_groups: int) -> Events:

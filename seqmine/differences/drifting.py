@@ -16,6 +16,7 @@ import polars as pl
 from seqmine.data import AnyData, Data, Sequences, placed
 from seqmine.data.calendar import MONTHS
 from seqmine.data.labels import listed
+from seqmine.data.months import is_monthly
 from seqmine.data.partitions import derived, require_times
 from seqmine.data.weighting import refuse_weights
 from seqmine.differences import dating, searching
@@ -210,7 +211,8 @@ def _days(data: Data) -> np.ndarray:
 def _questions(data: Data) -> list[Asked]:
     sample = fitting_sample(data)
     span = sample.map(Span.of).only()
-    watch = Watch(open_ends(data).by_state_alone, _LONGEST_PAUSE * span.length, data.has_stops)
+    ends, in_months = open_ends(data).by_state_alone, sample.map(is_monthly).only()
+    watch = Watch(ends, _LONGEST_PAUSE * span.length, data.has_stops, in_months)
     usual = sample.map(usual_waits, watch).only()
     return [Asked(kind, data.alphabet, watch, span, usual) for kind in (STEP, STOPS, WAIT)]
 

@@ -12,10 +12,10 @@ import numpy as np
 from seqmine.data import Alphabet, Data, Sequences, pack, starts_of_runs, tally, text
 from seqmine.data.hashing import seeded
 from seqmine.data.labels import encode_column, quoted
-from seqmine.errors import InputError, counted, flag
+from seqmine.errors import InputError, counted, flag, listing
 from seqmine.runtime import Parts
 
-MOST_GROUPS = 8  # as many as a plot can tell apart; smaller ones are pooled
+MOST_GROUPS = 32  # each has a bit in a unit's signature; smaller ones are pooled
 OTHERS = "(others)"
 # Units are pooled at random into about this many blocks, which costs a test no power to speak of.
 # For a small group to keep `_PER_GROUP` blocks, there may be up to `_MOST_BLOCKS`.
@@ -85,8 +85,11 @@ def by_value(data: Data, name: str) -> tuple[ByValue, list[str]]:
             f"attribute with up to {MOST_GROUPS} ranges of it, or filter the data into two sets."
         )
     largest = sorted(sizes, key=lambda value: (-sizes[value], value))[: MOST_GROUPS - 1]
-    n_pooled = len(sizes) - len(largest)
-    notes.append(f"The {n_pooled:,} groups with the fewest sequences are pooled as {OTHERS}.")
+    pooled = sorted(map(text, sizes.keys() - largest))
+    notes.append(
+        f"Pooled as {OTHERS}, and not compared with each other: the {len(pooled):,} groups with "
+        f"the fewest sequences, {listing(pooled, 10)}."
+    )
     return ByValue(name, (*map(text, largest), OTHERS)), notes
 
 

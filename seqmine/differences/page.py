@@ -10,12 +10,18 @@ import numpy as np
 import polars as pl
 
 from seqmine import pages
-from seqmine.data.labels import listed, quoted
 from seqmine.data.wording import percent, two_rates
 from seqmine.differences.plots import course
 from seqmine.differences.watching import REACH, STOPS, WAIT
-from seqmine.differences.wording import BY_BATCH, BY_DATES, INCONCLUSIVE, by_dates, tells_exceptions
-from seqmine.errors import counted
+from seqmine.differences.wording import (
+    BY_BATCH,
+    BY_DATES,
+    INCONCLUSIVE,
+    by_dates,
+    named,
+    tells_exceptions,
+)
+from seqmine.errors import capitalised, counted
 from seqmine.journeys.common import length_of_time
 from seqmine.pages import Bar, Claim, Content, Page, Section
 
@@ -76,7 +82,7 @@ def _page(
 
 def of_contrast(found: Contrast) -> Page:
     groups, n = found.groups, found.table().filter(verdict="confirmed").height
-    names, compared = listed(map(quoted, groups)), counted(found.n_compared, "rate")
+    names, compared = capitalised(named(groups)), counted(found.n_compared, "rate")
     words = (
         f"{names} differ in {counted(n, 'way')}, of {compared} compared. The groups may differ in "
         "other things too, so the group need not be the cause."

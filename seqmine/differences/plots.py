@@ -17,6 +17,9 @@ from seqmine.plotting.style import captions_by_label
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_COLOURED = 8  # as many groups as colours can tell apart
+_STANDS_OUT = 0.75  # intervals, or three standard errors, from the median: a grey group is named
+
 
 def _name(row: dict[str, Any], short: dict[Any, str]) -> str:
     source, target = (short[row[key] or ""] for key in ("source", "target"))
@@ -45,19 +48,26 @@ def draw_contrast(
 
     if table.is_empty():
         return _nothing(ax, "No rate differs between the groups.")
-    ax = axes(ax, (10, 1.3 + (0.26 + 0.09 * len(groups)) * table.height))
+    ax = axes(ax, (10, 1.3 + (0.26 + 0.09 * min(len(groups), _COLOURED)) * table.height))
+    are_many = len(groups) > _COLOURED  # Then only the group that a row tells of stands out.
     is_sure = (table["verdict"] == "confirmed").to_list()
     for row, group, _, rate, low, high in rates.filter(pl.col("row") < table.height).rows():
-        colour = PALETTE[place := groups.index(group)]
+        place, is_told = groups.index(group), group == table["group"][row]
+        colour = (PALETTE[0] if is_told else GREY) if are_many else PALETTE[place]
         y = row + 0.7 * ((place + 0.5) / len(groups) - 0.5)
         ax.plot([low, high], [y, y], color=colour, linewidth=1.5)
         ax.plot(rate, y, "o", color=colour, mfc=colour if is_sure[row] else "white", ms=5)
+        usual = rates.filter(row=row)["rate"].median()
+        if are_many and not is_told and abs(rate - usual) > _STANDS_OUT * (high - low):
+            ax.text(high, y, f" {caption(group, 18)}", va="center", fontsize=8)
     for row in range(0, table.height, 2):
         ax.axhspan(row - 0.5, row + 0.5, color="#F3F3F3", linewidth=0, zorder=0)
     labels = [name or "" for key in ("source", "target", "group") for name in table[key]]
     short = captions_by_label(labels, 26)
     names = [
-        _name(row, short) + f" ({BY_DATES})" * (row["verdict"] == BY_DATES)
+        f"{short[row['group']]}: " * are_many
+        + _name(row, short)
+        + f" ({BY_DATES})" * (row["verdict"] == BY_DATES)
         for row in table.to_dicts()
     ]
     ax.set_yticks(range(table.height), names, fontsize=9)
@@ -67,7 +77,10 @@ def draw_contrast(
     ax.set_xlabel("Rate, with its 95% interval")
     title = "What differs" + " (hollow points are not confirmed)" * (not all(is_sure))
     ax.set_title(title, loc="left", fontsize=11)
-    legend(ax, [Line2D([], [], color=c, marker="o") for c in PALETTE[: len(groups)]], groups, 18)
+    colours, keys = PALETTE[: len(groups)], groups
+    if are_many:
+        colours, keys = (PALETTE[0], GREY), ("the named group", "each other one")
+    legend(ax, [Line2D([], [], color=c, marker="o") for c in colours], keys, 18)
     return ax
 
 

@@ -13,7 +13,7 @@ from seqmine.differences.watching import STEP, STOP, STOPS, UNKNOWN, WAIT, Watch
 from seqmine.evidence.steps import Steps, Target
 from seqmine.mining.features import Term, Timeline
 from seqmine.runtime import Parts
-from seqmine.targets.stepwise import usual_cuts
+from seqmine.targets.stepwise import even_cuts
 
 _SETTLED = 0.98  # A state's rates have settled once this share of its events' ages can occur.
 _STRAY = 0.002  # This share of the starts may lie far off, and doesn't set the log's edges.
@@ -60,7 +60,7 @@ def usual_waits(data: Sequences, watch: Watch) -> np.ndarray:
     """Per state, the wait that about half exceed."""
     waits, usual = watch.sequels(data).waits, np.full(len(data.alphabet), np.nan)
     if (known := ~np.isnan(waits)).any():
-        states, cuts = usual_cuts(data.codes[known], waits[known], is_dated=True)
+        states, cuts = even_cuts(data.codes[known], waits[known])
         usual[states] = cuts
     return usual
 

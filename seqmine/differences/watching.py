@@ -9,6 +9,7 @@ import numpy as np
 
 from seqmine.data import Sequences
 from seqmine.data.censoring import Censoring
+from seqmine.data.months import monthly_waits
 
 KINDS = STEP, STOPS, WAIT, REACH = "step", "stop", "wait", "reach"
 STOP, UNKNOWN = -1, -2
@@ -32,6 +33,7 @@ class Watch:
     ends: Censoring
     longest: float
     has_stops: bool
+    in_months: bool  # whether waits are counted in months of equal length
 
     @property
     def is_cut(self) -> np.ndarray:
@@ -46,6 +48,8 @@ class Watch:
         if part.has_times:
             # Rounding to microseconds keeps equal waits equal.
             waits[event] = np.diff(part.seconds)[event].round(6 if part.has_clock else 12)
+            if self.in_months:
+                waits[event] = monthly_waits(part, event)
             codes[event[self.is_cut[source] & (waits[event] > self.longest)]] = STOP
             horizons = np.minimum(self.ends.horizons, self.longest)
             codes[Censoring(self.ends.end, horizons).is_recent(part)] = UNKNOWN

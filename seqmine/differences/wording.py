@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from datetime import timedelta
 
 import polars as pl
 
+from seqmine.data.labels import listed, quoted
 from seqmine.data.wording import are_nearly_always
 from seqmine.differences.watching import STOPS, WAIT
 from seqmine.errors import capitalised, counted
@@ -15,6 +17,7 @@ CONFIRMED, INCONCLUSIVE = "confirmed", "inconclusive"
 # These passed the test, but most of the gap goes with something else.
 BY_DATES, BY_BATCH = "explained by dates", "explained by a batch"
 EXPLAINED = 1 / 3  # With a smaller share of it left, a gap counts as explained.
+_NAMED = 8  # groups in a summary
 
 
 def spelt(seconds: float, has_clock: bool = True) -> str:
@@ -47,3 +50,8 @@ def by_dates(table: pl.DataFrame) -> str:
 def sentence(words: str, verdict: str) -> str:
     opening = {CONFIRMED: "", INCONCLUSIVE: "not confirmed: "}.get(verdict, f"mostly {verdict}: ")
     return capitalised(f"{opening}{words}.")
+
+
+def named(groups: Sequence[str]) -> str:
+    """The groups' names, or their number if that would be a long list."""
+    return listed(map(quoted, groups)) if len(groups) <= _NAMED else f"the {len(groups)} groups"

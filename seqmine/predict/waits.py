@@ -21,6 +21,7 @@ _MOST_STATES = 1000  # the commonest of those
 class WaitClasses(Wait):
     """`usual` has evenly spaced quantiles of the waits: a row per state, then one for any other."""
 
+    evens_months: ClassVar[bool] = False  # A prediction is of the real wait.
     # A class has the bit k if it is slower than class k, so that an effect can move all those.
     bits: ClassVar[np.ndarray] = 2 ** np.arange(_CLASSES) - 1
     relations: ClassVar[tuple[int, ...]] = tuple(2**k for k in range(_CLASSES - 1))
@@ -29,8 +30,7 @@ class WaitClasses(Wait):
     def labels(self) -> Alphabet:
         return Alphabet([f"eighth {k + 1}" for k in range(_CLASSES)])
 
-    @staticmethod
-    def _usual_waits(data: Sequences) -> tuple[tuple[str, ...], np.ndarray]:
+    def _usual_waits(self, data: Sequences) -> tuple[tuple[str, ...], np.ndarray]:
         lengths, source = varying_waits(data), data.transitions.source
         sizes = np.bincount(source)
         n_own = min(_MOST_STATES, np.sum(sizes >= _FEWEST_WAITS))

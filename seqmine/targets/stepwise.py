@@ -10,7 +10,7 @@ import numpy as np
 
 from seqmine.data import Alphabet, Data, Sequences, starts_of_runs
 from seqmine.data.censoring import Censoring, censoring
-from seqmine.data.months import between_months, month_counts
+from seqmine.data.months import is_monthly, monthly_waits
 from seqmine.data.partitions import require_times
 from seqmine.data.pauses import ticks, ticks_per_second
 from seqmine.data.sampling import sampled
@@ -143,6 +143,8 @@ class Wait(Target):
     usual: np.ndarray | None = field(default=None, repr=False)  # per state, then for any other
     is_dated: bool = field(default=True, repr=False)  # else the waits are plain numbers
     log: _Watch | None = field(default=None, repr=False, metadata={"saved": False})
+    in_months: bool = field(default=False, repr=False, metadata={"added": True})
+    evens_months: ClassVar[bool] = True
     key: ClassVar[str] = "wait"
 
     @property
@@ -169,20 +171,24 @@ class Wait(Target):
     def fitted(self, data: Data) -> Self:
         if self.usual is not None:
             return self
-        states, usual = fitting_sample(data).map(self._usual_waits).only()
-        return replace(self, states=states, usual=usual, is_dated=data.has_clock)
+        sample = fitting_sample(data)
+        counting = replace(self, in_months=self.evens_months and sample.map(is_monthly).only())
+        states, usual = sample.map(counting._usual_waits).only()
+        return replace(counting, states=states, usual=usual, is_dated=data.has_clock)
 
-    @staticmethod
-    def _usual_waits(data: Sequences) -> tuple[tuple[str, ...], np.ndarray]:
+    def _lengths(self, data: Sequences, events: np.ndarray) -> np.ndarray:
+        return monthly_waits(data, events) if self.in_months else waits(data, events)
+
+    def _usual_waits(self, data: Sequences) -> tuple[tuple[str, ...], np.ndarray]:
         lengths, (event, source, _) = varying_waits(data), data.transitions
-        weights = at(own_weights(data), data.sequence_index[event])
-        states, cuts = usual_cuts(source, lengths, data.has_clock, weights)
-        common = usual_cuts(np.zeros_like(source), lengths, data.has_clock, weights)[1]
-        if common[0] >= lengths.max():
+        if self.in_months and not np.ptp(lengths := self._lengths(data, event)):
             raise InputError(
                 "The waits differ only as months and years do, so there is nothing to explain. "
                 "Explain the next state, or a state that is reached."
             )
+        weights = at(own_weights(data), data.sequence_index[event])
+        states, cuts = even_cuts(source, lengths, weights)
+        common = even_cuts(np.zeros_like(source), lengths, weights)[1]
         return tuple(data.alphabet.texts[code] for code in states), np.append(cuts, common)
 
     def unwatched(self) -> Wait:
@@ -199,7 +205,7 @@ class Wait(Target):
     def codes(self, data: Sequences) -> np.ndarray:
         event = self.log.followed(data) if self.log else data.transitions.event
         codes = np.full(data.n_events, -1, np.int8)
-        codes[event] = self._classes(self.rows(data, event), waits(data, event))
+        codes[event] = self._classes(self.rows(data, event), self._lengths(data, event))
         if self.log is not None:
             codes[self.log.ends.is_recent(data)] = -1
         return codes
@@ -250,16 +256,6 @@ def even_cuts(
     is_last_of_ties = np.roll(firsts | starts_of_runs(values), -1)
     best = np.lexsort((np.where(is_last_of_ties, abs(shares - 0.5).round(9), 1), run))[starts]
     return groups[starts], values[best]
-
-
-def usual_cuts(
-    groups: np.ndarray, lengths: np.ndarray, is_dated: bool, weights: np.ndarray | None = None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each group, and the wait beyond which its steps are slow."""
-    present, cuts = even_cuts(groups, lengths, weights)
-    if is_dated:
-        cuts = between_months(cuts, month_counts(present.searchsorted(groups), lengths, cuts))
-    return present, cuts
 
 
 def next_state() -> NextState:

@@ -124,7 +124,7 @@ def test_nothing_to_compare():
     [
         (["A"] * 10, {"by": "arm"}, "one group only: arm is always A"),
         (["A", None] * 5, {"by": "arm"}, "one group only"),
-        (list(range(10)), {"by": "arm"}, "ranges"),
+        (list(range(33)), {"by": "arm"}, "ranges"),
         (["A", "B"] * 5, {"by": "army"}, "Did you mean 'arm'"),
         (["A", "B"] * 5, {}, "or a second data set"),
         (["A", "B"] * 5, {"other": "arm"}, "by='arm'"),
@@ -132,13 +132,24 @@ def test_nothing_to_compare():
 )
 def test_refusals(labels, options, message):
     with pytest.raises(sm.InputError, match=message):
-        sm.contrast(arms(["ab"] * 10, labels), **options)
+        sm.contrast(arms(["ab"] * len(labels), labels), **options)
 
 
 def test_small_groups_are_pooled():
-    found = sm.contrast(arms(["ab"] * 40, list("abcdefghij") * 4), by="arm")
+    found = sm.contrast(arms(["ab"] * 136, [f"g{n:02}" for n in range(34)] * 4), by="arm")
     assert found.groups[-1] == "(others)"
     assert found.n_units[-1] == 12
+    assert "'g31', 'g32', 'g33'" in found.notes()[0]
+
+
+def test_a_dozen_groups_are_each_compared():
+    rng, offices = np.random.default_rng(0), np.arange(6000) % 12
+    rejects = rng.random(6000) < np.select([offices == 10, offices == 11], [0.38, 0.02], 0.2)
+    paths = np.where(rejects, "ar", "ab").tolist()
+    found = sm.contrast(arms(paths, [f"office {n:02}" for n in offices]), by="arm")
+    assert set(confirmed(found)["group"]) in ({"office 10"}, {"office 11"})
+    assert found.summary().startswith("The 12 groups differ in ")
+    assert found.plot().get_yticklabels()[0].get_text().startswith("office 1")
 
 
 def test_partitions_and_pickles(west):
@@ -255,7 +266,7 @@ def test_waits_are_compared_where_each_group_has_next_states_of_its_own():
 
 
 def test_a_large_group_of_short_sequences_is_not_pooled():
-    groups = [f"g{number % 10}" for number in range(200)] + ["brief"] * 50
+    groups = [f"g{number % 40}" for number in range(200)] + ["brief"] * 50
     paths = ["abababab"] * 200 + ["a"] * 50
     found = sm.contrast(sm.Sequences.from_lists(paths, attributes={"group": groups}), by="group")
     assert (found.groups[0], found.n_units[0]) == ("brief", 50)

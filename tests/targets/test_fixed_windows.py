@@ -63,6 +63,18 @@ def test_long_months_and_leap_years_are_not_slow(months):
         sm.explain(data, targets.wait())
 
 
+@pytest.mark.parametrize("months", [1, 12])
+def test_a_few_late_records_do_not_bring_the_calendar_back(months):
+    rng = np.random.default_rng(0)
+    days = [date(2015 + m * months // 12, 1 + m * months % 12, 1) for m in range(12)]
+    late = rng.integers(1, 4, (1500, 12)) * (rng.random((1500, 12)) < 0.08)
+    times = [[d + timedelta(n) for d, n in zip(days, row, strict=True)] for row in late.tolist()]
+    data = sm.Sequences.from_lists(rng.choice(["a", "b"], late.shape).tolist(), times=times)
+    found = sm.explain(data.finished(), targets.wait(), **HISTORY)
+    assert not any("February" in row.condition for row in found.told.values())
+    assert sm.drift(data).table().filter(kind="wait", verdict="confirmed").is_empty()
+
+
 def test_a_skipped_month_is_slow():
     days = [date(2024, month, 1) for month in (1, 2, 3, 4, 6)]
     data = sm.Sequences.from_lists(["aaaaa"] * 10, times=[days] * 10)
