@@ -31,7 +31,8 @@ _SERIES, _PERIODS = 6, 2  # the commonest labels whose periods are sought, and t
 # weights tell how much the process drifts.
 _LATELY = ("last change", "labels so far")
 _HALF_LIFE = 0.05  # as a share of the cases
-_EARLY = 0.2  # If half the sequences begin in this share of the moments, they are a cohort.
+_FINAL = 0.05  # A label ends its sequence if another follows in less than this share.
+_FEWEST_UNDER_WAY, _NOTABLE = 10, 0.001  # sequences, and per moment; fewer can't sway the tuning
 _LAST = "last change"
 
 
@@ -180,15 +181,19 @@ class Asked(NamedTuple):
 
 
 def _drains(line: Moments, at: np.ndarray) -> bool:
-    """Whether sequences begin all along, but hardly near the end, as in a log of finished cases.
+    """Whether many sequences are under way in the log's middle, but hardly any at its end.
 
-    Its latest steps are then the last ones of quick cases, which would pass for a drift.
+    In such a log of finished cases, the latest steps are those of quick ones, and seem to drift.
     """
-    firsts = line.time[starts_of_runs(line.sequence)]
-    early, late = np.quantile(line.time[at], [_EARLY, 1 - _HALF_LIFE])
-    expected = _HALF_LIFE * len(firsts)
-    few = min(expected / 2, expected - 3 * expected**0.5)
-    return bool(np.median(firsts) > early and np.count_nonzero(firsts > late) < few)
+    middle, late = np.quantile(line.time[at], [0.5, 1 - _HALF_LIFE])
+    ages, has_next = middle - line.time, line.has_next
+    goes_on = has_next & (np.roll(line.time, -1) > middle)
+    n_under_way = np.count_nonzero(goes_on & (ages >= 0) & (ages <= line.time[at].max() - late))
+    label = line.label[line.begun - 1]
+    is_final = np.bincount(label, has_next) < _FINAL * np.bincount(label)
+    is_last = np.roll(starts_of_runs(line.sequence), -1)
+    n_open = np.count_nonzero(is_last & ~is_final[label] & (line.time > late))
+    return bool(n_under_way >= max(_FEWEST_UNDER_WAY, _NOTABLE * len(at), 4 * n_open))
 
 
 def _with_label(keys: Iterable[np.ndarray], label: np.ndarray) -> Iterator[np.ndarray]:
