@@ -152,7 +152,10 @@ def at(weights: np.ndarray | None, chosen: np.ndarray) -> np.ndarray | None:
 
 def weighted_sum(values: np.ndarray, weights: np.ndarray | None) -> float:
     """What has the weight 0 adds nothing, even if it is infinite."""
-    return float(values.sum() if weights is None else values[weights > 0] @ weights[weights > 0])
+    if weights is None:
+        return float(values.sum())
+    # A dot product would start the threads of BLAS, which then spin.
+    return float((values[weights > 0] * weights[weights > 0]).sum())
 
 
 def weighted_median(values: np.ndarray, weights: np.ndarray | None) -> float:

@@ -22,6 +22,7 @@ from seqmine.runtime import Parts, parallel_map
 T = TypeVar("T")
 
 _WORTH_A_COPY = 0.9  # the most of the events that the distinct sequences may have
+_FAR_LONGER = 10  # times the median length
 
 
 class Observed(NamedTuple):
@@ -111,12 +112,20 @@ class Steps(NamedTuple):
         return Trellis(parameters.hidden, with_gaps(parameters.emission), self.cell, self.offsets)
 
     def merged(self) -> Steps:
-        """Equal sequences as one, with their summed weight. Trips and cases often repeat."""
+        """Equal sequences as one, with their summed weight. Trips and cases often repeat.
+
+        Where a few are far longer than most, they are sorted by length, so that the short ones
+        fill chunks of their own, and go abreast.
+        """
         firsts, _, numbers = Variants.of(self.cell, self.offsets[:-1], self.offsets[1:])
-        if np.diff(self.offsets)[firsts].sum() > _WORTH_A_COPY * len(self.cell):
+        lengths, weights = np.diff(self.offsets)[firsts], np.bincount(numbers, self.weights)
+        if len(lengths) and lengths.max() > _FAR_LONGER * np.median(lengths):
+            order = np.argsort(lengths, kind="stable")
+            firsts, weights = firsts[order], weights[order]
+        elif lengths.sum() > _WORTH_A_COPY * len(self.cell):
             return self
         events, offsets = take_segments(self.offsets, firsts)
-        return Steps(self.cell[events], offsets, np.bincount(numbers, self.weights).astype(float))
+        return Steps(self.cell[events], offsets, weights.astype(float))
 
 
 @dataclass(frozen=True, eq=False)

@@ -41,9 +41,10 @@ def test_counts_equal_those_in_log_space(n, n_sequences, longest, zeros, scale, 
     assert_allclose(emitted, np.eye(7)[own].T @ posterior, rtol=1e-9, atol=1e-12)
 
 
-def test_updates_equal_hmmlearns():
+@pytest.mark.parametrize("lengths", [[12] * 3000, [2, 9, 5] * 15_000 + [3000, 1, 700]])
+def test_updates_equal_hmmlearns(lengths):
     truth, start = (random_model("hmm", 5, 9, seed=seed) for seed in (0, 1))
-    data = truth.sample(STEPS // 10, 12)
+    data = truth.sample(len(lengths), lengths)
     theirs = peer(start, 3).fit(data.codes[:, None], data.lengths)
     ours = hmm.fit(data, init=start, max_iter=3, tol=0)
     assert_allclose(ours.transition, theirs.transmat_, atol=1e-10)
