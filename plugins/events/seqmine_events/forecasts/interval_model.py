@@ -193,7 +193,7 @@ def _drains(line: Moments, at: np.ndarray) -> bool:
     is_final = np.bincount(label, has_next) < _FINAL * np.bincount(label)
     is_last = np.roll(starts_of_runs(line.sequence), -1)
     n_open = np.count_nonzero(is_last & ~is_final[label] & (line.time > late))
-    return bool(n_under_way >= max(_FEWEST_UNDER_WAY, _NOTABLE * len(at), 4 * n_open))
+    return bool(n_under_way >= max(_FEWEST_UNDER_WAY, _NOTABLE * len(at), 4.0 * int(n_open)))
 
 
 def _with_label(keys: Iterable[np.ndarray], label: np.ndarray) -> Iterator[np.ndarray]:
