@@ -18,8 +18,9 @@ from seqmine.runtime import Parts
 MOST_GROUPS = 32  # each has a bit in a unit's signature; smaller ones are pooled
 OTHERS = "(others)"
 # Units are pooled at random into about this many blocks, which costs a test no power to speak of.
-# For a small group to keep `_PER_GROUP` blocks, there may be up to `_MOST_BLOCKS`.
-_BLOCKS, _PER_GROUP, _MOST_BLOCKS = 1000, 100, 20_000
+# For a small group to keep `_PER_GROUP` blocks, there may be up to `_MOST_BLOCKS`. The work grows
+# with blocks times groups, so many groups get fewer.
+_BLOCKS, _PER_GROUP, _MOST_BLOCKS, _MOST_WORK = 1000, 100, 20_000, 160_000
 
 
 @dataclass(frozen=True)
@@ -141,7 +142,7 @@ def blocks_of(sides: list[Parts[Members]], n_groups: int) -> tuple[Blocks, list[
     signatures = np.bincount(unit, 2.0**groups).astype(np.int64)  # a bit for each of its groups
     is_shared, n_units = signatures & (signatures - 1) > 0, np.bincount(groups, minlength=n_groups)
     size = min(len(signatures) // _BLOCKS, n_units.min() // _PER_GROUP)
-    size = max(size, len(signatures) // _MOST_BLOCKS, 1)
+    size = max(size, len(signatures) // min(_MOST_BLOCKS, _MOST_WORK // n_groups), 1)
     order = np.argsort(signatures, kind="stable")
     ranks = np.arange(len(order)) - np.searchsorted(signatures[order], signatures[order])
     pools = np.empty(len(order), np.int64)
