@@ -27,7 +27,7 @@ from seqmine_events.forecasts.results import (
     is_off,
 )
 
-_FEWEST_UNDER_WAY = 30  # sequences, for a test of forecasts after a silence
+_FEWEST_TESTED = 30  # sequences, for a test of forecasts after a silence
 _FITS = 5  # of a backtest by time
 _LARGE = 100_000  # events, beyond which a forecast checks itself with the last of those fits only
 
@@ -126,7 +126,7 @@ def check(known: sm.Sequences) -> str:
 def check_after_silence(known: sm.Sequences) -> str:
     """How they did at earlier ends of the log. Nothing, if too few sequences were under way."""
     folds = list(_folds(known, 0, _n_fits(known), at_cuts=True))
-    if sum(len(asked.at) for _, asked in folds) < _FEWEST_UNDER_WAY:
+    if sum(len(asked.at) for _, asked in folds) < _FEWEST_TESTED:
         return ""
     n, outcome = _tested(folds)
     return f"In a backtest of {n:,} such forecasts from earlier ends of the log, {outcome}"

@@ -16,6 +16,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit
 
 from seqmine.data import find, pack, starts_of_runs, tally
+from seqmine_events.forecasts.moments import numbered
 
 _PRIOR = 4.0  # imagined cases, so that a rare context has less weight
 _ROUNDS = 60  # of fitting the weights; the likelihood then hardly moves
@@ -45,18 +46,11 @@ class _Table(NamedTuple):
     trust: np.ndarray  # n(context) / (n(context) + 4)
 
 
-def _numbered(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """As `np.unique_inverse`, which would sort all the keys, though few are distinct."""
-    distinct = pl.Series(keys).unique().sort()
-    rows = pl.Series(keys).replace_strict(distinct, np.arange(len(distinct)))
-    return distinct.to_numpy(), rows.to_numpy()
-
-
 def _counted(cases: Cases) -> list[_Table]:
     tables, (case, label), n_labels = [], cases.came.nonzero(), cases.came.shape[1]
     for keys, fading in zip(cases.keys, cases.fading, strict=True):
         counts = fading / fading.max()
-        distinct, rows = _numbered(keys)
+        distinct, rows = numbered(keys)
         n = np.bincount(rows, counts, len(distinct) + 1)
         cells = tally(pack(rows[case], label, n_labels), len(n) * n_labels)
         row, column = np.divmod(cells.keys, n_labels)
@@ -196,7 +190,7 @@ class Medians:
         middle, stages = float(np.median(logs)), []
         trial, final = logs - middle, logs - middle
         for kind, own in enumerate(keys if tuning.any() and not tuning.all() else ()):
-            distinct, rows = _numbered(own)
+            distinct, rows = numbered(own)
             median, n = _medians(rows[~tuning], trial[~tuning], len(distinct))
             steps = {s: median * n / (n + s) for s in (np.inf, *_SHRINKAGES)}
             left, asked = trial[tuning], rows[tuning]

@@ -30,6 +30,13 @@ def joined(*columns: np.ndarray) -> np.ndarray:
     return key
 
 
+def numbered(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """As `np.unique_inverse`, which would sort all the keys, though few are distinct."""
+    distinct = pl.Series(keys).unique().sort()
+    rows = pl.Series(keys).replace_strict(distinct, np.arange(len(distinct)))
+    return distinct.to_numpy(), rows.to_numpy()
+
+
 def spans_of(data: sm.Sequences, states: Alphabet) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Per item, its code in `states`, its start and its end."""
     starts = data.require_times(PURPOSE)

@@ -8,12 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from seqmine.data import find, starts_of_runs
-from seqmine_events.forecasts.moments import joined
+from seqmine_events.forecasts.moments import joined, numbered
 
 CANDIDATES = 20  # labels at least, since one that was unlikely at first may be all that is left
-_TELLING = (
-    0.9  # If fewer of a label's waits outlast the silence, their median replaces the model's.
-)
+# If a smaller share of a label's waits outlast the silence, their median replaces the model's.
+_TELLING = 0.9
 
 
 class _Beyond(NamedTuple):
@@ -30,7 +29,7 @@ class _Waits(NamedTuple):
 
     @classmethod
     def of(cls, keys: np.ndarray, waits: np.ndarray) -> _Waits:
-        distinct, places = np.unique_inverse(keys)
+        distinct, places = numbered(keys)
         return cls(distinct, np.sort(places + 1j * waits))
 
     def beyond(self, keys: np.ndarray, silence: np.ndarray) -> _Beyond:
