@@ -119,7 +119,10 @@ class Tallies:
             each = zip(sides, groups, ends, strict=True)
             ages = [side.data.parts.map(_ages, own, end.end) for side, own, end in each]
             self.longest = float(np.nanmin(quantiles(ages, self.n_groups))) / 2
-        in_months = all(fitting_sample(side.data).map(is_monthly).only() for side in sides)
+        in_months = all(
+            side.data.has_clock and fitting_sample(side.data).map(is_monthly).only()
+            for side in sides
+        )
         self._horizons, self.is_cut = horizons, horizons > self.longest
         return [
             Watch(Censoring(own.end, horizons[places]), self.longest, self.has_stops, in_months)
