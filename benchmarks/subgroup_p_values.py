@@ -4,7 +4,8 @@
     python benchmarks/subgroup_p_values.py power [RUNS]
 
 Both give small data the short test, with 19 exchanges and an extrapolated tail, so that it can
-run often.
+run often. Its first step sees half of the transitions, since a 40th would show nothing: this
+raises the errors, as the subgroups were chosen on that half too.
 """
 
 import sys
@@ -66,7 +67,7 @@ def _lowest(data, seed, **options):
 
 def noise(runs=500):
     """The share of runs with p at or below each of `LEVELS`."""
-    permutations._MAX_WORK = 0
+    permutations._MAX_WORK, permutations._THINNING = 0, 2
     for name, (simulate, options) in NOISE.items():
         p_values = [_lowest(simulate(seed), seed, **options) for seed in range(int(runs))]
         print(f"| {name} | {_shares(p_values)} |", flush=True)
@@ -74,7 +75,7 @@ def noise(runs=500):
 
 def power(runs=150):
     """The same shares with a planted subgroup, for the short test and for the full one."""
-    permutations._MAX_WORK = 0
+    permutations._MAX_WORK, permutations._THINNING = 0, 2
     for effect in (0.1, 0.15, 0.25):
         sets = [generators.subgroup(1000, effect=effect, seed=i).data for i in range(int(runs))]
         for name, n in (("short", None), ("full", 99)):

@@ -17,13 +17,15 @@ from seqmine.hmm.em import most_updates
 from seqmine.hmm.emissions import Parameters
 from seqmine.hmm.models import KINDS
 from seqmine.hmm.observations import Observations
-from seqmine.hmm.rehearsal import rehearsal, rehearsed_start
+from seqmine.hmm.rehearsal import Heat, has_many_states, rehearsal, rehearsed_start
 from seqmine.hmm.training import PARTS, Training
 from seqmine.runtime import progress
 
 _DEFAULT_HIDDEN = 4
 # Nats. On many events, the finer tolerance takes three times the updates, for about one nat.
 _TOLERANCE, _TOLERANCE_OF_MANY, _MANY_EVENTS = 1e-4, 0.01, 300_000
+# Among thousands of states EM creeps on, by far less than its optima differ.
+_TOLERANCE_PER_EVENT = 1e-5
 # Models of several sizes share their round trips, while they have no more parameters than this.
 _NUMBERS_AT_ONCE = 2**20
 
@@ -91,11 +93,13 @@ class Settings:
         models: list[Model] = []
         tol = self._tolerance(data)
         is_race = min(self.restarts, max(sizes)) > 1 and self.kind != "mixture"
-        small = rehearsal(training, max(sizes), self.seed) if is_race and tol else None
+        heats = rehearsal(training, max(sizes), self.seed) if is_race and tol else []
+        if heats and self.tol is None and has_many_states(training):
+            tol = _TOLERANCE_PER_EVENT * data.n_events
         for first in range(0, len(sizes), at_once):
             some = sizes[first : first + at_once]
-            starts, found = zip(*(self._starts(training, small, n) for n in some), strict=True)
-            fitted = self._models(training, list(starts), accelerated=tol > 0)
+            starts, found = zip(*(self._starts(training, heats, n) for n in some), strict=True)
+            fitted = self._models(training, list(starts), tol, accelerated=tol > 0)
             models += map(_reporting, fitted, found)
         return models
 
@@ -104,12 +108,12 @@ class Settings:
         return by_default if self.tol is None else self.tol
 
     def _starts(
-        self, training: Training, small: Training | None, n_hidden: int
+        self, training: Training, heats: list[Heat], n_hidden: int
     ) -> tuple[list[Parameters], dict[str, Any]]:
         """Where EM starts, and what the report is to say of the search for that."""
-        if small is not None and n_hidden > 1:
+        if heats and n_hidden > 1:
             race = n_hidden, self.restarts, self.max_iter, self.seed
-            return [rehearsed_start(training, small, *race)], {}
+            return [rehearsed_start(training, heats, *race)], {}
         if self.kind == "mixture" and min(n_hidden, self.restarts) > 1 and not training.allowed:
             from seqmine.hmm.mixture_search import mixture_starts
 
@@ -126,14 +130,15 @@ class Settings:
         )
         training = Training.after(observations, init, smoothing=self.smoothing, fixed=fixed)
         assert training.init is not None
-        return self._models(training, [[training.init]], accelerated=False)[0]
+        return self._models(training, [[training.init]], self._tolerance(data), accelerated=False)[
+            0
+        ]
 
     def _models(
-        self, training: Training, starts: list[list[Parameters]], *, accelerated: bool
+        self, training: Training, starts: list[list[Parameters]], tol: float, *, accelerated: bool
     ) -> list[Model]:
         n_updates = sum(most_updates(len(some), self.max_iter) for some in starts)
         with progress("Fitting hidden states", n_updates) as tick:
-            tol = self._tolerance(training.observations.data)
             runs = training.best(starts, self.max_iter, tol, accelerated=accelerated, tick=tick)
         return list(map(training.model, runs))
 
@@ -174,6 +179,7 @@ def fit(
         The most updates.
     tol : float, optional
         The gain in nats below which EM has converged: 0.0001, or 0.01 from 300,000 events on.
+        A plain HMM of as many events and over 1,000 states stops at 0.00001 per event.
     restarts : int
         How many random starts race, with accelerated updates. On large data, three times as many
         race on a sample. For a mixture, more than 1 sets the effort of a search among the optima.

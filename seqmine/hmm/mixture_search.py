@@ -22,7 +22,7 @@ from seqmine.data import Sequences
 from seqmine.data.sampling import sampled
 from seqmine.data.weighting import own_weights
 from seqmine.hmm._mixture_kernels import Profiles, climb, maximise
-from seqmine.hmm.emissions import Layout, Parameters
+from seqmine.hmm.emissions import Emissions, Layout, Parameters
 from seqmine.hmm.observations import Coding, observe
 from seqmine.hmm.training import Training
 from seqmine.runtime import parallel_map
@@ -81,7 +81,9 @@ def mixture_starts(training: Training, n_clusters: int, restarts: int, seed: int
     size = min(seen.data.n_events, _MOST_EVENTS)
     while True:
         sample = sampled(seen.data, size, np.random.default_rng(seed))
-        profiles = sample.map(profiles_of, coding, training.layout).only()
+        is_all = size == seen.data.n_events
+        layout = training.layout if is_all else sample.map(_layout, coding).only()
+        profiles = sample.map(profiles_of, coding, layout).only()
         if len(profiles.cells) <= _MOST_ENTRIES:
             break
         size = int(0.9 * size * _MOST_ENTRIES / len(profiles.cells))
@@ -90,12 +92,20 @@ def mixture_starts(training: Training, n_clusters: int, restarts: int, seed: int
         return Starts(training.random_starts(n_clusters, restarts, rng))
     search = _Search(profiles, n_clusters, training.smoothing)
     best = search.run(restarts, rng)
-    if size == seen.data.n_events:
+    if is_all:
         rivals = [other for other in best[1:] if not search.are_alike(best[0], other)]
         margin = best[0].objective - rivals[0].objective if rivals else None
         return Starts([search.start(best[0], _TRACE)], margin)
-    starts = [search.start(optimum, _UNSEEN) for optimum in best]
+    starts = []
+    for hidden, emission in (search.start(optimum, _UNSEEN) for optimum in best):
+        cells = Emissions(layout, emission, np.ones(layout.n_sources))
+        starts.append(Parameters(hidden, cells.over(training.layout)))
     return Starts(starts + training.random_starts(n_clusters, max(restarts - len(starts), 1), rng))
+
+
+def _layout(sample: Sequences, coding: Coding) -> Layout:
+    """Of the sample alone: all the data may have so many cells that they would slow each update."""
+    return Layout.listing(coding.n_states, coding.n_states + 1, observe(sample, coding).keys)
 
 
 def profiles_of(part: Sequences, coding: Coding, layout: Layout) -> Profiles:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Generator, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
@@ -108,6 +108,10 @@ class Steps(NamedTuple):
     offsets: np.ndarray
     weights: np.ndarray | None  # per sequence
 
+    @property
+    def event_weights(self) -> np.ndarray | None:
+        return None if self.weights is None else self.weights.repeat(np.diff(self.offsets))
+
     def under(self, parameters: Parameters) -> Trellis:
         return Trellis(parameters.hidden, with_gaps(parameters.emission), self.cell, self.offsets)
 
@@ -164,6 +168,13 @@ class Observations:
         steps = observed.map(_steps, layout.keys, weights).kept()
         return cls(data, states, missing, layout, counts, steps)
 
+    def in_groups(self, group: np.ndarray) -> Observations:
+        """For a plain HMM: with each state's `group` as its cell."""
+        n = int(group.max()) + 1
+        parts = self.parts.map(_regrouped, np.append(group, n).astype(np.int32)).kept()
+        layout, counts = Layout(n, 1, np.arange(n)), np.bincount(group, self.counts)
+        return replace(self, layout=layout, counts=counts, parts=parts)
+
     @cached_property
     def lengths(self) -> np.ndarray:
         """Two rows: each length of a sequence, and how many have it, or their weight."""
@@ -218,6 +229,10 @@ def _steps(observed: Observed, keys: np.ndarray, weights: np.ndarray | None) -> 
         return Steps(observed.cell, observed.offsets, weights)
     cells = np.append(find(keys, observed.keys), len(keys)).astype(np.int32)
     return Steps(cells.take(observed.cell), observed.offsets, weights)
+
+
+def _regrouped(steps: Steps, cells: np.ndarray) -> Steps:
+    return steps._replace(cell=cells.take(steps.cell))
 
 
 def _answered(steps: Steps, requests: list[Request]) -> list[Sums]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,19 +19,62 @@ from seqmine.runtime import progress
 
 # The sample has so many events, or so many for each emission. It must be a small share to pay.
 _EVENTS, _EVENTS_PER_EMISSION, _LARGEST_SHARE = 50_000, 8, 1 / 6
+_MOST_STATES = 1_000  # More are put into so many groups, for which that sample is enough.
 _PIECE = 500  # events; long sequences are sampled in pieces, so that their whole course is seen
 _HEATS = 3  # A sample can misjudge close optima, so the winners of several races meet on all data.
-_DECIDING_UPDATES = 3
+_DECIDING_UPDATES = 5
 _TOLERANCE = 0.01  # nats; the sample's own optimum is further than this from that of all the data
 _RANDOM_SHARE = 1e-3  # of a winner, since EM is slow to raise what the sample has driven to 0
 
 
-def rehearsal(training: Training, n_hidden: int, seed: int) -> Training | None:
-    """The same training on a sample, or None if the data is too small for that to pay."""
+@dataclass(frozen=True)
+class Heat:
+    """A training on a sample. Each cell of all the data has the `share` of one of its `cells`."""
+
+    small: Training
+    cells: np.ndarray
+    share: np.ndarray | float = 1.0
+
+
+def has_many_states(training: Training) -> bool:
+    """Whether a rehearsal takes the states in groups."""
+    is_plain = training.kind == "hmm" and "emission" not in training.allowed
+    return is_plain and np.count_nonzero(training.counts) > _MOST_STATES
+
+
+def rehearsal(training: Training, n_hidden: int, seed: int) -> list[Heat]:
+    """The heats, or none if the data is too small for them to pay."""
+    n_cells = _MOST_STATES if has_many_states(training) else len(training.counts)
+    size = max(_EVENTS, _EVENTS_PER_EMISSION * n_cells * n_hidden)
+    if (share := size / training.observations.data.n_events) > _LARGEST_SHARE:
+        return []
+    if has_many_states(training):
+        return _grouped_heats(training, share, seed)
+    if (small := _on_a_sample(training, share, seed)) is None:
+        return []
+    # A chain's sample has more cells, since its pieces can begin with any state.
+    return [Heat(small, small.layout.cells(training.layout.keys))] * _HEATS
+
+
+def _grouped_heats(training: Training, share: float, seed: int) -> list[Heat]:
+    """Each has its own sample and groups, since these limit the optima that it can reach."""
+    from seqmine.hmm.grouping import embedded, grouped
+
+    rng, counts, heats = np.random.default_rng(seed), training.counts, []
+    with progress("Grouping the states"):
+        points = embedded(training.observations, rng)
+        for _ in range(_HEATS):
+            if (small := _on_a_sample(training, share, int(rng.integers(2**63)))) is not None:
+                group = grouped(points, counts, _MOST_STATES, rng)
+                sizes = np.bincount(group, counts)[group]
+                shares = np.divide(counts, sizes, out=np.zeros(len(counts)), where=sizes > 0)
+                small = replace(small, observations=small.observations.in_groups(group))
+                heats.append(Heat(small, group, shares[:, None]))
+    return heats
+
+
+def _on_a_sample(training: Training, share: float, seed: int) -> Training | None:
     whole = training.observations
-    size = max(_EVENTS, _EVENTS_PER_EMISSION * len(training.counts) * n_hidden)
-    if (share := size / whole.data.n_events) > _LARGEST_SHARE:
-        return None
     pieces = whole.data.parts.map(_pieces, share, seed)
     drawn = pieces.grouped([range(len(pieces))], joined).only()
     is_chain = KINDS[training.kind].is_chain
@@ -54,20 +97,20 @@ def _pieces(part: Sequences, share: float, seed: int) -> Sequences:
 
 
 def rehearsed_start(
-    training: Training, small: Training, n_hidden: int, restarts: int, max_iter: int, seed: int
+    training: Training, heats: list[Heat], n_hidden: int, restarts: int, max_iter: int, seed: int
 ) -> Parameters:
-    """The best of three races of `restarts` starts on the sample `small`."""
+    """The best of the heats' winners, of `restarts` starts each."""
     rng = np.random.default_rng(seed)
-    starts = small.random_starts(n_hidden, _HEATS * restarts, rng)
-    heats = [starts[first : first + restarts] for first in range(0, len(starts), restarts)]
+
+    def winner(heat: Heat, starts: list[Parameters]) -> Parameters:
+        return heat.small.best([starts], max_iter, _TOLERANCE, accelerated=True)[0].point.parameters
+
+    starts = [heat.small.random_starts(n_hidden, restarts, rng) for heat in heats]
     with progress(f"Trying {n_hidden} hidden states on a sample"):
-        runs = small.best(heats, max_iter, _TOLERANCE, accelerated=True)
-    [random] = training.random_starts(n_hidden, 1, rng)
-    # A chain's sample has more cells, since its pieces can begin with any state.
-    cells, winners = small.layout.cells(training.layout.keys), []
-    for run in runs:
-        hidden, emission = run.point.parameters
-        emission = _loosened(emission[cells], random.emission)
+        found = list(map(winner, heats, starts))
+    [random], winners = training.random_starts(n_hidden, 1, rng), []
+    for heat, (hidden, emission) in zip(heats, found, strict=True):
+        emission = _loosened(emission[heat.cells] * heat.share, random.emission)
         emission /= training.layout.row_sums(emission)
         winners.append(Parameters(_loosened(hidden, random.hidden), emission))
     [best] = training.best([winners], _DECIDING_UPDATES, 0, accelerated=False)

@@ -151,6 +151,21 @@ class ConditionBits:
             weights=at(self.weights, sequences),
         )
 
+    def thinned(self, part: Sequences, cells: np.ndarray, one_in: int) -> ConditionBits:
+        """One in so many of the transitions of `part` in `cells`, which are numbered anew."""
+        numbers = np.full(self.n_cells, -1, self.cell.dtype)
+        numbers[cells] = np.arange(len(cells))
+        starts, phases = offsets_of(self.sizes), (part.id_hashes % one_in).astype(np.int64)
+        kept = np.flatnonzero(numbers.take(self.cell) >= 0)
+        kept = kept[(kept + (phases - starts[:-1])[self.sequence[kept]]) % one_in == 0]
+        return replace(
+            self,
+            sizes=np.diff(kept.searchsorted(starts)),
+            cell=numbers[self.cell[kept]],
+            n_cells=len(cells),
+            of_transitions=self.of_transitions.take(kept),
+        )
+
     @property
     def sequence(self) -> np.ndarray:
         """Per transition, its sequence."""

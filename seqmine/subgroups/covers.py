@@ -5,15 +5,16 @@ A set of candidates is an array `members`, with the numbers of one's conditions 
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from seqmine.data import Data
-from seqmine.data.counting import pack
+from seqmine.data.counting import pack, take_segments
 from seqmine.data.weighting import effective_weights
 from seqmine.runtime import Parts, parallel_map
 from seqmine.runtime.parts import HERE
@@ -55,14 +56,20 @@ class Covers:
         number = {f: i for i, f in enumerate(dict.fromkeys(c.feature for c in conditions))}
         features = np.array([number[condition.feature] for condition in conditions])
         cells, n_cells = cells_of(scorer)
-        weights, everything = effective_weights(data), np.array([[n]])
-        tables = data.parts.map(ConditionBits.of, cells, n_cells, space, weights)
-        blocks = tables.map(ConditionBits.block).kept()
-        totals = _count(blocks, Block.count, everything, count_type(data))[0]
-        weighed = None if weights is None else _count(blocks, Block.weigh, everything, float)
+        tables = data.parts.map(ConditionBits.of, cells, n_cells, space, effective_weights(data))
         compatible = _compatible(conditions, features)
-        counted = tables, blocks, totals, weighed
+        counted = tables, *_counted(data, tables, n)
         return cls(conditions, scorer, space.min_size, scopes, compatible, features, *counted)
+
+    def thinned(self, data: Data, rows: np.ndarray, one_in: int) -> Covers:
+        """The same conditions, on one in so many transitions in these rows of a `RowScorer`."""
+        assert isinstance(self.scorer, RowScorer)
+        cells = take_segments(self.scorer.rows, rows)[0]
+        tables = self.tables.map(ConditionBits.thinned, data.parts, cells, one_in).kept()
+        blocks, totals, weighed = _counted(data, tables, self.everything)
+        least = max(math.ceil(self.min_size * (totals.sum() / self.totals.sum())), 1)
+        counted = {"tables": tables, "blocks": blocks, "totals": totals, "weighed": weighed}
+        return replace(self, scorer=self.scorer.of_rows(rows), min_size=least, **counted)
 
     def description(self, members: np.ndarray) -> Description:
         return Description.of([self.conditions[i] for i in sorted(members)])
@@ -132,6 +139,16 @@ class Covers:
         assert isinstance(self.scorer, RowScorer)
         counts = effective_counts(sums[:, 0], sums[:, 1], self.scorer.rows[:-1])
         return np.rint(counts.round(6)).astype(self.totals.dtype)
+
+
+def _counted(
+    data: Data, tables: Parts[ConditionBits], everything: int
+) -> tuple[Parts[Block], np.ndarray, np.ndarray | None]:
+    """The `blocks`, `totals` and `weighed` of `Covers`."""
+    blocks, members = tables.map(ConditionBits.block).kept(), np.array([[everything]])
+    totals = _count(blocks, Block.count, members, count_type(data))[0]
+    has_weights = effective_weights(data) is not None
+    return blocks, totals, _count(blocks, Block.weigh, members, float) if has_weights else None
 
 
 def _count(

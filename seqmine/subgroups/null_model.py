@@ -99,7 +99,7 @@ def pools(data: Data, covers: Covers, seed: int) -> Parts[Pool]:
 
     The pools are therefore the same in memory and under any partitioning.
     """
-    n = math.ceil(data.n_transitions / PARTITION_EVENTS)
+    n = math.ceil(covers.totals.sum() / PARTITION_EVENTS)
     n = max(min(n, data.n_active_units // _LEAST_STRATUM), 1)
     # With few units, contiguous blocks stand in for them, but only for the position and the time.
     # A rotation would keep their trend and their period. Blocks would cut the runs of attributes,

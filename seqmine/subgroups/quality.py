@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
 from seqmine.data import Data, Sequences
-from seqmine.data.counting import offsets_of, starts_of_runs
+from seqmine.data.counting import offsets_of, starts_of_runs, take_segments
 from seqmine.errors import InputError
 from seqmine.evidence import Belief, Cells
 from seqmine.evidence.assigning import count_all_pairs
@@ -75,6 +76,16 @@ class RowScorer(SummedScorer):
     """Its cells lie in a row per source: `rows[r]:rows[r + 1]`. Only such a one takes weights."""
 
     rows: np.ndarray
+    _slots: np.ndarray  # where each row's part of the memo starts
+    _memo: np.ndarray
+
+    def of_rows(self, chosen: np.ndarray) -> Self:
+        """One for counts of only these rows' cells, which may have other totals."""
+        scorer = copy(self)
+        scorer.rows = offsets_of(np.diff(self.rows)[chosen])
+        scorer._slots = offsets_of(np.diff(self._slots)[chosen])
+        scorer._memo = np.zeros_like(self._memo[: scorer._slots[-1]])
+        return scorer
 
 
 def effective_counts(sums: np.ndarray, squares: np.ndarray, row_starts: np.ndarray) -> np.ndarray:
@@ -180,6 +191,11 @@ class _EvidenceScorer(RowScorer):
         logs = logarithms(pairs.row_totals.max())
         self._xlogx = np.arange(len(logs)) * logs
 
+    def of_rows(self, chosen: np.ndarray) -> Self:
+        scorer = super().of_rows(chosen)
+        scorer._has_lone = self._has_lone[chosen]
+        return scorer
+
     def score(self, counts: np.ndarray, totals: np.ndarray, scope: np.ndarray) -> np.ndarray:
         out = np.empty(len(counts))
         tables = (self.rows, self._slots, self._memo, self._has_lone, self._xlogx)
@@ -200,6 +216,12 @@ class _DistanceScorer(RowScorer):
         if measure.belief is not None:
             weights = measure.belief.weights(data.alphabet)
             self._stated = np.array(weights.probabilities(pairs.source, pairs.target), np.float64)
+
+    def of_rows(self, chosen: np.ndarray) -> Self:
+        scorer = super().of_rows(chosen)
+        if len(self._stated):
+            scorer._stated = self._stated[take_segments(self.rows, chosen)[0]]
+        return scorer
 
     def score(self, counts: np.ndarray, totals: np.ndarray, scope: np.ndarray) -> np.ndarray:
         out = np.empty(len(counts))

@@ -174,3 +174,39 @@ def test_a_race_on_a_sample_finds_the_optimum_of_all_the_data(monkeypatch, kind,
     assert rehearsed.report.n_iter != on_all.report.n_iter
     assert rehearsed.log_likelihood(data) > on_all.log_likelihood(data) - 10
     assert_same(hmm.fit(partition(data, 3), 3, kind=kind, tol=0.01), rehearsed, atol=1e-5)
+
+
+def rooms(n_events, n_states, seed):
+    """Three rooms of scattered states, which a walk seldom leaves, and each state's room."""
+    rng = np.random.default_rng(seed)
+    names = rng.permutation(n_states).reshape(3, -1)
+    room = np.cumsum(rng.random(n_events) < 0.03) % 3
+    codes = names[room, rng.integers(names.shape[1], size=n_events)]
+    data = sm.Sequences.from_codes(codes, np.arange(0, n_events + 1, 20), range(n_states))
+    return data, names
+
+
+@pytest.mark.parametrize("missing", [(), [0]])
+def test_a_race_on_groups_of_states_finds_the_planted_hidden_states(monkeypatch, missing):
+    data, names = rooms(30_000, 600, 0)
+    on_all = hmm.fit(data, 3, missing=missing)
+    monkeypatch.setattr("seqmine.hmm.rehearsal._EVENTS", 4000)
+    monkeypatch.setattr("seqmine.hmm.rehearsal._MOST_STATES", 30)
+    rehearsed = hmm.fit(data, 3, missing=missing)
+    assert rehearsed.report.n_iter < on_all.report.n_iter
+    assert rehearsed.log_likelihood(data) > on_all.log_likelihood(data) - 30
+    owner = dict(zip(rehearsed.states, rehearsed.emission.argmax(axis=0), strict=True))
+    found = [{owner[name] for name in room if name in owner} for room in names.tolist()]
+    assert sorted(map(tuple, found)) == [(0,), (1,), (2,)]
+    assert_same(hmm.fit(partition(data, 3), 3, missing=missing), rehearsed, atol=1e-5)
+
+
+@pytest.mark.parametrize("length", [1, 2])
+def test_states_without_neighbours_can_be_grouped(monkeypatch, length):
+    """There is no transition, or only one kind of it."""
+    monkeypatch.setattr("seqmine.hmm.rehearsal._EVENTS", 500)
+    monkeypatch.setattr("seqmine.hmm.rehearsal._MOST_STATES", 10)
+    alone = [[state] for state in np.arange(6000) % 50]
+    data = sm.Sequences.from_lists(alone + [[0, 1]] * 50 * (length - 1))
+    plain = hmm.fit(data, 1).log_likelihood(data)
+    assert hmm.fit(data, 2).log_likelihood(data) > plain - 1

@@ -12,12 +12,16 @@ from subgroup_helpers import (
     people,
     random_chain,
     sequences,
+    slow_evidence,
+    tables,
     two_conditions,
     walk,
 )
 
 import seqmine as sm
-from seqmine.subgroups import Distance, discover, permutations
+from seqmine.subgroups import Distance, Evidence, discover, permutations
+from seqmine.subgroups.conditions import SearchSpace
+from seqmine.subgroups.covers import Covers
 from seqmine.subgroups.null_model import Pool
 
 RUNS = range(20)
@@ -258,3 +262,43 @@ def test_memory_follows_the_observed_cells():
     tracemalloc.stop()
     assert str(best.description) == "plan = pro"
     assert peak < 4000**2  # less than a byte for each pair of states
+
+
+def hopping(seed, n_states, n=6000):
+    """Those on the pro plan hop two states on far more often than one."""
+    rng = np.random.default_rng(seed)
+    attributes = people(rng, n)
+    hops = 1 + (rng.random((n, 20)) < np.where(attributes["plan"] == "pro", 0.8, 0.2)[:, None])
+    paths = (rng.integers(n_states, size=(n, 1)) + hops.cumsum(axis=1)) % n_states
+    return sequences(paths, attributes)
+
+
+@pytest.mark.parametrize("n_states", [4, 400])
+@pytest.mark.parametrize("quality", ["evidence", "distance"])
+def test_a_clear_subgroup_needs_no_search_of_all_the_data(monkeypatch, n_states, quality):
+    data, sizes, shuffled = hopping(0, n_states), [], Pool.shuffled
+    monkeypatch.setattr(permutations, "_MAX_WORK", 0)
+    monkeypatch.setattr(
+        Pool, "shuffled", lambda *a: sizes.append(len(a[0].sequence)) or shuffled(*a)
+    )
+    [found] = discover(data, top_k=1, quality=quality)
+    assert (str(found.description), found.p_value) == ("plan = pro", 0.01)
+    assert len(sizes) == 99
+    assert max(sizes) < data.n_transitions / 25
+    scattered = discover(sm.data.partition(data, 3), top_k=3, quality=quality)
+    assert scattered.table().equals(discover(data, top_k=3, quality=quality).table())
+
+
+@pytest.mark.parametrize("one_in", [1, 3])
+def test_a_thinned_search_rates_as_brute_force_does(one_in):
+    data = hopping(1, 12, n=300)
+    space = SearchSpace.of(data, ["plan"])
+    covers = Covers.of(data, space, Evidence().prepare(data))
+    covers.rate(np.array([[0]]))  # What it remembers of all the data must not carry over.
+    few = covers.thinned(data, np.array([1, 4, 9]), one_in)
+    owner, step = np.divmod(np.arange(data.n_transitions), 19)
+    kept = np.isin(data.transitions.source, [1, 4, 9])
+    kept &= (step + data.id_hashes[owner] % one_in) % one_in == 0
+    pro = (data.sequence_attributes["plan"] == "pro").to_numpy()[owner]
+    expected = slow_evidence(*tables(data, kept & pro, kept))
+    assert few.rate(np.array([[0]]))[0][0] == pytest.approx(expected, rel=0.01)
