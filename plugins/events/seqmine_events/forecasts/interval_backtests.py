@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
@@ -41,13 +41,30 @@ def _before(data: sm.Sequences, cut: float) -> sm.Sequences:
     return replace(known, ends=known.ends.zip_with(over, known.require_times(PURPOSE)))
 
 
-def _folds(
-    data: sm.Sequences, seed: int, latest: int = _FITS, *, at_cuts: bool = False
-) -> Iterator[tuple[Past, Asked]]:
-    """What to learn from and the moments to predict, for each fit of a backtest that has both.
+class _Fold(NamedTuple):
+    """What to learn from, all the data and its moments, and the stretch that is to be predicted."""
 
-    `at_cuts` predicts only what was under way when the log was cut, after its silence till then.
-    """
+    past: Past
+    data: sm.Sequences
+    line: Moments
+    since: float
+    until: float
+
+    def _asked(self, chosen: np.ndarray) -> Asked:
+        at = np.flatnonzero(self.line.has_next & chosen)
+        return Asked(self.data, self.line, at, self.line.contexts(at, self.past.periods))
+
+    def moments(self) -> Asked:
+        return self._asked((self.line.time >= self.since) & (self.line.time < self.until))
+
+    def under_way(self) -> Asked:
+        """What was under way when the log was cut, after its silence till then."""
+        asked = self._asked(self.line.lasts_until(self.since))
+        return asked.until(self.since, self.past) if len(asked.at) else asked
+
+
+def _folds(data: sm.Sequences, seed: int, latest: int = _FITS) -> Iterator[_Fold]:
+    """The fits of a backtest that have something to learn from."""
     if is_held_by_time(data):
         starts = times.numbers(data.require_times(PURPOSE))
         shares = np.linspace(LEARNED, 1, _FITS + 1)[:-1]
@@ -56,23 +73,20 @@ def _folds(
     else:
         known, data = data.split(LEARNED, seed=seed)
         parts = ((known, a, b) for a, b in [(-np.inf, np.inf)])
-    line = Moments.of(data, Alphabet(data.states), np.full(len(data.states), -1))
     for known, since, until in parts:
-        chosen = (line.time >= since) & (line.time < until)
-        if at_cuts:
-            chosen = (line.time < since) & (np.roll(line.time, -1) >= since)
-        if not len(at := np.flatnonzero(line.has_next & chosen)):
-            continue
         # The codes decide ties, so they are those that `next_intervals` would have had.
         own = Alphabet(known.states).extended(data.states)
         try:
             past = Past.of(known, own)
         except InputError:  # Nothing follows anything yet.
             continue
-        recoded = Moments.of(data, own, np.full(len(own), -1))
-        asked = Asked(data, recoded, at, recoded.contexts(at, past.periods))
-        if len((asked := asked.until(since, past) if at_cuts else asked).at):
-            yield past, asked
+        yield _Fold(past, data, Moments.of(data, own, np.full(len(own), -1)), since, until)
+
+
+def _questions(
+    folds: Iterable[_Fold], ask: Callable[[_Fold], Asked]
+) -> Iterator[tuple[Past, Asked]]:
+    return ((fold.past, asked) for fold in folds if len((asked := ask(fold)).at))
 
 
 def _outcomes(past: Past, asked: Asked, best: np.ndarray) -> dict[str, np.ndarray]:
@@ -111,25 +125,20 @@ def _tested(folds: Iterable[tuple[Past, Asked]]) -> tuple[int, str]:
     return table.height, f"the likeliest label was right in {share:.1%}, and {_calibration(table)}"
 
 
-def _n_fits(known: sm.Sequences) -> int:
-    return _FITS if known.n_events <= _LARGE else 1
+def check(known: sm.Sequences, *, after_silence: bool) -> str:
+    """How the probabilities do in `backtest_intervals`, without its times and its baseline.
 
-
-def check(known: sm.Sequences) -> str:
-    """How the probabilities do in `backtest_intervals`, without its times and its baseline."""
-    n, outcome = _tested(_folds(known, 0, _n_fits(known)))
+    `after_silence`, it is how they did at earlier ends of the log, if enough was under way there.
+    """
+    folds = list(_folds(known, 0, _FITS if known.n_events <= _LARGE else 1))
+    silent = list(_questions(folds, _Fold.under_way)) if after_silence else []
+    if sum(len(asked.at) for _, asked in silent) >= _FEWEST_TESTED:
+        n, outcome = _tested(silent)
+        return f"In a backtest of {n:,} such forecasts from earlier ends of the log, {outcome}"
+    n, outcome = _tested(_questions(folds, _Fold.moments))
     if not n:
         return "There is too little data to test the probabilities."
     return f"In a backtest right after {counted(n, 'moment')}, {outcome}"
-
-
-def check_after_silence(known: sm.Sequences) -> str:
-    """How they did at earlier ends of the log. Nothing, if too few sequences were under way."""
-    folds = list(_folds(known, 0, _n_fits(known), at_cuts=True))
-    if sum(len(asked.at) for _, asked in folds) < _FEWEST_TESTED:
-        return ""
-    n, outcome = _tested(folds)
-    return f"In a backtest of {n:,} such forecasts from earlier ends of the log, {outcome}"
 
 
 class _Scores(NamedTuple):
@@ -184,7 +193,7 @@ def backtest_intervals(data: AnyData, *, seed: int = 0) -> Backtest:
     held = BY_TIME if is_held_by_time(data) else BY_UNIT
     parts = [
         [_Scores.of(past, asked, list(kinds)) for kinds in (past.contexts, PLAIN)]
-        for past, asked in _folds(data, seed)
+        for past, asked in _questions(_folds(data, seed), _Fold.moments)
     ]
     if not parts:
         raise nothing_follows(f"{held}, or in the rest")

@@ -186,11 +186,10 @@ def _drains(line: Moments, at: np.ndarray) -> bool:
     In such a log of finished cases, the latest steps are those of quick ones, and seem to drift.
     """
     middle, late = np.quantile(line.time[at], [0.5, 1 - _HALF_LIFE])
-    ages, has_next = middle - line.time, line.has_next
-    goes_on = has_next & (np.roll(line.time, -1) > middle)
-    n_under_way = np.count_nonzero(goes_on & (ages >= 0) & (ages <= line.time[at].max() - late))
+    is_recent = middle - line.time <= line.time[at].max() - late
+    n_under_way = np.count_nonzero(line.lasts_until(np.nextafter(middle, np.inf)) & is_recent)
     label = line.label[line.begun - 1]
-    is_final = np.bincount(label, has_next) < _FINAL * np.bincount(label)
+    is_final = np.bincount(label, line.has_next) < _FINAL * np.bincount(label)
     is_last = np.roll(starts_of_runs(line.sequence), -1)
     n_open = np.count_nonzero(is_last & ~is_final[label] & (line.time > late))
     return bool(n_under_way >= max(_FEWEST_UNDER_WAY, _NOTABLE * len(at), 4.0 * int(n_open)))

@@ -8,7 +8,7 @@ import polars as pl
 import seqmine as sm
 from seqmine.data import Alphabet, AnyData, starts_of_runs, unweighted
 from seqmine.errors import InputError, counted, unknown, whole_number
-from seqmine_events.forecasts.interval_backtests import check, check_after_silence
+from seqmine_events.forecasts.interval_backtests import check
 from seqmine_events.forecasts.interval_model import Asked, Model, Past
 from seqmine_events.forecasts.moments import PURPOSE, Moments
 from seqmine_events.forecasts.results import (
@@ -60,7 +60,7 @@ def next_intervals(
     if len({own.require_times(PURPOSE).dtype.is_temporal() for own in (known, data)}) > 1:
         raise InputError("One data set has dates and the other plain numbers. Read them alike.")
     table, summary, knows_silence = _forecast(data, known, top, as_of)
-    tested = (knows_silence and check_after_silence(known)) or check(known)
+    tested = check(known, after_silence=knows_silence)
     return Forecast(table, f"{summary} {tested}", ("start", "end"))
 
 

@@ -25,7 +25,9 @@ def joined(*columns: np.ndarray) -> np.ndarray:
     """A 64-bit hash of each row of whole numbers."""
     key = np.zeros(len(columns[0]), np.uint64)
     for column in columns:
-        key = (key + column.astype(np.uint64) + np.uint64(1)) * _PRIME
+        np.add(key, column, out=key, dtype=np.uint64, casting="unsafe")
+        key += np.uint64(1)
+        key *= _PRIME
         key ^= key >> np.uint64(29)
     return key
 
@@ -97,7 +99,8 @@ class Moments:
             return sums[last] - sums[origin] + values[origin]
 
         name, change = joined(label[row]), joined(label[row], begins)
-        is_new = pl.Series(pack(owner[row], label[row], len(states))).is_first_distinct().to_numpy()
+        is_new = np.zeros(len(row), bool)
+        is_new[np.unique(pack(owner[row], label[row], len(states)), return_index=True)[1]] = True
         pause = np.where(opens[firsts], 0, np.diff(time[last], prepend=0))
         changes = {
             "last change": change[last],
@@ -113,6 +116,10 @@ class Moments:
     @property
     def has_next(self) -> np.ndarray:
         return np.append(self.owner, -1)[self.begun] == self.sequence
+
+    def lasts_until(self, time: float) -> np.ndarray:
+        """Per moment, whether it is its sequence's last before this time, and another follows."""
+        return self.has_next & (self.time < time) & (np.roll(self.time, -1) >= time)
 
     def next_intervals(self, moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each interval that begins next after one of these, that one's place, and its own."""
