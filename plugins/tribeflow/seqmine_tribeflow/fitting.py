@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -18,8 +17,8 @@ from seqmine_tribeflow.environments import Environments
 from seqmine_tribeflow.following import Follower
 from seqmine_tribeflow.habits import Habits
 from seqmine_tribeflow.model import Check, TribeFlow
-from seqmine_tribeflow.resizing import dissolved, exchanged, resized
 from seqmine_tribeflow.sampler import Chain
+from seqmine_tribeflow.search import Advance, sampled, searched
 from seqmine_tribeflow.trails import (
     disjoint,
     moves_to,
@@ -34,11 +33,8 @@ from seqmine_tribeflow.tuning import Trial, held_out, tuned_habits
 MOST_ENVIRONMENTS, MOST_CELLS = 1000, 50_000_000
 _FIRST_ENVIRONMENTS = 100  # as in the paper
 _LEAST_MOVES = 10  # for each of those
-_ROUND_SWEEPS, _MOST_ROUNDS = 5, 20  # between two rounds of splitting and merging
 _LEAST_NATS = 3.0  # Several environments must predict the held-out moves 20 times as well as one.
 _REPEAT_PRIOR = 10.0  # transitions at the overall rate of repeats, for an item that is seldom seen
-
-Advance = Callable[[], None]
 
 
 class _Means(NamedTuple):
@@ -102,15 +98,21 @@ def fit(
         )
     held = held_out(histories, trail, rng)
     is_fitted = ~np.isin(places, held, assume_unique=True)
-    moves, fitted = moves_to(trail, places), places[is_fitted]
-    width = n_environments or min(_FIRST_ENVIRONMENTS, most, len(fitted) // _LEAST_MOVES + 1)
-    chain = Chain.at_random(moves.take(is_fitted), len(found.alphabet), len(edges) + 1, width, rng)
+    moves, judged = moves_to(trail, places), disjoint(trail)[places[is_fitted]]
+    fitted = moves.take(is_fitted)
+    is_seen = sampled(fitted, len(found.alphabet), rng)
+    width = n_environments or min(_FIRST_ENVIRONMENTS, most, len(judged) // _LEAST_MOVES + 1)
+    chain = Chain.at_random(fitted.take(is_seen), len(found.alphabet), len(edges) + 1, width, rng)
 
     # Half of the sweeps find the environments, an eighth the settings, and the rest the result.
     searching, tuning = sweeps // 2, sweeps // 8
     with progress("Finding environments", sweeps) as advance:
-        judged = disjoint(trail)[fitted]
-        chain = _searched(chain, judged, searching, None if n_environments else most, advance)
+        limit = None if n_environments else most
+        chain = searched(chain, judged[is_seen], searching, limit, advance)
+        if not is_seen.all():
+            chain = chain.extended(fitted, is_seen)
+            chain.sweep()
+            chain.priors = chain.learnt_priors(judged)
         means = _averaged(chain, tuning, advance)
         trial = Trial.of(means.items, means.waits, trail, held)
         as_one = Trial.of(*means.pooled(), trail, held)
@@ -123,10 +125,7 @@ def fit(
             kept = tuned_habits(kept.counting(chain.moves), trail, held, trial.of_targets)
             kept = kept.counting(moves)
 
-        environment = np.empty(len(places), np.uint16)
-        environment[is_fitted] = chain.environment
-        environment[~is_fitted] = chain.drawn_for(moves.take(~is_fitted))
-        chain = Chain(moves, environment, chain.priors, rng)
+        chain = chain.extended(moves, is_fitted)
         means = _averaged(chain, sweeps - searching - tuning, advance)
     boundaries, order = Boundaries.of(found), np.argsort(-means.waits.sum(axis=0), kind="stable")
     environment = np.argsort(order).astype(np.uint16)[chain.environment]
@@ -156,24 +155,6 @@ def _most_environments(n_items: int, n_environments: int | None, max_environment
             f"With {n_items:,} items, the limit is {limit:,} environments, not {n_environments:,}."
         )
     return n_environments
-
-
-def _searched(
-    chain: Chain, judged: np.ndarray, sweeps: int, most: int | None, advance: Advance
-) -> Chain:
-    """Sweep in rounds. After each, learn the priors, and split and merge up to `most`."""
-    n_rounds = min(max(sweeps // _ROUND_SWEEPS, 1), _MOST_ROUNDS)
-    for number, some in enumerate(np.array_split(range(sweeps), n_rounds)):
-        for _ in some:
-            chain.sweep()
-            advance()
-        by_wait = number % 2 == 0
-        chain.priors = chain.learnt_priors(judged)
-        if most is None:
-            chain = exchanged(chain, judged, by_wait)
-        else:
-            chain = resized(chain, judged, by_wait, most)
-    return chain if most is None else dissolved(chain, judged)
 
 
 def _averaged(chain: Chain, sweeps: int, advance: Advance) -> _Means:

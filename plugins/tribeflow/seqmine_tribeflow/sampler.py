@@ -9,6 +9,7 @@ from seqmine.data import pack, starts_of_runs, tally
 from seqmine.runtime import chunks
 from seqmine_tribeflow import _kernels
 from seqmine_tribeflow._kernels import Moves, Priors
+from seqmine_tribeflow.following import blocks
 
 _CHUNK = 2**20  # moves per call of the kernel, which then returns often enough for Ctrl-C
 _FIRST_USER_MASS = 50.0  # the paper's α, over all environments
@@ -79,6 +80,14 @@ class Chain:
         """A first environment for further moves, from what the counts say of items and waits."""
         running = (self.chances(others) * (self.sizes + 1) * among).cumsum(axis=1)
         return (running[:, :-1] <= self.rng.random((len(running), 1)) * running[:, -1:]).sum(axis=1)
+
+    def extended(self, moves: Moves, is_own: np.ndarray) -> Chain:
+        """The chain of all these moves, of which those that it has keep their environments."""
+        environment, others = np.empty(len(is_own), np.uint16), np.flatnonzero(~is_own)
+        environment[is_own] = self.environment
+        for block in blocks(len(others), self.width):
+            environment[others[block]] = self.drawn_for(moves.take(others[block]))
+        return Chain(moves, environment, self.priors, self.rng)
 
     def relabelled(self, environment: np.ndarray, width: int) -> Chain:
         """The same moves in other environments, which share a user's prior by their sizes."""

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from saving_helpers import accepted, is_valid
-from seqmine_tribeflow import TribeFlowPredictor, fit, listeners
+from seqmine_tribeflow import TribeFlowPredictor, fit, listeners, search
 
 import seqmine as sm
 
@@ -149,6 +149,17 @@ def test_it_finds_the_planted_environments(planted, model):
     changes = np.count_nonzero(np.diff(truth["environment"])[data.positions[1:] > 1])
     assert found.flows()["moves"].sum() == pytest.approx(changes, rel=0.25)
     assert "they gain" in model.summary()
+
+
+@pytest.mark.parametrize("n_users", [1, 400])
+def test_a_search_on_a_sample_finds_the_environments_of_all_moves(monkeypatch, n_users):
+    monkeypatch.setattr(search, "_SAMPLED_MOVES", 6_000)
+    data, truth = listeners(n_users, 3, n_items=90, mean_length=24_000 / n_users, concentration=9)
+    found = fit(data, 3, sweeps=80).environments
+    likeness = np.sqrt(found.item_shares).T @ np.sqrt(truth["items"])
+    assert likeness.max(axis=0).min() > 0.95
+    _, source, target = data.transitions
+    assert found.wait_counts.sum() == pytest.approx(np.count_nonzero(source != target))
 
 
 def test_waits_alone_tell_environments_apart():
