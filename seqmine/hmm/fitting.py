@@ -25,7 +25,7 @@ _DEFAULT_HIDDEN = 4
 # Nats. On many events, the finer tolerance takes three times the updates, for about one nat.
 _TOLERANCE, _TOLERANCE_OF_MANY, _MANY_EVENTS = 1e-4, 0.01, 300_000
 # Among thousands of states EM creeps on, by far less than its optima differ.
-_TOLERANCE_PER_EVENT = 1e-5
+_TOLERANCE_PER_STATE = 1e-3
 # Models of several sizes share their round trips, while they have no more parameters than this.
 _NUMBERS_AT_ONCE = 2**20
 
@@ -95,7 +95,7 @@ class Settings:
         is_race = min(self.restarts, max(sizes)) > 1 and self.kind != "mixture"
         heats = rehearsal(training, max(sizes), self.seed) if is_race and tol else []
         if heats and self.tol is None and has_many_states(training):
-            tol = _TOLERANCE_PER_EVENT * data.n_events
+            tol = _TOLERANCE_PER_STATE * np.count_nonzero(training.counts)
         for first in range(0, len(sizes), at_once):
             some = sizes[first : first + at_once]
             starts, found = zip(*(self._starts(training, heats, n) for n in some), strict=True)
@@ -130,9 +130,8 @@ class Settings:
         )
         training = Training.after(observations, init, smoothing=self.smoothing, fixed=fixed)
         assert training.init is not None
-        return self._models(training, [[training.init]], self._tolerance(data), accelerated=False)[
-            0
-        ]
+        tol = self._tolerance(data)
+        return self._models(training, [[training.init]], tol, accelerated=False)[0]
 
     def _models(
         self, training: Training, starts: list[list[Parameters]], tol: float, *, accelerated: bool
@@ -179,7 +178,7 @@ def fit(
         The most updates.
     tol : float, optional
         The gain in nats below which EM has converged: 0.0001, or 0.01 from 300,000 events on.
-        A plain HMM of as many events and over 1,000 states stops at 0.00001 per event.
+        A plain HMM of as many events and over 1,000 states stops at 0.001 per state.
     restarts : int
         How many random starts race, with accelerated updates. On large data, three times as many
         race on a sample. For a mixture, more than 1 sets the effort of a search among the optima.
