@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -30,7 +31,21 @@ if TYPE_CHECKING:
     import polars as pl
 
 
+def _keeps_a_models_labels(function: Callable[..., None]) -> Callable[..., None]:
+    """So that reading takes no label that a loaded model knows, such as NA, for an empty cell."""
+
+    def labels(given: dict[str, Any]) -> list[Any]:
+        if given["load"] is None:
+            return []
+        model = _loaded(given["load"], given["missing"] or [], given["hidden"])
+        return [*model.missing, *model.states]
+
+    function.kept_labels = labels  # type: ignore[attr-defined]
+    return function
+
+
 @reads_data_at_scale
+@_keeps_a_models_labels
 def command(
     data: sm.data.Data,
     hidden: Annotated[

@@ -116,7 +116,8 @@ def _with_data(
         sources = [data] if second is None else [data, second]
         inputs = (path for source in sources for path in _inputs(source, options | steps))
         with sm.runtime.protecting(inputs), cluster as client:
-            usual = {**defaults, **_keeping(given.get("missing"))}
+            kept = command.kept_labels(given) if hasattr(command, "kept_labels") else None
+            usual = {**defaults, **_keeping(kept or given.get("missing"))}
             reader = _read_whole if needs_whole_rows else _read
             read = (_prepared(reader(one, options, usual, client), steps) for one in sources)
             first, *others = (sm.data.placed(found, client) for found in read)

@@ -17,7 +17,7 @@ from seqmine.evidence.verdicts import ALPHA
 
 @dataclass(frozen=True)
 class Contrast:
-    """A transition that is more likely in one group than in the others."""
+    """A transition that is more likely in one group than in the others, or less."""
 
     group: Label
     source: Label
@@ -31,11 +31,12 @@ class Contrast:
         clause = f" when {when}" if when else ""
         if self.outside < 1e-9:
             return f"{opening} follows{clause} ({percent(self.inside)} against never otherwise)"
-        ratio = self.inside / self.outside
+        shares = f"{percent(self.inside)} against {percent(self.outside)}"
+        if (ratio := self.inside / self.outside) < 1:
+            return f"{opening} is less likely{clause} ({shares})"
         times = (
             f"{ratio:,.0f}" if ratio >= 10 else f"{ratio:.1f}" if ratio >= 1.1 else f"{ratio:.2f}"
         )
-        shares = f"{percent(self.inside)} against {percent(self.outside)}"
         return f"{opening} is {times} times as likely{clause} ({shares})"
 
 

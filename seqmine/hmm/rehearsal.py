@@ -19,7 +19,7 @@ from seqmine.runtime import progress
 
 # The sample has so many events, or so many for each emission. It must be a small share to pay.
 _EVENTS, _EVENTS_PER_EMISSION, _LARGEST_SHARE = 50_000, 8, 1 / 6
-_MOST_STATES = 1_000  # More are put into so many groups, for which that sample is enough.
+_MOST_STATES = 1_000  # More are put into groups, for which that sample is enough.
 _PIECE = 500  # events; long sequences are sampled in pieces, so that their whole course is seen
 _HEATS = 3  # A sample can misjudge close optima, so the winners of several races meet on all data.
 _DECIDING_UPDATES = 5
@@ -57,15 +57,18 @@ def rehearsal(training: Training, n_hidden: int, seed: int) -> list[Heat]:
 
 
 def _grouped_heats(training: Training, share: float, seed: int) -> list[Heat]:
-    """Each has its own sample and groups, since these limit the optima that it can reach."""
+    """Each has its own sample and groups, since these limit the optima that it can reach.
+
+    Their numbers of groups double: few blur the states, and with many, noise hides a rare phase.
+    """
     from seqmine.hmm.grouping import embedded, grouped
 
     rng, counts, heats = np.random.default_rng(seed), training.counts, []
     with progress("Grouping the states"):
         points = embedded(training.observations, rng)
-        for _ in range(_HEATS):
+        for n_groups in (_MOST_STATES >> heat for heat in reversed(range(_HEATS))):
             if (small := _on_a_sample(training, share, int(rng.integers(2**63)))) is not None:
-                group = grouped(points, counts, _MOST_STATES, rng)
+                group = grouped(points, counts, n_groups, rng)
                 sizes = np.bincount(group, counts)[group]
                 shares = np.divide(counts, sizes, out=np.zeros(len(counts)), where=sizes > 0)
                 small = replace(small, observations=small.observations.in_groups(group))

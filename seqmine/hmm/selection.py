@@ -13,7 +13,7 @@ from seqmine.data import AnyData, Data, Sequences
 from seqmine.data.partitions import MIN_UNITS, derived
 from seqmine.data.splits import within_units
 from seqmine.data.weighting import effective_weights, weighing_something
-from seqmine.errors import InputError, unknown
+from seqmine.errors import InputError, flag, unknown
 from seqmine.hmm import checks
 from seqmine.hmm.base import Model
 from seqmine.hmm.fitting import Settings, checked_size
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 CRITERIA = {"bic": "BIC", "aic": "AIC", "held_out": "held-out likelihood"}
 _TRAINING_SHARE = 0.75  # most of the data, since the best size grows with it
+_MANY_PARAMETERS = 100  # for each hidden state; BIC charges for rare ones as for those well seen
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -74,7 +75,18 @@ class Selection(Tabular):
         most = max(self.models)
         edge = " That is the most that was tried, so more may be better."
         choice = f"By {CRITERIA[self.criterion]}, the best of 1 to {most} is {self.model.heading}."
-        return choice + edge * (self.n_hidden == most)
+        return choice + (edge if self.n_hidden == most else self._doubt())
+
+    def _doubt(self) -> str:
+        by_aic, report = replace(self, criterion="aic").n_hidden, self.model.report
+        if self.criterion != "bic" or by_aic <= self.n_hidden or report is None:
+            return ""
+        if report.parameters < _MANY_PARAMETERS * self.n_hidden:
+            return ""
+        return (
+            f" With so many parameters, BIC tends to choose too few, and AIC chooses {by_aic}. "
+            f"To let held-out data decide, give {flag('criterion', 'held_out')}."
+        )
 
     def plot(self, *, ax: Axes | None = None) -> Axes:
         """The criterion against the number of hidden states."""

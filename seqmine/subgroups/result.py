@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -24,6 +25,8 @@ from seqmine.subgroups.quality import effective_counts
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_CLOSE = 0.5  # of the highest deviance. What is more likely is easier to picture than what is less.
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Subgroup(Tabular):
@@ -43,11 +46,16 @@ class Subgroup(Tabular):
         return f"{self.description} ({self.size:,} transitions, {share:.0%}): {self.sentence()}."
 
     def sentence(self) -> str:
-        """The transition that is raised most surely, in words."""
-        raised = self.table().filter(pl.col("probability") > pl.col("rest_probability"))
+        """The transition that differs most surely, in words, or a raised one that comes close."""
+        table = self.table().filter(pl.col("probability") != pl.col("rest_probability"))
         words = "no single transition is more likely"
-        if raised.height:
-            words = Contrast(1, *raised.row(0)[:4]).sentence()
+        if table.height:
+            is_close = pl.col("deviance") >= _CLOSE * pl.col("deviance").max()
+            raised = table.filter(is_close, pl.col("probability") > pl.col("rest_probability"))
+            words = Contrast(1, *(raised if raised.height else table).row(0)[:4]).sentence()
+            by_chance = table.height * math.erfc(math.sqrt(table["deviance"][0] / 2))  # χ², 1 df
+            if self.p_value is not None and self.p_value <= ALPHA < by_chance:
+                words = f"no single transition differs beyond chance, but for instance {words}"
         return f"{self.remark}; {words}" if self.remark else words
 
     def table(self) -> pl.DataFrame:

@@ -137,8 +137,10 @@ def test_a_few_lines_tell_the_same_header_as_many(read, monkeypatch, above, row)
 def test_commands_with_a_missing_of_their_own_can_name_marks(cli, tmp_path):
     text = log("user,page,time,age", "u{p},{page},{time},{p}") + "u0,NA,2024-03-09 10:00,0\n"
     path, decoded = saved(tmp_path, text + "u0,-9,2024-03-09 11:00,0\n"), tmp_path / "out.csv"
-    cli("hmm", path, "--hidden", "1", "--missing", "NA", "--decode", decoded)
-    assert pl.read_csv(decoded, infer_schema=False).height == 11
+    model = tmp_path / "model.json"
+    for options in (("-k", "1", "--missing", "NA", "--save", model), ("--load", model)):
+        cli("hmm", path, *options, "--decode", decoded)
+        assert pl.read_csv(decoded, infer_schema=False).height == 11
     said = "Left out 2 rows with no 'page'"
     assert said in cli("hmm", path, "-k", "1", "--missing-mark", "NA", "--missing-mark=-9").err
     assert said in cli("subgroups", path, "--is-missing", "--missing", "NA", "--missing=-9").err

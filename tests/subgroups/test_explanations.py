@@ -1,5 +1,6 @@
 """Explanations, the command, and real data."""
 
+import numpy as np
 import polars as pl
 import pytest
 from scipy.stats import chi2_contingency
@@ -43,6 +44,28 @@ def test_differences_have_both_probabilities_and_counts(shop):
         "rest_count": counts[1][0],
         "deviance": pytest.approx(chi2_contingency(counts, False, "log-likelihood").statistic),
     }
+
+
+def steps_by_plan(pro, free):
+    """As many steps from "a" to each target as these counts say, each in a sequence of its own."""
+    targets = np.concatenate([np.repeat(np.arange(len(own)), own) for own in (pro, free)])
+    plans = ["pro"] * sum(pro) + ["free"] * sum(free)
+    rows = [("a", f"t{target}") for target in targets]
+    data = sm.Sequences.from_lists(rows, attributes={"plan": plans})
+    found = discover(data, depth=1, quality="distance")
+    assert found[0].p_value <= 0.05
+    return found[0]
+
+
+def test_a_step_that_is_rarer_is_told_rather_than_noise_in_a_commoner_one():
+    best = steps_by_plan([10] + [20] * 20, [300] + [60] * 20)
+    assert str(best.description) == "plan = pro"
+    assert best.sentence() == "after a, t0 is less likely (2.4% against 20%)"
+
+
+def test_a_difference_that_is_spread_thinly_is_not_pinned_on_one_step():
+    best = steps_by_plan([14, 4] * 30, [4, 14] * 30)
+    assert best.sentence().startswith("no single transition differs beyond chance, but for")
 
 
 def test_plots_show_the_difference(shop):

@@ -328,6 +328,20 @@ def test_a_forecast_knows_how_long_each_sequence_has_been_silent():
         events.next_intervals(data, as_of="now")
 
 
+def test_open_cases_at_a_slow_and_hard_step_are_not_promised_the_backtests_hits():
+    """A third of the cases wait at s for up to the log's length, and then toss a coin."""
+    rng, rows = np.random.default_rng(0), []
+    for case in range(3000):
+        first, then = ("s", "xy"[rng.integers(2)]) if case % 3 == 0 else ("q", "r")
+        wait = int(rng.exponential(3000 if first == "s" else 300)) + 1
+        rows += [(case, first, case), (case, then, case + wait)]
+    data = intervals([(c, e, hours(t), None) for c, e, t in rows if t < 3000])
+    found = events.next_intervals(data)
+    stated = found.table()["probability"].mean()
+    assert f"harder than those tested: they state {stated:.1%} on average." in found.summary()
+    assert "those tested" not in events.next_intervals(data, as_of="last").summary()
+
+
 def stays(n=3000):
     """A case begins each hour. After a, two in three have the slow c, the rest the quick b."""
     rng, rows = np.random.default_rng(0), []

@@ -28,6 +28,7 @@ from seqmine_events.forecasts.results import (
 )
 
 _FEWEST_TESTED = 30  # sequences, for a test of forecasts after a silence
+_UNLIKE = 0.05  # A smaller gap between two mean probabilities misleads nobody.
 _FITS = 5  # of a backtest by time
 _LARGE = 100_000  # events, beyond which a forecast checks itself with the last of those fits only
 
@@ -112,7 +113,17 @@ def _calibration(table: pl.DataFrame) -> str:
     return text
 
 
-def _tested(folds: Iterable[tuple[Past, Asked]]) -> tuple[int, str]:
+def _unlike(tested: np.ndarray, listed: np.ndarray) -> str:
+    """A sentence, if the forecasts at hand are much more or less sure than those tested."""
+    if not len(listed) or abs(gap := listed.mean() - tested.mean()) < _UNLIKE:
+        return ""
+    return (
+        f" But the forecasts here are {'easier' if gap > 0 else 'harder'} than those tested: "
+        f"they state {listed.mean():.1%} on average."
+    )
+
+
+def _tested(folds: Iterable[tuple[Past, Asked]], listed: np.ndarray) -> tuple[int, str]:
     """The number of forecasts, and how their labels and probabilities did, as a clause."""
     parts = []
     for past, asked in folds:
@@ -122,20 +133,23 @@ def _tested(folds: Iterable[tuple[Past, Asked]]) -> tuple[int, str]:
     if not parts:
         return 0, ""
     share = (table := pl.concat(parts))["hit"].to_numpy().mean()
-    return table.height, f"the likeliest label was right in {share:.1%}, and {_calibration(table)}"
+    outcome = f"the likeliest label was right in {share:.1%}, and {_calibration(table)}"
+    return table.height, outcome + _unlike(table["probability"].to_numpy(), listed)
 
 
-def check(known: sm.Sequences, *, after_silence: bool) -> str:
+def check(known: sm.Sequences, listed: np.ndarray, *, after_silence: bool) -> str:
     """How the probabilities do in `backtest_intervals`, without its times and its baseline.
 
     `after_silence`, it is how they did at earlier ends of the log, if enough was under way there.
+    Only waits that have ended can be tested, so slow steps may count for more in the forecasts at
+    hand, whose highest probabilities are `listed`.
     """
     folds = list(_folds(known, 0, _FITS if known.n_events <= _LARGE else 1))
     silent = list(_questions(folds, _Fold.under_way)) if after_silence else []
     if sum(len(asked.at) for _, asked in silent) >= _FEWEST_TESTED:
-        n, outcome = _tested(silent)
+        n, outcome = _tested(silent, listed)
         return f"In a backtest of {n:,} such forecasts from earlier ends of the log, {outcome}"
-    n, outcome = _tested(_questions(folds, _Fold.moments))
+    n, outcome = _tested(_questions(folds, _Fold.moments), listed if after_silence else listed[:0])
     if not n:
         return "There is too little data to test the probabilities."
     return f"In a backtest right after {counted(n, 'moment')}, {outcome}"

@@ -60,7 +60,8 @@ def next_intervals(
     if len({own.require_times(PURPOSE).dtype.is_temporal() for own in (known, data)}) > 1:
         raise InputError("One data set has dates and the other plain numbers. Read them alike.")
     table, summary, knows_silence = _forecast(data, known, top, as_of)
-    tested = check(known, after_silence=knows_silence)
+    listed = table.filter(pl.col("sequence").is_first_distinct())["probability"].to_numpy()
+    tested = check(known, listed, after_silence=knows_silence)
     return Forecast(table, f"{summary} {tested}", ("start", "end"))
 
 
