@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from seqmine.data.counting import ranges
 from seqmine.data.hashing import seeded
 from seqmine.data.partitions import joined
 from seqmine.errors import InputError
+from seqmine.hmm.em import Point
 from seqmine.hmm.emissions import Parameters
 from seqmine.hmm.models import KINDS
 from seqmine.hmm.observations import Observations
@@ -23,6 +25,10 @@ _MOST_STATES = 1_000  # More are put into groups, for which that sample is enoug
 _PIECE = 500  # events; long sequences are sampled in pieces, so that their whole course is seen
 _HEATS = 3  # A sample can misjudge close optima, so the winners of several races meet on all data.
 _DECIDING_UPDATES = 5
+# EM tends to split a common phase rather than find a rare one. So a plain HMM's heats start with
+# so many hidden states to spare, and merge them. That tries all pairs, which limits their number.
+_SPARES, _MOST_HIDDEN_WITH_SPARES = (4, 2, 0), 12
+_SETTLING_UPDATES = 30  # after a merger
 _TOLERANCE = 0.01  # nats; the sample's own optimum is further than this from that of all the data
 _RANDOM_SHARE = 1e-3  # of a winner, since EM is slow to raise what the sample has driven to 0
 
@@ -106,9 +112,19 @@ def rehearsed_start(
     rng = np.random.default_rng(seed)
 
     def winner(heat: Heat, starts: list[Parameters]) -> Parameters:
-        return heat.small.best([starts], max_iter, _TOLERANCE, accelerated=True)[0].point.parameters
+        [run] = heat.small.best([starts], max_iter, _TOLERANCE, accelerated=True)
+        while run.point.parameters.hidden.shape[1] > n_hidden:
+            [run] = heat.small.best([_mergers(run.point)], 1, 0, accelerated=False)
+            merged, n_updates = [[run.point.parameters]], min(_SETTLING_UPDATES, max_iter)
+            [run] = heat.small.best(merged, n_updates, _TOLERANCE, accelerated=True)
+        return run.point.parameters
 
-    starts = [heat.small.random_starts(n_hidden, restarts, rng) for heat in heats]
+    can_merge = training.kind == "hmm" and not training.allowed
+    spares = _SPARES if can_merge and n_hidden <= _MOST_HIDDEN_WITH_SPARES else (0,) * _HEATS
+    starts = [
+        heat.small.random_starts(n_hidden + spare, restarts, rng)
+        for heat, spare in zip(heats, spares, strict=False)
+    ]
     with progress(f"Trying {n_hidden} hidden states on a sample"):
         found = list(map(winner, heats, starts))
     [random], winners = training.random_starts(n_hidden, 1, rng), []
@@ -118,6 +134,19 @@ def rehearsed_start(
         winners.append(Parameters(_loosened(hidden, random.hidden), emission))
     [best] = training.best([winners], _DECIDING_UPDATES, 0, accelerated=False)
     return best.point.parameters
+
+
+def _mergers(point: Point) -> list[Parameters]:
+    """Each way to make one hidden state of two."""
+    (hidden, emission), sizes, found = point.parameters, point.expected.emitted.sum(axis=0), []
+    for kept, dropped in combinations(range(len(sizes)), 2):
+        into = np.delete(np.eye(len(sizes)), dropped, axis=1)
+        into[dropped, kept] = 1
+        mean = into * (sizes[:, None] + 1)
+        mean /= mean.sum(axis=0)
+        moves = np.vstack([mean.T @ hidden[:-1], hidden[-1]]) @ into
+        found.append(Parameters(moves, emission @ mean))
+    return found
 
 
 def _loosened(found: np.ndarray, random: np.ndarray) -> np.ndarray:

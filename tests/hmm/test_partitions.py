@@ -201,6 +201,25 @@ def test_a_race_on_groups_of_states_finds_the_planted_hidden_states(monkeypatch,
     assert_same(hmm.fit(partition(data, 3), 3, missing=missing), rehearsed, atol=1e-5)
 
 
+def test_a_choice_by_bic_among_many_parameters_is_doubted():
+    data, _ = rooms(4_500, 600, 0)
+    selection = hmm.select(data, 3, max_iter=60)
+    assert selection.n_hidden < 3
+    assert "AIC chooses 3. To let held-out data decide" in selection.summary()
+    assert "AIC" not in hmm.select(rooms(3_000, 6, 0)[0], 4, max_iter=30).summary()
+
+
+def test_a_rare_hidden_state_is_found_among_thousands_of_states():
+    """It has 3% of the events. Five random starts on all of them end 3,600 nats lower."""
+    rng = np.random.default_rng(6)
+    emission = rng.gamma(0.4, size=(5, 3000)) / np.arange(10, 3010)
+    transition = 0.75 * np.eye(5) + 0.25 * rng.dirichlet([6, 3, 2, 1, 0.3], 5)
+    truth = hmm.HMM(np.full(5, 0.2), transition, emission / emission.sum(axis=1, keepdims=True))
+    data = truth.sample(12_000, length=30, seed=6)
+    from_truth = hmm.fit(data, init=truth, tol=1)
+    assert hmm.fit(data, 5).report.log_likelihood > from_truth.report.log_likelihood - 100
+
+
 @pytest.mark.parametrize("length", [1, 2])
 def test_states_without_neighbours_can_be_grouped(monkeypatch, length):
     """There is no transition, or only one kind of it."""

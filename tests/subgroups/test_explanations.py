@@ -49,10 +49,10 @@ def test_differences_have_both_probabilities_and_counts(shop):
 def steps_by_plan(pro, free):
     """As many steps from "a" to each target as these counts say, each in a sequence of its own."""
     targets = np.concatenate([np.repeat(np.arange(len(own)), own) for own in (pro, free)])
-    plans = ["pro"] * sum(pro) + ["free"] * sum(free)
+    plans = ["pro"] * sum(pro) + [f"free {i % 4}" for i in range(sum(free))]
     rows = [("a", f"t{target}") for target in targets]
     data = sm.Sequences.from_lists(rows, attributes={"plan": plans})
-    found = discover(data, depth=1, quality="distance")
+    found = discover(data, depth=1)
     assert found[0].p_value <= 0.05
     return found[0]
 
