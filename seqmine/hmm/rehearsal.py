@@ -45,7 +45,7 @@ class Heat:
 def has_many_states(training: Training) -> bool:
     """Whether a rehearsal takes the states in groups."""
     is_plain = training.kind == "hmm" and "emission" not in training.allowed
-    return is_plain and np.count_nonzero(training.counts) > _MOST_STATES
+    return is_plain and int(np.count_nonzero(training.counts)) > _MOST_STATES
 
 
 def rehearsal(training: Training, n_hidden: int, seed: int) -> list[Heat]:

@@ -67,9 +67,9 @@ class Covers:
         cells = take_segments(self.scorer.rows, rows)[0]
         tables = self.tables.map(ConditionBits.thinned, data.parts, cells, one_in).kept()
         blocks, totals, weighed = _counted(data, tables, self.everything)
+        few = replace(self, tables=tables, blocks=blocks, totals=totals, weighed=weighed)
         least = max(math.ceil(self.min_size * (totals.sum() / self.totals.sum())), 1)
-        counted = {"tables": tables, "blocks": blocks, "totals": totals, "weighed": weighed}
-        return replace(self, scorer=self.scorer.of_rows(rows), min_size=least, **counted)
+        return replace(few, scorer=self.scorer.of_rows(rows), min_size=least)
 
     def description(self, members: np.ndarray) -> Description:
         return Description.of([self.conditions[i] for i in sorted(members)])

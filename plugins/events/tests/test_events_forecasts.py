@@ -338,7 +338,7 @@ def test_open_cases_at_a_slow_and_hard_step_are_not_promised_the_backtests_hits(
     data = intervals([(c, e, hours(t), None) for c, e, t in rows if t < 3000])
     found = events.next_intervals(data)
     stated = found.table()["probability"].mean()
-    assert f"harder than those tested: they state {stated:.1%} on average." in found.summary()
+    assert f"state {stated:.1%} on average, so they may be right less often" in found.summary()
     assert "those tested" not in events.next_intervals(data, as_of="last").summary()
 
 

@@ -118,8 +118,8 @@ def _unlike(tested: np.ndarray, listed: np.ndarray) -> str:
     if not len(listed) or abs(gap := listed.mean() - tested.mean()) < _UNLIKE:
         return ""
     return (
-        f" But the forecasts here are {'easier' if gap > 0 else 'harder'} than those tested: "
-        f"they state {listed.mean():.1%} on average."
+        f" The forecasts here state {listed.mean():.1%} on average, so they may be right "
+        f"{'more' if gap > 0 else 'less'} often than those tested."
     )
 
 
