@@ -6,9 +6,6 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
 def real_data() -> Path:
@@ -18,7 +15,7 @@ def real_data() -> Path:
     return Path(folder)
 
 
-def timed(job: Callable[[], T], repeats: int = 3, *, warm_up: bool = True) -> tuple[float, T]:
+def timed[T](job: Callable[[], T], repeats: int = 3, *, warm_up: bool = True) -> tuple[float, T]:
     """The best of some runs in seconds, and the job's answer."""
     if warm_up:
         job()

@@ -1,8 +1,9 @@
 """Reading: a CSV of 10M events against pandas, and XES against rustxes and PM4Py.
 
-Peers: pandas (with pyarrow), rustxes and pm4py. If PM4Py has an environment of its own, set
-PM4PY_PYTHON to its interpreter. Each reader runs in a fresh process, which times it without its
-imports, and the best of three counts. Our first XES file loads Numba, so a second is timed too.
+Peers: pandas (with pyarrow), rustxes and pm4py. If one has an environment of its own, set
+RUSTXES_PYTHON or PM4PY_PYTHON to its interpreter. Each reader runs in a fresh process, which times
+it without its imports, and the best of three counts. Our first XES file loads Numba, so a second
+is timed too.
 
     python benchmarks/reading.py                       # both formats
     python benchmarks/reading.py csv 1000000           # another size
@@ -140,9 +141,8 @@ def measured(python: str, reader: str, *arguments: object) -> tuple[list[float],
     return seconds, megabytes, answer
 
 
-def race(
-    job: str, peer: str, target: float, *arguments: object, python: str = sys.executable
-) -> None:
+def race(job: str, peer: str, target: float, *arguments: object) -> None:
+    python = os.environ.get(f"{peer.upper()}_PYTHON", sys.executable)
     sides = (python, peer.lower()), (sys.executable, "seqmine")
     runs = [[measured(*side, *arguments) for side in sides] for _ in range(3)]
     theirs, ours = runs[-1]
@@ -167,8 +167,7 @@ def xes(*paths: str) -> None:
     with TemporaryDirectory() as folder:
         if not paths:
             write_xes(made := Path(folder, f"helpdesk_{XES_COPIES}_times.xes"))
-            python = os.environ.get("PM4PY_PYTHON", sys.executable)
-            race(made.name, "PM4Py", 2, made, python=python)
+            race(made.name, "PM4Py", 2, made)
         for path in map(Path, paths or [made]):
             race(f"{path.name}, a process's first file", "rustxes", 1, path)
             race(f"{path.name}, a later file", "rustxes", 1, path, "again")

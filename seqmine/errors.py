@@ -11,7 +11,7 @@ from typing import Any, SupportsInt
 
 # A plugin's fault often surfaces inside one of these, but it is mended in the plugin.
 _LIBRARIES = {"numpy", "scipy", "polars", "numba", "matplotlib", "typer", "dask", "distributed"}
-_LIBRARIES |= {"rich", "loky", "lazy_loader", "cloudpickle", *sys.stdlib_module_names}
+_LIBRARIES |= {"rich", "loky", "cloudpickle", *sys.stdlib_module_names}
 
 
 class InputError(ValueError):

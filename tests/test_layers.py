@@ -35,7 +35,7 @@ LAYERS = [
 LEVEL = {name: level for level, names in enumerate(LAYERS) for name in names}
 
 
-SEAM_USERS = ("__init__", "methods", "partitions", "sequences")
+SEAM_USERS = ("methods", "partitions", "sequences")
 
 
 def nodes(node):
@@ -47,7 +47,11 @@ def nodes(node):
 
 
 def imported(path, walk=ast.walk):
+    """Walking its `nodes` leaves out the lazy names that a package or the seam only passes on."""
+    passes_on = walk is nodes and path.name in ("__init__.py", "deferred.py")
     for node in walk(ast.parse(path.read_text("utf-8"))):
+        if passes_on and getattr(node, "is_lazy", False):
+            continue
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):

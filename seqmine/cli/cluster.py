@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from seqmine.errors import InputError
+lazy from seqmine.runtime.cluster import connected_client, local_client, plain_messages
 
 _PANEL = "Scaling out"
 
@@ -39,8 +40,6 @@ def open_client(workers: int | None = None, scheduler: str | None = None) -> Ite
         return
     if workers is not None and scheduler is not None:
         raise InputError("Give --workers to start a cluster, or --scheduler to use one, not both.")
-    from seqmine.runtime.cluster import connected_client, local_client, plain_messages
-
     opening = local_client(workers) if workers else connected_client(str(scheduler))
     with plain_messages(), opening as client:
         yield client

@@ -44,7 +44,7 @@ def _reported(name: str, command: Callable[..., None]) -> Iterator[None]:
     """A plugin's own fault gets a message with its file and line."""
     try:
         yield
-    except (InputError, NotApplicable, Exit, Abort, BrokenPipeError, MemoryError):
+    except InputError, NotApplicable, Exit, Abort, BrokenPipeError, MemoryError:
         raise
     except Exception as error:
         if command.__module__.startswith("seqmine.") or hasattr(error, "exit_code"):

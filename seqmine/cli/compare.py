@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
+lazy import polars as pl
 
 import seqmine as sm
 from seqmine.cli import (
@@ -23,12 +24,13 @@ from seqmine.cli import (
 from seqmine.cli.ranking import HEADINGS, Examples, Save, of_run, write_run
 from seqmine.errors import InputError, listing
 from seqmine.runtime.files import check_inputs
+lazy from seqmine.evidence.paper import plot_with_controls, shuffled_curve
+lazy from seqmine.workbench.bayes_factors import crossings, dependence_on_kappa, kass_raftery
+lazy from seqmine.workbench.hypotheses_file import HypothesesFile
+lazy from seqmine.workbench.saving import Absent
 
 if TYPE_CHECKING:
-    import polars as pl
-
     from seqmine.evidence.curves import Curve
-    from seqmine.workbench.hypotheses_file import HypothesesFile
 
 _MOST_LAPSED = 5  # named in the summary; the table has them all
 
@@ -83,15 +85,11 @@ def command(
 
 def _left_out(saved: sm.Result) -> dict[str, str]:
     """The hypotheses that can't be tested again, each with the reason."""
-    from seqmine.workbench.saving import Absent
-
     beliefs = {name: hypothesis.beliefs for name, hypothesis in saved.hypotheses.items()}
     return {name: b.reason for name, b in beliefs.items() if isinstance(b, Absent)}
 
 
 def _testable(saved: sm.Result, path: Path, baseline: str | None) -> HypothesesFile:
-    from seqmine.workbench.hypotheses_file import HypothesesFile
-
     if not isinstance(saved, sm.Result):
         raise InputError(f"{path} holds a model. Give a run that --save wrote.")
     left_out = _left_out(saved)
@@ -123,8 +121,6 @@ def _notes_on_left_out(saved: sm.Result) -> list[str]:
 
 
 def _controls(data: sm.data.Data, result: sm.Result, seed: int) -> dict[str, Curve]:
-    from seqmine.evidence.paper import shuffled_curve
-
     return {
         name: shuffled_curve(data, hypothesis, result.evidence[name].kappas, seed=seed)
         for name, hypothesis in result.hypotheses.items()
@@ -133,18 +129,12 @@ def _controls(data: sm.data.Data, result: sm.Result, seed: int) -> dict[str, Cur
 
 
 def _draw(result: sm.Result, controls: dict[str, Curve], path: Path) -> None:
-    from seqmine.evidence.paper import plot_with_controls
-
     best = {name: result.evidence[name] for name in [*list(result.findings)[:8], "baseline"]}
     sm.plotting.save(plot_with_controls(best, controls) if controls else result.plot(), path)
 
 
 def _table(result: sm.Result, controls: dict[str, Curve]) -> pl.DataFrame:
     """The ranking, with each Bayes factor in words and each verdict's reason."""
-    import polars as pl
-
-    from seqmine.workbench.bayes_factors import kass_raftery
-
     findings = result.findings.values()
     readings = [
         None if f.verdict == "baseline" else kass_raftery(f.log_bayes_factor, f.sampling_error)
@@ -171,10 +161,6 @@ def _emit(
     top: int,
     output: Path | None,
 ) -> None:
-    import polars as pl
-
-    from seqmine.workbench.bayes_factors import crossings, dependence_on_kappa
-
     table = _table(result, controls)
     headings = {
         "hypothesis": "hypothesis",

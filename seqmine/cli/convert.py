@@ -4,10 +4,12 @@ from pathlib import Path
 from typing import Annotated
 
 from typer import Argument
+lazy import polars as pl
 
 import seqmine as sm
 from seqmine.cli import Json, Writes, emit, reads_data, say
 from seqmine.errors import counted
+lazy from seqmine.io.writers import losses
 
 _ENDINGS = (".csv", ".tsv", ".parquet", ".spmf", ".xes")
 _DATA = Writes((*_ENDINGS, *(f"{ending}.gz" for ending in _ENDINGS)))
@@ -19,10 +21,6 @@ def command(
     data: sm.Sequences, file: Annotated[Path, _DATA, Argument(help=_FILE)], json: Json = False
 ) -> None:
     """Write the data, once it is read and prepared, in another format."""
-    import polars as pl
-
-    from seqmine.io.writers import losses
-
     data.write(file)
     sequences, events = counted(len(data), "sequence"), counted(data.n_events, "event")
     summary = f"Wrote {sequences} with {events} to {file}."

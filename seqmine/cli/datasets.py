@@ -1,6 +1,7 @@
 from typing import Annotated
 
 from typer import Argument
+lazy import polars as pl
 
 import seqmine as sm
 from seqmine.cli import Json, emit
@@ -13,8 +14,6 @@ def command(
     json: Json = False,
 ) -> None:
     """List the datasets that every command accepts by name."""
-    import polars as pl
-
     if name is None:
         emit(sm.datasets.table(), json=json)
         return

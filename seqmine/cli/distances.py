@@ -7,6 +7,8 @@ from typer import Option
 import seqmine as sm
 from seqmine.cli import Json, Output, Top, emit, reads_data
 from seqmine.cli.distance_options import distance_options
+lazy from seqmine.distances.results import labelled, require_square_table
+lazy from seqmine.typology.points import drawn
 
 _CORNER = 6  # columns of the matrix that a terminal has room for
 _SUMMARISED = 10_000  # sequences, whose pairs take seconds; ten times as many would take 40 GB
@@ -32,9 +34,6 @@ def command(
     json: Json = False,
 ) -> None:
     """Measure how far apart sequences are: all pairs, to chosen ones, or the nearest."""
-    from seqmine.distances.results import labelled, require_square_table
-    from seqmine.typology.points import drawn
-
     measure = sm.distances.measure(data, **distance)
     summary, notes = measure.summary(), []
     if nearest is not None:

@@ -7,18 +7,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from inspect import Signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from typer import Exit
+lazy import polars as pl
+lazy from matplotlib.axes import Axes
 
 import seqmine as sm
 from seqmine.cli.terminal import say
 from seqmine.errors import InputError, failure, unknown
 from seqmine.runtime.files import planning
-
-if TYPE_CHECKING:
-    import polars as pl
-    from matplotlib.axes import Axes
 
 TABLES = (".csv", ".tsv", ".json", ".parquet")
 PICTURES = (

@@ -2,10 +2,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Option
+lazy import polars as pl
 
 import seqmine as sm
 from seqmine.cli import (
@@ -26,9 +28,8 @@ from seqmine.cli import (
     write,
 )
 from seqmine.cli.covariate_options import Categorical, Covariate, Effects, PlotEffects
-
-if TYPE_CHECKING:
-    import polars as pl
+lazy from seqmine.hmm.tables import typical_emissions
+lazy from seqmine.typology.clustering import MOST_TYPES
 
 
 def _keeps_a_models_labels(function: Callable[..., None]) -> Callable[..., None]:
@@ -155,10 +156,6 @@ def _in_lines(model: sm.hmm.Model, top: int) -> tuple[pl.DataFrame, int]:
 
     The names only repeat the emissions, and in a mixture every sequence stays in its cluster.
     """
-    import polars as pl
-
-    from seqmine.hmm.tables import typical_emissions
-
     figures = ["share", "start", *["stay"] * (model.kind != "mixture")]
     lines = typical_emissions(model).join(
         model.table().select("hidden", pl.col(figures).round(3)), "hidden", maintain_order="left"
@@ -169,8 +166,6 @@ def _in_lines(model: sm.hmm.Model, top: int) -> tuple[pl.DataFrame, int]:
 
 def _loaded(path: Path, missing: list[str], hidden: int | None) -> sm.hmm.Model:
     """The saved model, without the report on the data that it was fitted on."""
-    from dataclasses import replace
-
     if hidden is not None:
         raise sm.InputError("A loaded model has its hidden states already. Leave out --hidden.")
     model = sm.hmm.load(path)
@@ -181,8 +176,6 @@ def _who(
     model: sm.hmm.Model, data: sm.Sequences, names: list[str] | None, seed: int
 ) -> sm.typology.Covariates:
     """Who is in which cluster."""
-    from seqmine.typology.clustering import MOST_TYPES
-
     if not 2 <= model.n_hidden <= MOST_TYPES:
         reason = f"Effects need 2 to {MOST_TYPES} clusters, and this mixture has {model.n_hidden}."
         return sm.typology.Covariates.none([reason])

@@ -1,9 +1,10 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Option
+lazy import polars as pl
 
 import seqmine as sm
 from seqmine.cli import (
@@ -20,9 +21,9 @@ from seqmine.cli import (
     show_table,
 )
 from seqmine.errors import InputError
-
-if TYPE_CHECKING:
-    import polars as pl
+lazy from seqmine.data.wording import arrows, percent
+lazy from seqmine.journeys.common import length_of_time
+lazy from seqmine.workbench.recipes import states_in
 
 _VIEW, _FUNNEL = "What to show, in place of the map", "Funnels"
 
@@ -80,8 +81,6 @@ def command(
 
     journeys = sm.journeys
     if funnel:
-        from seqmine.workbench.recipes import states_in
-
         found = journeys.funnel(
             data,
             [state for given in funnel for state in states_in(given, data)],
@@ -143,11 +142,6 @@ def _show(
 
 def _for_people(table: pl.DataFrame, top: int) -> pl.DataFrame:
     """With paths, shares and durations in words. Only the rows that are printed are worded."""
-    import polars as pl
-
-    from seqmine.data.wording import arrows, percent
-    from seqmine.journeys.common import length_of_time
-
     words: dict[str, Any] = {"path": arrows, "share": percent, "share_of_time": percent}
     words |= dict.fromkeys(["median", "p90", "mean", "idle"], length_of_time)
     table = table.drop(column.name for column in table if column.dtype == pl.Null)

@@ -1,8 +1,9 @@
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from typer import Option
+lazy import polars as pl
 
 import seqmine as sm
 from seqmine.cli import (
@@ -17,9 +18,6 @@ from seqmine.cli import (
     say,
     show_table,
 )
-
-if TYPE_CHECKING:
-    import polars as pl
 
 
 @reads_data_at_scale

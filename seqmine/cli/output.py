@@ -11,15 +11,18 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import polars as pl
+lazy from rich import box
+lazy from rich.table import Table
+lazy from rich.text import Text
 
 from seqmine.cli.advice import for_command
 from seqmine.cli.files import tabulate
 from seqmine.cli.terminal import console, printable, say
 from seqmine.errors import counted
-
-if TYPE_CHECKING:
-    import polars as pl
+lazy from seqmine.mining import span
 
 _STYLES = {"confirmed": "green", "rejected": "red"}
 _ROOMY = 140  # columns
@@ -60,8 +63,6 @@ def _cell(value: Any) -> str:
     if isinstance(value, int):
         return f"{value:,}" if abs(value) < 10**15 else f"{value:.2e}"
     if isinstance(value, timedelta):
-        from seqmine.mining import span
-
         return span(value.total_seconds(), True)
     if isinstance(value, list):
         return ", ".join(map(_cell, value))
@@ -70,10 +71,6 @@ def _cell(value: Any) -> str:
 
 def show_table(table: pl.DataFrame, *, top: int | None = None) -> None:
     """Print a table, or its first `top` rows."""
-    from rich import box
-    from rich.table import Table
-    from rich.text import Text
-
     screen = console()
     # In a narrow window, a sentence reads better under its row's name than in a thin column.
     below = {"hypothesis", "description"} <= set(table.columns) and screen.width < _ROOMY

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
+lazy import polars as pl
 
 import seqmine as sm
 from seqmine.cli import (
@@ -31,8 +32,6 @@ from seqmine.cli.ranking import (
 from seqmine.errors import counted
 
 if TYPE_CHECKING:
-    import polars as pl
-
     from seqmine.predict import Predictor, ReportCard
 
 _SCORING = "Scoring"

@@ -1,11 +1,11 @@
 """The options with which every command prepares its data."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from typer import Option
+
+lazy from seqmine.workbench import recipes
 
 
 def _option(kind: Any, text: str, metavar: str | None = None, *flags: str) -> tuple[Any, Any]:
@@ -57,6 +57,4 @@ OPTIONS: dict[str, tuple[Any, Any]] = {
 
 def read_mapping(path: Path, key: str, value: str) -> dict[str, str]:
     """The pairs in a file's columns `key` and `value`, for an option that names such a file."""
-    from seqmine.workbench import recipes  # Imported late, to keep --help quick.
-
     return recipes.read_mapping(path, key, value)

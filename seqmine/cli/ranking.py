@@ -5,16 +5,14 @@ from __future__ import annotations
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Option
+lazy import polars as pl
 
 import seqmine as sm
 from seqmine.cli import Writes, draw, emit, publish
 from seqmine.errors import counted
-
-if TYPE_CHECKING:
-    import polars as pl
 
 Save = Annotated[
     Path | None, Writes(), Option("--save", help="Save the run as JSON, to reopen or retest.")
@@ -111,7 +109,5 @@ def emit_ranking(
 
 def _leading(table: pl.DataFrame, repeats: list[str]) -> pl.DataFrame:
     """The user's rows, and each miner's best that repeat no better one."""
-    import polars as pl
-
     table = table.filter(~pl.col("hypothesis").is_in(repeats))
     return table.filter((pl.col("miner") == "user") | (pl.int_range(pl.len()).over("miner") < 2))

@@ -18,6 +18,10 @@ from seqmine.cli.option_groups import parameters_of
 from seqmine.cli.output import worded
 from seqmine.cli.terminal import say
 from seqmine.errors import InputError, flag, listing
+lazy from seqmine.io import find_files, names
+lazy from seqmine.io.spelling import AMONG_LABELS
+lazy from seqmine.scanning import Unscannable
+lazy from seqmine.workbench.recipes import prepare
 
 _PANEL = "Reading"
 _SECOND = "second_data"  # A command's parameter of this name is read and prepared like DATA.
@@ -145,22 +149,16 @@ def _with_data(
 
 def _keeping(labels: list[str] | None) -> dict[str, Any]:
     """The options under which no label of a command's own --missing is read as an empty cell."""
-    from seqmine.io.spelling import AMONG_LABELS
-
     return {} if set(labels or ()).isdisjoint(AMONG_LABELS) else {"missing": ""}
 
 
 def _inputs(source: str, options: Mapping[str, Any]) -> Iterator[Path]:
-    from seqmine.io import find_files
-
     paths = [value for value in options.values() if isinstance(value, Path)]
     for given in ["/dev/stdin" if source == "-" else source, *options.get("join", []), *paths]:
         yield from find_files(given)
 
 
 def _prepared(data: sm.data.Data, steps: Mapping[str, Any]) -> sm.data.Data:
-    from seqmine.workbench.recipes import prepare
-
     if data.origin.columns:
         taken = ", ".join(f"{role} = {name}" for role, name in data.origin.columns.items())
         say(f"Columns: {taken}.", style="dim", stderr=True)
@@ -175,8 +173,6 @@ def _prepared(data: sm.data.Data, steps: Mapping[str, Any]) -> sm.data.Data:
 
 def _mention_weights(data: sm.data.Data) -> None:
     """Only the user knows whether a column `weight` is a survey's or a patient's."""
-    from seqmine.io import names
-
     found = [name for name in data.attributes if names.key(name) in names.WEIGHT]
     if found and data.weight is None:
         note = f"{found[0]!r} is read as an attribute. If it holds survey weights, give "
@@ -212,9 +208,6 @@ def _read_whole(
 def _read(
     source: str, options: Mapping[str, Any], defaults: Mapping[str, Any], client: Any
 ) -> sm.data.Data:
-    from seqmine.io import find_files
-    from seqmine.scanning import Unscannable
-
     if source == "-" or find_files(source):
         options = {name.removesuffix("_mark"): value for name, value in options.items()}
         if client is not None:

@@ -1,9 +1,10 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from typer import Argument, Option
+lazy import polars as pl
 
 import seqmine as sm
 from seqmine.cli import (
@@ -22,9 +23,7 @@ from seqmine.cli import (
 )
 from seqmine.cli.advice import options_as_keys
 from seqmine.errors import InputError
-
-if TYPE_CHECKING:
-    import polars as pl
+lazy from seqmine.studies.study_file import has_scans
 
 Measure = Literal[
     "gain_bits",
@@ -79,8 +78,6 @@ def command(
     """Compare miners on repeated splits of several datasets. A stopped study resumes."""
     if file.suffix.lower() != ".toml":
         raise InputError(f"A study is a .toml file that lists datasets and miners, not {file}.")
-    from seqmine.studies.study_file import has_scans
-
     # Plain processes need no Dask, but a scan stays out of memory only on a cluster.
     spread = scheduler is not None or has_scans(file)
     with options_as_keys(), open_client(workers if spread else None, scheduler) as client:

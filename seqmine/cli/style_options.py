@@ -1,7 +1,5 @@
 """The options that choose the order, the colours and the axis of a plot of states."""
 
-from __future__ import annotations
-
 from typing import Annotated, Any
 
 from typer import Option

@@ -3,6 +3,7 @@ from __future__ import annotations
 from typing import Annotated, Literal
 
 from typer import Option
+lazy import polars as pl
 
 import seqmine as sm
 from seqmine.cli import (
@@ -47,8 +48,6 @@ def command(
     json: Json = False,
 ) -> None:
     """Find subgroups whose transitions differ from the rest's."""
-    import polars as pl
-
     found = sm.subgroups.discover(
         data,
         depth,

@@ -7,10 +7,8 @@ import io
 import os
 import re
 import sys
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from rich.console import Console
+lazy from rich.console import Console
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _PIPE_WIDTH = 160  # columns
@@ -35,8 +33,6 @@ def accept_any_letter() -> None:
 
 
 def console(stderr: bool = False) -> Console:
-    from rich.console import Console
-
     stream = sys.stderr if stderr else sys.stdout
     width = None if stream.isatty() or os.getenv("COLUMNS", "").isdecimal() else _PIPE_WIDTH
     return Console(stderr=stderr, width=width, markup=False, highlight=False, emoji=False)

@@ -26,6 +26,7 @@ from seqmine.cli import (
 from seqmine.cli.covariate_options import Categorical, Covariate, Effects, PlotEffects
 from seqmine.cli.distance_options import distance_options
 from seqmine.cli.style_options import style_options
+lazy from seqmine.typology.plots import PANELS, panels
 
 
 @reads_data
@@ -76,8 +77,6 @@ def command(
     json: Json = False,
 ) -> None:
     """Sort sequences into types, check them, and say who is in which."""
-    from seqmine.typology.plots import PANELS, panels
-
     if load is not None and plot_kind not in PANELS:
         raise sm.InputError(f"--plot-kind {plot_kind} belongs to a fit, and not to --load.")
     if data.origin.channels and style.keys() & {"states", "colours"}:

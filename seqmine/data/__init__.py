@@ -1,8 +1,5 @@
 """Sequences: the data model, its partitions, preparation and splits."""
 
-from typing import TYPE_CHECKING, Any
-
-from seqmine.data import deferred
 from seqmine.data.columns import item_role, key
 from seqmine.data.counting import (
     Tally,
@@ -23,10 +20,8 @@ from seqmine.data.weighting import refuse_weights, unweighted
 from seqmine.data.wording import percent
 from seqmine.errors import flag
 from seqmine.runtime.completion import offering
-
-if TYPE_CHECKING:
-    from seqmine.io import grid_tracks, parse_access_log, read_table, why_no_page_view
-    from seqmine.scanning import Scan
+lazy from seqmine.io import grid_tracks, parse_access_log, read_table, why_no_page_view
+lazy from seqmine.scanning import Scan
 
 __all__ = [
     "END",
@@ -65,15 +60,6 @@ __all__ = [
     "unweighted",
     "why_no_page_view",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    """The public names whose code lies in the layers that build on this one."""
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(deferred.scanning if name == "Scan" else deferred.io, name)
-
-
 __dir__ = offering(
     __all__,
     but="""Alphabet AnyData Data Label Tally Transitions duration find flag in_memory offsets_of

@@ -1,7 +1,5 @@
 """Which sequences may still be open where the log ends, so that their last event is no stop."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """Count integer keys, and work with segments of arrays."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 

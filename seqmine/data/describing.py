@@ -1,7 +1,5 @@
 """A first look at sequences."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple

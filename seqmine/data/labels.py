@@ -4,8 +4,6 @@ Two labels are the same when their text is, so that a belief stated with the num
 the "7" of a file.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Container, Hashable, Iterable, Sequence
 from dataclasses import dataclass

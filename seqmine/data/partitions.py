@@ -7,7 +7,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NoReturn, TypeAlias, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NoReturn, cast
 
 import numpy as np
 import polars as pl
@@ -137,8 +137,7 @@ class Partitioned(Preparing, Sized):
         return replace(joined(self._held.collect()), order_keys=None)
 
 
-Data: TypeAlias = Sequences | Partitioned
-D = TypeVar("D", bound=Data)
+Data = Sequences | Partitioned
 
 
 def _ready(part: Sequences) -> Sequences:
@@ -150,15 +149,15 @@ def _ready(part: Sequences) -> Sequences:
 def groups_ending(complete: list[bool]) -> list[range]:
     """Runs of partitions that each end with a `complete` one. Those left over join the last."""
     stops = [*(np.flatnonzero(complete)[:-1] + 1).tolist(), len(complete)]
-    return list(map(range, [0, *stops], stops))
+    return list(map(range, [0, *stops[:-1]], stops, strict=True))
 
 
-def derived(data: D, function: Callable[..., Sequences], *arguments: Any) -> D:
+def derived[D: Data](data: D, function: Callable[..., Sequences], *arguments: Any) -> D:
     """The same kind of data, with `function(part, *arguments)` for each partition."""
     return like(data, data.parts.map(function, *arguments))
 
 
-def like(data: D, parts: Parts[Sequences], *, regroup: bool = True) -> D:
+def like[D: Data](data: D, parts: Parts[Sequences], *, regroup: bool = True) -> D:
     """These partitions as the kind of data that `data` is."""
     in_memory = isinstance(data, Sequences)
     return cast(D, parts.only() if in_memory else Partitioned.of(parts, regroup=regroup))
@@ -211,7 +210,7 @@ class Lazy(ABC):
         """The sequences in partitions, which the workers of `place` read."""
 
 
-AnyData: TypeAlias = Sequences | Partitioned | Lazy
+AnyData = Sequences | Partitioned | Lazy
 
 
 def placed(data: AnyData, client: Any = None, name: str = "data") -> Data:

@@ -1,9 +1,7 @@
 """The pause after each event, and classes of durations whose counts sum over partitions."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,8 +9,6 @@ from seqmine.data._kernels import FIRST, N_CLASSES, SHIFT, pause_keys
 from seqmine.data.partitions import Data
 from seqmine.data.sequences import Sequences
 from seqmine.runtime.threads import chunks, parallel_map
-
-T = TypeVar("T")
 
 _CHUNK = 2**18  # events: the arrays of a chunk stay in the processor's cache
 
@@ -45,7 +41,7 @@ def ticks_per_second(data: Data) -> float:
     return 1e6 if data.has_clock else 1.0
 
 
-def map_pauses(
+def map_pauses[T](
     part: Sequences, function: Callable[[Pauses], T], *, by_target: bool, end: float = 0.0
 ) -> list[T]:
     """`function` of each chunk of the sequences. `end` is the log's end, in ticks."""

@@ -1,7 +1,5 @@
 """What a description says of an attribute, in a form that adds up over partitions."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import polars as pl

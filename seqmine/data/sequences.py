@@ -1,7 +1,5 @@
 """The data model: immutable, columnar sequences."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Users' labels, made to fit a picture or a table."""
 
-from __future__ import annotations
-
 import re
 import textwrap
 from collections import defaultdict

@@ -55,7 +55,7 @@ class Sized:
         """Tab completion offers what an analyst needs. The rest works all the same."""
         return [name for name in super().__dir__() if name not in _FOR_PLUGINS]
 
-    def require_transitions(self: "Data", purpose: str) -> None:
+    def require_transitions(self: Data, purpose: str) -> None:
         """Raise an `InputError` unless some sequence has two events."""
         if self.n_transitions == 0:
             raise InputError(

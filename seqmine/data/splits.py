@@ -7,7 +7,7 @@ import numpy as np
 
 from seqmine.data.counting import offsets_of, starts_of_runs, take_segments
 from seqmine.data.hashing import seeded
-from seqmine.data.partitions import MIN_UNITS, D, Data, derived
+from seqmine.data.partitions import MIN_UNITS, Data, derived
 from seqmine.data.sequences import Sequences, as_seconds
 from seqmine.data.thresholds import Keyed, ordered_keys, threshold
 from seqmine.errors import InputError, unknown, whole_number
@@ -16,7 +16,7 @@ from seqmine.runtime.parts import Parts
 Halves = tuple[np.ndarray, np.ndarray]  # the indices of each one's events
 
 
-def split(data: D, fraction: float, by: str, seed: int) -> tuple[D, D]:
+def split[D: Data](data: D, fraction: float, by: str, seed: int) -> tuple[D, D]:
     if not (isinstance(fraction, Real) and 0 < float(fraction) < 1):
         raise InputError(f"fraction must lie between 0 and 1, not {fraction!r}.")
     if by == "unit":

@@ -1,16 +1,12 @@
 """Whether the end of a sequence is an event, a *stop*, or only the end of its observation."""
 
-from __future__ import annotations
-
 import copy
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from seqmine.data.counting import sum_tallies
-
-T = TypeVar("T")
 
 END = "⟨end⟩"
 
@@ -36,7 +32,7 @@ def has_stops(data: Any) -> bool:
     return bool(2 * ends[(ends >= _FINAL * events) & (ends > 1)].sum() > len(data))
 
 
-def with_stops(part: T, stops: bool) -> T:
+def with_stops[T](part: T, stops: bool) -> T:
     """The same sequences, with their caches, and with this answer fixed in their origin."""
     marked: Any = copy.copy(part)
     object.__setattr__(marked, "origin", replace(marked.origin, has_stops=stops))

@@ -1,7 +1,5 @@
 """What `by=` means in tables and plots: an attribute, a typology, or a label per sequence."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 

@@ -19,7 +19,7 @@ class Keyed(NamedTuple):
     weights: np.ndarray
 
     @classmethod
-    def of(cls, keys: np.ndarray) -> "Keyed":
+    def of(cls, keys: np.ndarray) -> Keyed:
         return cls(keys, np.ones(len(keys), np.int8))
 
 

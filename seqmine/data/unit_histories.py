@@ -1,7 +1,5 @@
 """Each unit's events in the order in which they became known, across its sequences."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import ClassVar, Self
 

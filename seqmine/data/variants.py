@@ -15,7 +15,7 @@ class Variants(NamedTuple):
     numbers: np.ndarray  # per path, its variant
 
     @classmethod
-    def of(cls, codes: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> "Variants":
+    def of(cls, codes: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> Variants:
         hashes = hash_paths(codes, starts, stops)
         firsts, numbers = number_paths(codes, starts, stops, hashes)
         return cls(firsts, hashes[firsts], numbers)

@@ -1,6 +1,6 @@
 """Survey weights: a number per sequence, which changes estimates and never adds certainty."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +8,7 @@ import polars as pl
 
 from seqmine.data.counting import sum_by_key, sum_tallies
 from seqmine.data.labels import quoted
-from seqmine.data.partitions import AnyData, D, Data, derived, in_memory, like
+from seqmine.data.partitions import AnyData, Data, derived, in_memory, like
 from seqmine.data.sequences import Sequences
 from seqmine.data.stops import length_counts
 from seqmine.errors import InputError, flag, unknown
@@ -17,7 +17,7 @@ from seqmine.runtime.parts import Parts
 _ROUNDING = 1e-12  # Shares that differ by less may differ by the order of a sum alone.
 
 
-def with_weights(data: D, weights: str | Iterable[float] | None) -> D:
+def with_weights[D: Data](data: D, weights: str | Iterable[float] | None) -> D:
     if weights is None:
         return derived(data, _with_column, None)
     if isinstance(weights, str):
@@ -25,7 +25,7 @@ def with_weights(data: D, weights: str | Iterable[float] | None) -> D:
         return data if is_there else like(data, weighted_by(data.parts, weights, weights))
     if not isinstance(data, Sequences):
         raise InputError("Partitions take their weights from an attribute. Give its name.")
-    if not isinstance(weights, Iterable) or isinstance(weights, dict | set):
+    if not isinstance(weights, Iterable) or isinstance(weights, Mapping | set):
         raise InputError("weights must be a list with a number for each sequence, or a name.")
     listed = weights.tolist() if isinstance(weights, np.ndarray) else list(weights)
     if len(listed) != len(data):
@@ -110,7 +110,7 @@ def _sum_and_squares(weights: np.ndarray) -> np.ndarray:
     return np.array([weights.sum(), weights @ weights])
 
 
-def weighing_something(data: D) -> D:
+def weighing_something[D: Data](data: D) -> D:
     """Without the sequences of weight 0."""
     if data.weight is None or data.parts.map(_all_above_zero).total(all):
         return data

@@ -13,6 +13,7 @@ from seqmine.datasets.downloads import Download
 from seqmine.datasets.shop import shop
 from seqmine.errors import unknown
 from seqmine.io import read
+lazy from seqmine.io import read_table
 
 
 @dataclass(frozen=True)
@@ -171,8 +172,6 @@ def side_table(name: str, table: str) -> pl.DataFrame:
     >>> sm.datasets.side_table("wikispeedia", "links").columns  # doctest: +SKIP
     ['source', 'target']
     """
-    from seqmine.io import read_table
-
     tables = _entry(name).side_tables
     if table not in tables:
         raise unknown("side table", table, tables, where=name)

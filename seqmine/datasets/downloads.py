@@ -4,6 +4,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+lazy import pooch
+
 from seqmine.errors import InputError
 from seqmine.runtime import progress
 
@@ -26,8 +28,6 @@ class Download:
 
     def fetch(self) -> Path:
         """The path of the file in the cache, after downloading it if it isn't there."""
-        import pooch
-
         cache = Path(os.environ.get("SEQMINE_CACHE_DIR") or pooch.os_cache("seqmine"))
         file = cache.expanduser() / PurePosixPath(self.path).name
         if file.is_file():

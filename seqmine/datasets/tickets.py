@@ -1,7 +1,5 @@
 """A steady stream of tickets, seen through a window of time, with changes planted on request."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import NamedTuple

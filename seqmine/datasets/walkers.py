@@ -5,6 +5,7 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 import polars as pl
+lazy import networkx as nx
 
 from seqmine.data import Sequences
 from seqmine.datasets.planted_effects import Planted, Rows
@@ -46,8 +47,6 @@ def walkers(
     >>> walkers("colour", 20, steps=5).data.n_transitions
     100
     """
-    import networkx as nx
-
     if habit not in get_args(Habit):
         raise unknown("habit", habit, get_args(Habit))
     n, steps = whole_number("n_walkers", n_walkers, 1), whole_number("steps", steps, 1)

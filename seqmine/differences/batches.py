@@ -4,8 +4,6 @@ They are one occurrence, such as an import or a bulk closure, though they count 
 for that minute is a countdown, which passes for a change long before it.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

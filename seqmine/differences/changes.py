@@ -1,7 +1,5 @@
 """Judge the changes that a search found, date them, and keep each once."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -128,7 +126,12 @@ def _sharpened(data: Data, rows: list[Row]) -> list[Row]:
         return rows
     changes = [row.change for row in steps]
     changes = list(
-        map(dating.sharpened, changes, data.parts.map(dating.per_label, changes).total())
+        map(
+            dating.sharpened,
+            changes,
+            data.parts.map(dating.per_label, changes).total(),
+            strict=True,
+        )
     )
     daily = data.parts.map(dating.daily, changes, rows[0].days).total()
     new = {

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
 
 from seqmine.data import AnyData, Data, placed
 from seqmine.data.labels import listed, quoted
@@ -36,9 +37,6 @@ from seqmine.differences.wording import (
 from seqmine.effects.explanation import LIST_ALPHA
 from seqmine.errors import InputError, as_list, capitalised, counted, flag, whole_number
 from seqmine.pages import Intro, Page, Reported
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _DOUBTFUL = 5  # rows that are not confirmed, to show what came closest
 # Two steps are the same news if one has this share of all that their source's steps gain, and the

@@ -4,8 +4,6 @@ Each is a rate. A step is counted among those that go on from its source, a stop
 events, a slow wait among those of its step, and a state among the sequences.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce

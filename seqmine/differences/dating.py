@@ -1,7 +1,5 @@
 """Place a change's dates on the daily counts of all the data."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace

@@ -8,10 +8,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial, reduce
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
 
 from seqmine.data import AnyData, Data, Sequences, placed
 from seqmine.data.calendar import MONTHS
@@ -38,9 +39,6 @@ from seqmine.mining.features import Timeline
 from seqmine.pages import Intro, Page, Reported
 from seqmine.targets.stepwise import fitting_sample
 from seqmine.workbench.holdout import Holdout
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _LONGEST_PAUSE = 0.25  # of the log's length; waiting longer for a next event would leave too little
 

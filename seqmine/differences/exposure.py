@@ -1,7 +1,5 @@
 """The events of a contrast, and how to watch all groups' sequences for equally long."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The groups of a contrast, and the blocks of units whose labels are permuted."""
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import dataclass
 from functools import partial

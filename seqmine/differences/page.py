@@ -43,7 +43,7 @@ def _claim(number: int, row: _Row, names: Sequence[str]) -> Claim:
         if own != other and (medians[0] > medians[1]) == (values[0] > values[1]):
             scale = timedelta(seconds=1) if isinstance(medians[0], timedelta) else 1
             values, words = (medians[0] / scale, medians[1] / scale), (own, other)
-    bars = list(map(Bar, names, values, words, ("main", "plain")))
+    bars = list(map(Bar, names, values, words, ("main", "plain"), strict=True))
     claim, figures = pages.divided(row["sentence"], ": ")
     return Claim(claim, figures, "confirmed", pages.chance(row["p_value"]), bars, f"row-{number}")
 

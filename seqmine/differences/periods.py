@@ -4,8 +4,6 @@ Where a process changed, a group with more of the early sequences differs from t
 it is treated like them at all times.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

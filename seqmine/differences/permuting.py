@@ -1,7 +1,5 @@
 """Test many rates at once by permuting blocks of units: Westfall and Young's step-down max-T."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+lazy from matplotlib.lines import Line2D
+lazy from matplotlib.ticker import PercentFormatter
 
 from seqmine.differences.wording import BY_BATCH, BY_DATES, INCONCLUSIVE
 from seqmine.journeys.common import length_of_time
 from seqmine.plotting import GREY, PALETTE, axes, caption, legend
 from seqmine.plotting.style import captions_by_label
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _COLOURED = 8  # as many groups as colours can tell apart
 _STANDS_OUT = 0.75  # intervals, or three standard errors, from the median: a grey group is named
@@ -43,9 +44,6 @@ def _nothing(ax: Axes | None, words: str) -> Axes:
 def draw_contrast(
     table: pl.DataFrame, rates: pl.DataFrame, groups: Sequence[str], ax: Axes | None
 ) -> Axes:
-    from matplotlib.lines import Line2D
-    from matplotlib.ticker import PercentFormatter
-
     if table.is_empty():
         return _nothing(ax, "No rate differs between the groups.")
     ax = axes(ax, (10, 1.3 + (0.26 + 0.09 * min(len(groups), _COLOURED)) * table.height))
@@ -86,9 +84,6 @@ def draw_contrast(
 
 def draw_drift(table: pl.DataFrame, daily: pl.DataFrame, ax: Axes | None) -> Axes:
     """A panel for each row, all within `ax`."""
-    from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
-    from matplotlib.ticker import PercentFormatter
-
     if table.is_empty():
         return _nothing(ax, "No change over time was found.")
     ax, height = axes(ax, (9, 0.4 + 1.7 * table.height)), 1 / table.height

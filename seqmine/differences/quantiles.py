@@ -1,7 +1,5 @@
 """Exact quantiles of durations by key, over partitions that never send all their values."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

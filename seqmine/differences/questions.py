@@ -1,7 +1,5 @@
 """What a drift asks of each event, and which events lie clear of the log's edges."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 

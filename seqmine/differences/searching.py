@@ -1,7 +1,5 @@
 """Find effects of the date on the mining part, for all and for subgroups, and test them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """A change over time and its counts, in words."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """Which events were watched long enough to tell what follows them, and what that was."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import NamedTuple
 

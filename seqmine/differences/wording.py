@@ -1,7 +1,5 @@
 """The words that contrasts and drifts share."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from datetime import timedelta
 

@@ -1,7 +1,5 @@
 """A channel is one aspect of a life, such as work or family, with its states and their costs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
@@ -11,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+lazy from scipy import sparse
 
 from seqmine.data import Alphabet, Sequences
 from seqmine.data.labels import encode_column, text
@@ -89,8 +88,6 @@ class Channel:
         """The cells of a large table that differ from the default, as a sparse matrix, if few."""
         if self.costs is None or self.costs.ndim == 3 or len(self.costs) <= _MOST_CACHED:
             return None
-        from scipy import sparse
-
         differs = self.costs != self.default
         np.fill_diagonal(differs, True)
         return sparse.csr_array(differs) if differs.mean() < _FEW_EXCEPTIONS else None

@@ -1,7 +1,5 @@
 """Sequences as the methods take them: a code per step and channel, each distinct sequence once."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise

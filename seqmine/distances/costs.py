@@ -86,7 +86,7 @@ def _as_matrix(given: Any, data: Sequences) -> tuple[tuple[str, ...], np.ndarray
         return _from_pairs(list(_pairs_of_frame(frame)))
     try:
         return tuple(data.alphabet.texts), np.array(given, np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(
             f"Give the costs as {RATES!r}, a number, a square array, a dict, a table or a file."
         ) from None
@@ -136,7 +136,7 @@ def _from_pairs(pairs: list[tuple[Any, Any, Any]]) -> tuple[tuple[str, ...], np.
         try:
             # No cost has thousands, so a comma in a file is a decimal mark.
             number = float(cost.replace(",", ".") if isinstance(cost, str) else cost)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(f"The cost from {words} must be a number, not {cost!r}.") from None
         if not np.isnan(costs[cell]) and costs[cell] != number:
             raise InputError(f"There are two costs from {words}.")

@@ -1,7 +1,5 @@
 """A measure of distance, with its costs fixed, which applies to any sequences."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise

@@ -1,6 +1,6 @@
 """The sequences to measure against, in the forms that users give them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import takewhile
 from numbers import Integral
@@ -15,7 +15,7 @@ from seqmine.errors import InputError, as_list
 
 def chosen(references: Any, data: Sequences) -> np.ndarray | None:
     """The references' positions in `data`, or None if they are sequences of their own."""
-    if isinstance(references, Sequences | dict):
+    if isinstance(references, Sequences | Mapping):
         return None
     given = as_list(references)
     if not given:
@@ -31,7 +31,7 @@ def as_sequences(references: Any, data: Sequences, channels: Sequence[Channel]) 
         return references
     if (positions := chosen(references, data)) is not None:
         return data.take(positions)
-    ids = list(references) if isinstance(references, dict) else None
+    ids = list(references) if isinstance(references, Mapping) else None
     given = [as_list(each) for each in (references.values() if ids else references)]
     entries = [len(list(takewhile(lambda event: event is None, each))) for each in given]
     lists = [each[entry:] for each, entry in zip(given, entries, strict=True)]

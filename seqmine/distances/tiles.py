@@ -28,7 +28,7 @@ class Method(ABC):
     def tile(self, rows: Any, columns: Any) -> np.ndarray:
         """The distances between two prepared blocks, which may be the same object."""
 
-    def against(self, references: Coded) -> "Method":
+    def against(self, references: Coded) -> Method:
         """The same method, for blocks that meet only these references."""
         return self
 

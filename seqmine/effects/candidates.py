@@ -1,7 +1,5 @@
 """Candidate effects, and what their words cost: of two that explain the same, the simpler wins."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import NamedTuple

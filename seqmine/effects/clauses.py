@@ -1,7 +1,5 @@
 """The terms of a condition as one clause, which says each thing once."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """A beam search for the conditions under which one outcome departs most from the model so far."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """From a mining part and its hypotheses to an explanation that was tested on other data."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """An explanation: its rows with their verdicts, and the model that they make."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any

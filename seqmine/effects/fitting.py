@@ -1,7 +1,5 @@
 """Fit the weights of effects and the offsets of the rows, one after the other."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple

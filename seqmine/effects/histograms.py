@@ -1,7 +1,5 @@
 """The best term of every feature at once, from a histogram of the residuals over their bins."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

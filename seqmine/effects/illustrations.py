@@ -1,7 +1,5 @@
 """What an effect's card shows besides its counts: its rate over time, and examples of its step."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple

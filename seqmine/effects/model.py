@@ -5,8 +5,6 @@
 The offsets keep each source's mean row what the chain has, so an effect says only who differs.
 """
 
-from __future__ import annotations
-
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -357,7 +355,10 @@ class EffectModel(StepBelief):
             return term
 
         effects = [
-            replace(e, terms=tuple(map(known, e.terms, e.shares, e.renewals or repeat(0.0))))
+            replace(
+                e,
+                terms=tuple(map(known, e.terms, e.shares, e.renewals or repeat(0.0), strict=False)),
+            )
             for e in self.stage.effects
         ]
         spread = self.spread

@@ -5,8 +5,6 @@ successors. With many states, further columns hold the last three states and the
 states that the sequence has had, and the rest. An effect treats the states of a column alike.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """What is counted by sequence, where all of a sequence's steps share one outcome."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Make each term of a condition the best one given the others, with its cuts placed exactly."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

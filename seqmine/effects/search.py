@@ -1,7 +1,5 @@
 """Build an explanation on the mining part: add the effect that brings most, refit, and repeat."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import NamedTuple

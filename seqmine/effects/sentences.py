@@ -1,7 +1,5 @@
 """An effect and its counts as a sentence for people."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Mapping, Sequence

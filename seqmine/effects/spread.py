@@ -1,7 +1,5 @@
 """Hypotheses that enter an explanation whole, as many small effects that no sentence can list."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Choose the hypotheses that add most as a whole, where no few sentences can say it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import islice

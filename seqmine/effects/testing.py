@@ -1,7 +1,5 @@
 """Count each effect in the test part, and test it against the model of the effects above it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property

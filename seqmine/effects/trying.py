@@ -1,7 +1,5 @@
 """Fit one candidate on top of the model so far, with all the states that move."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Apply a grouping to every partition, under one list of labels, and count its cells."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """How sequences begin and end, which no hypothesis about transitions says."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Count transitions by group, source and target."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from weakref import WeakKeyDictionary

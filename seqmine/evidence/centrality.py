@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
 
 from seqmine.data import Alphabet, AnyData, Label, placed, text
 from seqmine.errors import InputError, positive, whole_number
@@ -19,9 +20,6 @@ from seqmine.evidence.beliefs.tables import is_list, numbered
 from seqmine.evidence.beliefs.weights import Dense, Sparse
 from seqmine.plotting import PALETTE, axes, captions
 from seqmine.runtime import Tabular, progress
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MOST_DAMPING = 0.999
 _DENSE_STATES = 5000  # 200 MB

@@ -1,7 +1,5 @@
 """Where groups differ: each cell against the same transition in all other groups."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property

@@ -21,7 +21,7 @@ def checked_kappas(kappas: Iterable[float] | None, n_states: int) -> np.ndarray:
         return default_kappas(n_states)
     try:
         values = np.fromiter(kappas, np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         values = np.empty(0)
     if not (len(values) and 0 <= values.min() <= values.max() <= MAX_KAPPA):
         raise InputError(

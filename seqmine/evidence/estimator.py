@@ -5,8 +5,6 @@ the states' frequencies, and those toward the uniform: p = (n + α·p_above) / (
 strength α is chosen by evidence.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product

@@ -1,7 +1,5 @@
 """The mean gain per transition, with an error that doesn't take transitions as independent."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """A hypothesis: groups of transitions, and a belief for each group."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, field

@@ -7,15 +7,13 @@ import reprlib
 import zlib
 from collections.abc import Callable, Mapping
 from datetime import date, datetime
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from seqmine.data import Alphabet
 from seqmine.errors import InputError, UnknownKind
 from seqmine.runtime.annotations import check_fields, checked
-
-T = TypeVar("T", bound=type)
 
 LONGEST_LIST, _MOST_BYTES = 1000, 2**30  # of one array
 
@@ -27,7 +25,7 @@ class NotPlainData(TypeError):
     """A value, such as a user's function, that can't be written as JSON."""
 
 
-def register(kind: str) -> Callable[[T], T]:
+def register[T: type](kind: str) -> Callable[[T], T]:
     """Make a dataclass savable, as a part of a run or as a model.
 
     Its fields may hold None, booleans, numbers, text, dates, tuples, ranges, frozensets, dicts,

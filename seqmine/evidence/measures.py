@@ -1,7 +1,5 @@
 """How good predictions are as rankings, and whether their probabilities come true."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The one interface of everything that is fitted: chains, trees, hidden states and findings."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import Any

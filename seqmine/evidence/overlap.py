@@ -1,10 +1,8 @@
 """Tell which of some test data a belief was fitted on, so that only the rest judges it."""
 
-from __future__ import annotations
-
 import hashlib
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -47,7 +45,7 @@ class Sketch:
     span: tuple[float, float] | None
 
 
-Fitted: TypeAlias = Sketch | np.ndarray  # the second from older files
+type Fitted = Sketch | np.ndarray  # the second from older files
 
 
 class _Hashes(NamedTuple):

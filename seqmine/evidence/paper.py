@@ -7,10 +7,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
 
 from seqmine.data import Alphabet, AnyData, Sequences, in_memory
 from seqmine.data.counting import offsets_of
@@ -30,9 +31,6 @@ from seqmine.evidence.plots import plot_curves
 from seqmine.evidence.scoring import Scoring
 from seqmine.plotting import legend
 from seqmine.runtime import progress
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 __all__ = [
     "direct_sampling",

@@ -4,8 +4,6 @@ Each source state's transitions are brought together. Their order and the filter
 come from hashes, so neither the order of the sequences nor their partitioning changes a result.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from functools import partial
@@ -63,7 +61,7 @@ class Filters:
 
     def approximate(self, kappas: np.ndarray) -> np.ndarray:
         """One deterministic pass with fractional counts, for all κ at once."""
-        return self.rows.map(_Rows.run, np.array(kappas), 1, 0).map(np.sum, 0).total()
+        return self.rows.map(_Rows.run, np.array(kappas), 1, 0).map(np.add.reduce).total()
 
     def sample(self, kappa: float, effort: Effort, rng: np.random.Generator) -> tuple[float, float]:
         """The log evidence and its standard error, from independent filters for each row."""

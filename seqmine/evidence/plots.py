@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 from seqmine.evidence.curves import Curve
 from seqmine.evidence.verdicts import BASELINE
 from seqmine.plotting import axes, colours, legend
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 def plot_curves(

@@ -1,7 +1,5 @@
 """What a hypothesis predicts: of the steps that happened, and of every state that might have."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

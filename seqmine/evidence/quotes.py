@@ -1,7 +1,5 @@
 """The steps that a finding's sentence rests on, with their counts in the test data."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field

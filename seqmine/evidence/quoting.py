@@ -1,7 +1,5 @@
 """Choose the steps that say most about a hypothesis, and test each on its own."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -84,7 +82,7 @@ def _boldest(cells: Cells, phi: np.ndarray, n_codes: int, chain: Scoring | None)
     best = order[firsts[:_CANDIDATES]]
     chosen, signs = cells.take(usable[best]), np.where(phi > pooled, 1, -1)[best]
     columns = chosen.group, chosen.source, chosen.target, signs, boldness[best]
-    return list(map(_Claim, *(column.tolist() for column in columns)))
+    return list(map(_Claim, *(column.tolist() for column in columns), strict=True))
 
 
 def members_of(group: int, scoring: FixedScoring) -> np.ndarray:

@@ -1,7 +1,5 @@
 """Score one hypothesis on test transitions: its evidence, and its prediction of each one."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property

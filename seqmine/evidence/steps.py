@@ -5,8 +5,6 @@ give other steps other labels, and survey weights change what they count. Counti
 scoring and verdicts stay the same.
 """
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

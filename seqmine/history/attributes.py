@@ -1,7 +1,5 @@
 """Attributes as features."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property

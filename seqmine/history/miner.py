@@ -1,7 +1,5 @@
 """The miner `history`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice

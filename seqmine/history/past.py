@@ -1,7 +1,5 @@
 """What the sequence, and its unit before it, have done so far."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import ClassVar

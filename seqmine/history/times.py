@@ -1,7 +1,5 @@
 """When a step starts: pauses, the clock, the calendar, and the steps of a panel."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from datetime import date, timedelta

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
 
 from seqmine import evidence
 from seqmine.data import Alphabet, AnyData, Sequences
@@ -24,8 +25,6 @@ from seqmine.hmm.observations import Observed, observe
 from seqmine.runtime import Tabular
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
     from seqmine.pages import Content
     from seqmine.runtime.files import PathLike
 

@@ -1,7 +1,5 @@
 """Beliefs that come from a model's hidden states."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

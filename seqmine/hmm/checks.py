@@ -15,7 +15,7 @@ def numbers(name: str, values: Any) -> np.ndarray:
     """A copy as floats."""
     try:
         return np.array(values, np.float64, order="C")
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"{name} must be an array of numbers, in rows of one length.") from None
 
 

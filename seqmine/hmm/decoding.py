@@ -1,7 +1,5 @@
 """A model's parameters, and the hidden states that they imply for some sequences."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Baum-Welch: the updates, their acceleration, and the race between restarts."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -86,7 +84,7 @@ class Problem:
         """The maximisation step."""
         counts = Parameters(point.expected.moves, point.expected.emitted[:-1])
         if self.prior is not None:
-            counts = Parameters(*map(np.add, counts, self.prior))
+            counts = Parameters(*map(np.add, counts, self.prior, strict=True))
         if self.tilted:
             weights = _proportional_fit(self.layout, point.parameters.emission, counts.emission)
             counts = counts._replace(emission=weights)

@@ -1,12 +1,11 @@
 """What hidden states emit, as sparse rows. Memory follows the listed cells, never states²."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from scipy import sparse
 
 from seqmine.data.counting import find, pack, tally
 from seqmine.errors import InputError
@@ -99,11 +98,9 @@ class Emissions:
     @classmethod
     def of_chains(cls, matrices: Any, first: Any, n_hidden: int) -> Emissions:
         """From a dense or SciPy-sparse matrix per hidden state, and rows for the first event."""
-        from scipy import sparse
-
         try:
             chains = [m if sparse.issparse(m) else np.asarray(m, float) for m in matrices]
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             chains = []
         n = chains[0].shape[0] if chains and chains[0].ndim else 0
         if len(chains) != n_hidden or not n or any(chain.shape != (n, n) for chain in chains):

@@ -1,7 +1,5 @@
 """Fit a model to sequences."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -20,6 +18,7 @@ from seqmine.hmm.observations import Observations
 from seqmine.hmm.rehearsal import Heat, has_many_states, rehearsal, rehearsed_start
 from seqmine.hmm.training import PARTS, Training
 from seqmine.runtime import progress
+lazy from seqmine.hmm.mixture_search import mixture_starts
 
 _DEFAULT_HIDDEN = 4
 # Nats. On many events, the finer tolerance takes three times the updates, for about one nat.
@@ -100,7 +99,7 @@ class Settings:
             some = sizes[first : first + at_once]
             starts, found = zip(*(self._starts(training, heats, n) for n in some), strict=True)
             fitted = self._models(training, list(starts), tol, accelerated=tol > 0)
-            models += map(_reporting, fitted, found)
+            models += map(_reporting, fitted, found, strict=True)
         return models
 
     def _tolerance(self, data: Data) -> float:
@@ -115,8 +114,6 @@ class Settings:
             race = n_hidden, self.restarts, self.max_iter, self.seed
             return [rehearsed_start(training, heats, *race)], {}
         if self.kind == "mixture" and min(n_hidden, self.restarts) > 1 and not training.allowed:
-            from seqmine.hmm.mixture_search import mixture_starts
-
             with progress(f"Searching for {n_hidden} clusters"):
                 starts, margin = mixture_starts(training, n_hidden, self.restarts, self.seed)
             return starts, {"searched": True, "margin": margin}

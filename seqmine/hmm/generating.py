@@ -1,7 +1,5 @@
 """Draw sequences from a model, and predict what comes next."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

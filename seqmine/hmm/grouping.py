@@ -4,8 +4,6 @@ The states are placed by the leading singular vectors of their normalised transi
 grouped by spherical k-means. Single states must not matter here: EM on all of them follows.
 """
 
-from __future__ import annotations
-
 import numpy as np
 from scipy import sparse
 

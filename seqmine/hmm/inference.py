@@ -8,8 +8,6 @@ Every function takes `start` (hidden states), `transition` (hidden × hidden) an
 - `end`, where it applies, weighs the last hidden state of each sequence.
 """
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

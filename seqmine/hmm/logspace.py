@@ -1,7 +1,5 @@
 """Inference in log space, which is right for any input, and serves where scaling is in doubt."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The miner of hidden regimes."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 

@@ -7,8 +7,6 @@ crosses them, and lets EM climb from there. The numbers in those changes only sh
 likelihood decides which are kept.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple

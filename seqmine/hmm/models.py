@@ -1,7 +1,5 @@
 """The three models. They differ only in what a hidden state emits."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import KW_ONLY, InitVar, dataclass, field
 from functools import cached_property

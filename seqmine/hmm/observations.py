@@ -1,11 +1,9 @@
 """Events as the cells of a model, in each partition, and the sums over them that EM asks for."""
 
-from __future__ import annotations
-
 from collections.abc import Generator, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,8 +16,6 @@ from seqmine.errors import InputError, listing
 from seqmine.hmm.emissions import Emissions, Layout, Parameters, with_gaps
 from seqmine.hmm.trellis import Trellis, split
 from seqmine.runtime import Parts, parallel_map
-
-T = TypeVar("T")
 
 _WORTH_A_COPY = 0.9  # the most of the events that the distinct sequences may have
 _FAR_LONGER = 10  # times the median length
@@ -98,7 +94,7 @@ class Sums(NamedTuple):
 
 
 # Work that yields whenever it needs a pass over the events, so that several can share a round trip.
-Job: TypeAlias = Generator[Request, Sums, T]
+type Job[T] = Generator[Request, Sums, T]
 
 
 class Steps(NamedTuple):
@@ -184,7 +180,7 @@ class Observations:
     def _merged(self) -> Parts[Steps]:
         return self.parts.map(Steps.merged).kept()
 
-    def finish(self, jobs: list[Job[T]], n_hidden: int) -> list[T]:
+    def finish[T](self, jobs: list[Job[T]], n_hidden: int) -> list[T]:
         """The results of these jobs, whose models have up to `n_hidden` hidden states."""
         if not isinstance(self.data, Sequences):
             return self._in_step(jobs)
@@ -192,7 +188,7 @@ class Observations:
         each = map if len(split(self._merged.only().offsets, n_hidden)) > 1 else parallel_map
         return [result for [result] in each(self._in_step, ([job] for job in jobs))]
 
-    def _in_step(self, jobs: list[Job[T]]) -> list[T]:
+    def _in_step[T](self, jobs: list[Job[T]]) -> list[T]:
         results: dict[int, T] = {}
         answers: Iterable[tuple[int, Any]] = dict.fromkeys(range(len(jobs))).items()
         while True:

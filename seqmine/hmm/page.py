@@ -1,7 +1,5 @@
 """A model's hidden states on the card of its hypothesis."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from seqmine import pages

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 from seqmine.data import Sequences
 from seqmine.data.counting import offsets_of
@@ -12,10 +11,6 @@ from seqmine.errors import InputError, whole_number
 from seqmine.hmm import tables
 from seqmine.hmm.decoding import Decoder
 from seqmine.plotting import PALETTE, draw_graph, draw_heatmap, draw_strips
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 
 _MOST_NODES = 12
 _MOST_ARROWS = 30

@@ -1,7 +1,5 @@
 """On large data, random starts race on a sample, and only the winners see all the events."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from itertools import combinations
 
@@ -18,6 +16,7 @@ from seqmine.hmm.models import KINDS
 from seqmine.hmm.observations import Observations
 from seqmine.hmm.training import Training
 from seqmine.runtime import progress
+lazy from seqmine.hmm.grouping import embedded, grouped
 
 # The sample has so many events, or so many for each emission. It must be a small share to pay.
 _EVENTS, _EVENTS_PER_EMISSION, _LARGEST_SHARE = 50_000, 8, 1 / 6
@@ -67,8 +66,6 @@ def _grouped_heats(training: Training, share: float, seed: int) -> list[Heat]:
 
     Their numbers of groups double: few blur the states, and with many, noise hides a rare phase.
     """
-    from seqmine.hmm.grouping import embedded, grouped
-
     rng, counts, heats = np.random.default_rng(seed), training.counts, []
     with progress("Grouping the states"):
         points = embedded(training.observations, rng)
@@ -126,7 +123,7 @@ def rehearsed_start(
         for heat, spare in zip(heats, spares, strict=False)
     ]
     with progress(f"Trying {n_hidden} hidden states on a sample"):
-        found = list(map(winner, heats, starts))
+        found = list(map(winner, heats, starts, strict=True))
     [random], winners = training.random_starts(n_hidden, 1, rng), []
     for heat, (hidden, emission) in zip(heats, found, strict=True):
         emission = _loosened(emission[heat.cells] * heat.share, random.emission)

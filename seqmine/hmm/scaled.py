@@ -4,8 +4,6 @@ If a model mixes quickly, some hundred steps on either side of a cut fix the wei
 states there to 13 digits, whatever lies beyond. A cut is made only where that is shown.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The miner's search: a quick fit on a sample, extended to all the data."""
 
-from __future__ import annotations
-
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
 
 from seqmine.data import AnyData, Data, Sequences
 from seqmine.data.partitions import MIN_UNITS, derived
@@ -19,9 +20,6 @@ from seqmine.hmm.base import Model
 from seqmine.hmm.fitting import Settings, checked_size
 from seqmine.plotting import PALETTE, axes
 from seqmine.runtime import Tabular
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 CRITERIA = {"bic": "BIC", "aic": "AIC", "held_out": "held-out likelihood"}
 _TRAINING_SHARE = 0.75  # most of the data, since the best size grows with it
@@ -130,7 +128,7 @@ def _held_out(data: Data, sizes: range, settings: Settings) -> list[dict[int, fl
     fitting, held = _held_apart(weighing_something(data), settings.seed)
     models = replace(settings, smoothing=max(settings.smoothing, 1)).fit_each(fitting, sizes, {})
     scores = held.parts.map(_by_unit, models, effective_weights(held)).kept()
-    sums = scores.map(np.sum, 1).total()
+    sums = scores.map(np.add.reduce, 1).total()
     errors = np.sqrt(scores.map(_squares, sums.argmax(), sums / held.n_units).total())
     return [dict(zip(sizes, values.tolist(), strict=True)) for values in (sums, errors)]
 

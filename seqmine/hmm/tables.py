@@ -1,7 +1,5 @@
 """A model as tables, with hidden states named after what they emit."""
 
-from __future__ import annotations
-
 import numpy as np
 import polars as pl
 

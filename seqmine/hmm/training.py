@@ -1,7 +1,5 @@
 """From sequences to runs of EM, and from a run to a model."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property

@@ -1,12 +1,10 @@
 """Run the kernels over a batch of sequences, chunk by chunk, in log space where scaling fails."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import pairwise
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,8 +14,6 @@ from seqmine.hmm._kernels import viterbi_batch
 from seqmine.hmm.logspace import LogSpace, log
 from seqmine.hmm.scaled import Scaled, added, padded, piece_steps, zeros
 from seqmine.runtime import chunks, parallel_map
-
-T = TypeVar("T")
 
 _CHUNK_STEPS = 2**16
 _CHUNK_PRODUCTS = 2**26
@@ -73,7 +69,7 @@ class Trellis:
     def _logs(self) -> np.ndarray:
         return log(self.table) if self.exact_logs is None else self.exact_logs
 
-    def _map(self, job: Callable[[np.ndarray], T]) -> Iterator[T]:
+    def _map[T](self, job: Callable[[np.ndarray], T]) -> Iterator[T]:
         return parallel_map(job, split(self.offsets, self.n_hidden))
 
     def in_log_space(self, offsets: np.ndarray, chosen: np.ndarray) -> tuple[LogSpace, np.ndarray]:

@@ -1,7 +1,5 @@
 """Hidden states in plain words: by what each makes likelier, and without figures."""
 
-from __future__ import annotations
-
 from collections import Counter
 
 import numpy as np

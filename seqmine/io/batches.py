@@ -1,12 +1,10 @@
 """Each format gives its table in batches of rows."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -14,9 +12,6 @@ import polars as pl
 from seqmine.data.columns import is_text, plain
 from seqmine.errors import InputError
 from seqmine.runtime.threads import n_threads, parallel_map
-
-T = TypeVar("T")
-U = TypeVar("U")
 
 
 @dataclass(frozen=True)
@@ -48,7 +43,7 @@ class Batch:
         return replace(self, frame=self.frame.filter(mask), rows=numbers[mask.to_numpy()])
 
 
-def one_ahead(items: Iterator[T]) -> Iterator[T]:
+def one_ahead[T](items: Iterator[T]) -> Iterator[T]:
     """The same items. Another thread makes the next while the caller works on this one."""
     if n_threads() == 1:
         yield from items
@@ -63,7 +58,7 @@ def one_ahead(items: Iterator[T]) -> Iterator[T]:
         pool.shutdown(wait=False)
 
 
-def at_once(first: Callable[[], T], second: Callable[[], U]) -> tuple[T, U]:
+def at_once[T, U](first: Callable[[], T], second: Callable[[], U]) -> tuple[T, U]:
     """The results of two jobs, each of which may have a core."""
     jobs: list[Callable[[], Any]] = [first, second]
     one, other = parallel_map(operator.call, jobs)

@@ -23,7 +23,7 @@ class Direction(NamedTuple):
     first: tuple[Any, Any]  # the id and the time of a row
     last: tuple[Any, Any]
 
-    def then(self, other: Self) -> "Direction":
+    def then(self, other: Self) -> Direction:
         (id_before, before), (id_after, after) = self.last, other.first
         fall, rise, own = int(after < before), int(after > before), id_before == id_after
         return Direction(

@@ -82,7 +82,7 @@ def _label(step: str) -> str | None:
         return step[1:-1]
     try:  # Only JSON writes a character as two escapes, and only Python has \x.
         return str(json.loads(step) if step[0] == '"' else ast.literal_eval(step))
-    except (ValueError, SyntaxError):
+    except ValueError, SyntaxError:
         return re.sub(r"\\(.)", r"\1", step[1:-1])
 
 

@@ -1,7 +1,5 @@
 """The options of reading, which have the same names in Python and on the command line."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields

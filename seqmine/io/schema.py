@@ -70,7 +70,7 @@ class _Answers(NamedTuple):
     ids_recur: bool = False  # among rows that are each a sequence
 
     @classmethod
-    def asked(cls, tables: Parts[Table], trials: list[Trial], plan: Plan) -> "_Answers":
+    def asked(cls, tables: Parts[Table], trials: list[Trial], plan: Plan) -> _Answers:
         role = "unit" if plan.layout.groups_rows else "sequence"
         of_ids = role in plan.roles and not plan.ids_recur
         if not trials and not of_ids:

@@ -1,7 +1,5 @@
 """Find the files to read, unpack them within limits, and cut their text into blocks."""
 
-from __future__ import annotations
-
 import glob
 import io
 import json

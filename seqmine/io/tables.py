@@ -44,7 +44,7 @@ class Counts(dict[tuple[str, str], int]):
     @classmethod
     def total(cls, several: list[Self]) -> Self:
         found = cls()
-        for (sentence, noun), n in chain.from_iterable(counts.items() for counts in several):
+        for (sentence, noun), n in (*counts.items() for counts in several):
             found.add(sentence, n, noun)
         return found
 

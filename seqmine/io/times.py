@@ -39,7 +39,7 @@ class Times(NamedTuple):
     instants: pl.Series
     local: pl.Series | None = None  # the wall clock, where it differs from the instants
 
-    def at(self, rows: np.ndarray) -> "Times":
+    def at(self, rows: np.ndarray) -> Times:
         return Times(self.instants[rows], None if self.local is None else self.local[rows])
 
 
@@ -58,7 +58,7 @@ class TimeSurvey(NamedTuple):
     def total(cls, several: list[Self]) -> Self:
         examples, styles, kinds, failures, differing, shifted, extremes = zip(*several, strict=True)
         first_failures: dict[str, str] = {}
-        for order, message in chain.from_iterable(each.items() for each in failures):
+        for order, message in (*each.items() for each in failures):
             first_failures.setdefault(order, message)
         numbers = list(chain(*extremes))
         return cls(

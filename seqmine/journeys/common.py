@@ -1,7 +1,5 @@
 """What the analyses share: which sequences are open, which events hold a state, and wording."""
 
-from __future__ import annotations
-
 from datetime import timedelta
 
 import numpy as np

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
 
 from seqmine.data import END, AnyData, Data, Label, Sequences, duration, pack, placed, tally, text
 from seqmine.data.censoring import Censoring, censoring
@@ -24,9 +25,6 @@ from seqmine.journeys.page import of_funnel
 from seqmine.journeys.plots import draw_funnel, draw_funnel_groups
 from seqmine.pages import Page, Reported
 from seqmine.runtime import chunks, parallel_map
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MAX_STEPS = 60  # A step is a bit of an integer.
 # The summary compares only groups of this size, since the extremes of smaller ones are mostly luck.

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
 
 from seqmine.data import AnyData, Data, Sequences, pack, placed, tally
 from seqmine.data.censoring import Censoring
@@ -20,9 +21,6 @@ from seqmine.journeys.page import of_map
 from seqmine.journeys.waiting import wait_table
 from seqmine.pages import Page, Reported
 from seqmine.plotting.flowcharts import Arrow, Box, draw_flowchart
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MAX_DRAWN = 300  # states or arrows: more can't be read, and take minutes to lay out
 MAX_STATES = 30
@@ -320,5 +318,7 @@ def _count_steps(part: Sequences) -> tuple[np.ndarray, np.ndarray]:
 
 def _untimed(data: Data) -> pl.DataFrame:
     keys, counts = data.parts.map(_count_steps).total(sum_tallies)
-    names = map(data.alphabet.column, ("source", "target"), np.divmod(keys, len(data.alphabet)))
+    names = map(
+        data.alphabet.column, ("source", "target"), np.divmod(keys, len(data.alphabet)), strict=True
+    )
     return pl.DataFrame(list(names)).with_columns(steps=counts, median=None)

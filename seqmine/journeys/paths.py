@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
 
 from seqmine.data import (
     Alphabet,
@@ -30,9 +31,6 @@ from seqmine.journeys.common import holding, may_be_open, open_ends
 from seqmine.journeys.page import of_paths
 from seqmine.journeys.plots import draw_paths
 from seqmine.pages import Page, Reported
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MOST = 0.8  # The summary says how many variants cover this share, as in a Pareto chart.
 

@@ -5,19 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from datetime import timedelta
 from itertools import groupby
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
 
 from seqmine.data import END
 from seqmine.data.wording import percent
 from seqmine.journeys.common import length_of_time, unit_of
 from seqmine.plotting import GREY, PALETTE, axes, caption, legend
 from seqmine.plotting.style import captions, captions_by_label
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MOST_CELLS, _MOST_GROUPS = 12, 6  # as many as stay readable
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
 
 from seqmine.data import AnyData, Sequences, find, offsets_of, pack, placed, starts_of_runs, tally
 from seqmine.data.censoring import Censoring
@@ -17,9 +18,6 @@ from seqmine.journeys.common import open_ends
 from seqmine.journeys.page import of_unusual
 from seqmine.journeys.plots import draw_unusual
 from seqmine.pages import Page, Reported
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _ORDERS = (1, 2)  # how many states before a step are its context
 MAX_STATES = 2_000_000  # Three codes share a 64-bit key.

@@ -8,10 +8,11 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
 
 from seqmine.data import (
     AnyData,
@@ -40,9 +41,6 @@ from seqmine.journeys.common import (
 from seqmine.journeys.page import of_waits
 from seqmine.journeys.plots import draw_waits
 from seqmine.pages import Page, Reported
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _QUANTILES = {"median": 0.5, "p90": 0.9}
 # The summary names the slowest among steps with this share of all, and not some rarity.

@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
+lazy import networkx as nx
+lazy from matplotlib.axes import Axes
+lazy from scipy import sparse
 
 from seqmine.data import AnyData, Label, placed, text
 from seqmine.data.weighting import effective_weights, weighing_something, weighted_lengths
@@ -30,13 +33,7 @@ from seqmine.markov.ngrams import grams, merged
 from seqmine.markov.steps import Steps, weighted
 from seqmine.markov.trie import ARROW, START
 from seqmine.runtime import Parts
-
-if TYPE_CHECKING:
-    import networkx as nx
-    from matplotlib.axes import Axes
-    from scipy import sparse
-
-    from seqmine.markov.dynamics import Moves
+lazy from seqmine.markov.dynamics import Moves
 
 _MAX_OUTCOMES = 20_000_000  # about 1 GB as a table
 
@@ -73,8 +70,6 @@ class Chain(ContextModel):
 
     @cached_property
     def _moves(self) -> Moves:
-        from seqmine.markov.dynamics import Moves
-
         return Moves.of(self.rows)
 
     def _commonest(self, n: int | None) -> np.ndarray:
@@ -227,8 +222,6 @@ class Chain(ContextModel):
 
         A state that nothing followed has an empty row.
         """
-        from scipy import sparse
-
         source, target, p = self._first_order("A matrix")
         return sparse.csr_array((p, (source, target)), (len(self.alphabet) + self.reset,) * 2)
 
@@ -245,8 +238,6 @@ class Chain(ContextModel):
         A node is a state, or above order 1 a tuple of the latest states. `START` and `END` are
         nodes of their own.
         """
-        import networkx as nx
-
         if self.order == 0:
             raise InputError("A chain of order 0 has no contexts to join. Fit order 1 or higher.")
         counts, cells, reset = self.rows.counts, self._commonest(None), len(self.alphabet)
@@ -265,7 +256,7 @@ class Chain(ContextModel):
 
         columns = nodes, targets, counts.count[cells], self.rows.at(nodes, targets)
         graph = nx.DiGraph()
-        graph.add_edges_from(map(edge, *(column.tolist() for column in columns)))
+        graph.add_edges_from(map(edge, *(column.tolist() for column in columns), strict=True))
         return graph
 
     def plot(self, kind: str = "heatmap", *, top: int = 25, ax: Axes | None = None) -> Axes:

@@ -1,7 +1,5 @@
 """Count what follows each context, and weigh each context against its shorter one."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple

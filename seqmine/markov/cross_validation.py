@@ -4,8 +4,6 @@ The folds share their counting: a fold's training counts are the totals less its
 strength needs the evidence of all shards, so they go down the contexts together, a depth at a time.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """A chain in the long run. A chain of any order is a first-order chain over its contexts."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import takewhile
 

@@ -1,7 +1,5 @@
 """Assign the steps to folds, in the same way however the data is partitioned."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 from itertools import pairwise

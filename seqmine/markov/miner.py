@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 from seqmine.data import Alphabet, Data, Sequences
 from seqmine.data.weighting import effective_weights
@@ -25,9 +26,6 @@ from seqmine.markov.steps import Steps, weighted
 from seqmine.markov.trie import Trie
 from seqmine.mining import Budget, propose, sampled
 from seqmine.pages import Content
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 # Both bound the time, and grow with `effort`. Beyond the first, contexts come from a sample, which
 # can miss only rare ones. Beyond the second, those that occur once are left out.

@@ -1,7 +1,5 @@
 """What chains and context trees share: smoothed rows, likelihood, prediction and sampling."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property

@@ -6,8 +6,6 @@ histories. A shard thus has whole subtrees of the contexts. The few shorter cont
 the *head*, are summed over all partitions.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 from functools import partial

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
 
 from seqmine.data import END
 from seqmine.data.wording import percent
@@ -15,9 +15,6 @@ from seqmine.markov.model import ContextModel
 from seqmine.markov.trie import ARROW, START
 from seqmine.plotting import GREY, PALETTE, axes, draw_graph, draw_heatmap, legend
 from seqmine.plotting.style import captions_by_label
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MAX_NODES = 13  # more labels overlap on the circle
 _Path = tuple[str, ...]  # a context, latest state first

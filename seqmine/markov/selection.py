@@ -8,11 +8,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 from scipy.special import chdtrc
+lazy from matplotlib.axes import Axes
 
 from seqmine.data import AnyData, Data, listed, placed
 from seqmine.data.labels import quoted
@@ -28,9 +29,6 @@ from seqmine.markov.ngrams import Shards, under
 from seqmine.markov.spectra import Spectra, Spectrum, spectra, summed
 from seqmine.markov.steps import Steps, cautious_weights, weighted
 from seqmine.runtime import Tabular
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _NAMES = {
     "aic": "AIC",

@@ -1,7 +1,5 @@
 """How many cells and rows of every order have each count, which is all that likelihoods need."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

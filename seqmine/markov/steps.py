@@ -1,7 +1,5 @@
 """The steps that a model predicts, and the one way to count them: by splitting groups of them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial

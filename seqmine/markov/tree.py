@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import zip_longest
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
 
 from seqmine.data import AnyData, placed
 from seqmine.data.weighting import weighing_something, weighted_lengths
@@ -22,9 +23,6 @@ from seqmine.markov.model import ContextModel, Rows, Smoothing, checked_ends, ch
 from seqmine.markov.ngrams import Shards, copied, distinct, merged, under
 from seqmine.markov.steps import Steps, cautious_weights, weighted
 from seqmine.runtime import Parts
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 @register("markov.tree")

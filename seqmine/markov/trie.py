@@ -5,8 +5,6 @@ lie in one *stream*, with the reset state before, between and after them. Its co
 states' codes. A context that reaches it can't grow, so one reset stands for any number of them.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby

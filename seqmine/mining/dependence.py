@@ -1,7 +1,5 @@
 """Whether an attribute is, up to some noise, a function of a fact about the sequences."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise

@@ -1,21 +1,17 @@
 """Features of a step's past, and terms: the conditions on one feature that explanations join."""
 
-from __future__ import annotations
-
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from seqmine.data import Alphabet, Sequences
 from seqmine.evidence import Assignment, Grouping, assign, register
 from seqmine.evidence.steps import with_next_event
-
-T = TypeVar("T")
 
 # The first bins of a feature. A named value, or a range, has a later one.
 MISSING, OTHER, FIRST_NAMED = 0, 1, 2
@@ -69,7 +65,7 @@ class Timeline:
     def _longer(self) -> Sequences:
         return with_next_event(self.data)
 
-    def shared(self, compute: Callable[[Timeline], T], owner: object = None) -> T:
+    def shared[T](self, compute: Callable[[Timeline], T], owner: object = None) -> T:
         """`compute(self)`, worked out once for each `owner`, which by default is the function."""
         owner = compute if owner is None else owner
         if id(owner) not in self._shared:  # Holding the owner keeps its id from another.

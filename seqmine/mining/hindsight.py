@@ -7,8 +7,6 @@ whether a later fact gives the attribute's value, where the start of the sequenc
 Names of attributes play no part.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property

@@ -4,8 +4,6 @@ Such a group goes to its states from anywhere. A row per group and source would 
 again for every source, so a preference is one factor per target, on top of the pooled chain.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -5,18 +5,16 @@ from __future__ import annotations
 import base64
 import math
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 from seqmine.data.calendar import MONTHS
 from seqmine.data.shortening import shortened
 from seqmine.pages.markup import Content, Html, percent_of, tag
 from seqmine.pages.parts import cell
 from seqmine.plotting.style import to_svg
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MOST_TICKS = 5  # as many as fit on a phone
 _MARGIN, _LEAST_REACH = 0.08, 0.2  # shares of the points' range, and of the whole axis

@@ -1,7 +1,5 @@
 """A tested sentence: in brief for the first screen, and as a card with all that supports it."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import NamedTuple

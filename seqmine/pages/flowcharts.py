@@ -1,7 +1,5 @@
 """A flowchart whose boxes and figures are HTML, over arrows in SVG."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

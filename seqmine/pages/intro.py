@@ -1,7 +1,5 @@
 """What the data is, in the sentences that open a page."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from pathlib import PurePath
 from typing import Any, NamedTuple

@@ -1,11 +1,8 @@
 """HTML from text. Only `Html` passes as it is, and any other text is escaped."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from html import escape
-from typing import TypeAlias
 
 from seqmine.runtime.display import isolated
 
@@ -20,7 +17,7 @@ class Html(str):
     __slots__ = ()
 
 
-Content: TypeAlias = "str | Iterable[Content] | None"
+type Content = str | Iterable[Content] | None
 
 
 def escaped(words: str) -> str:

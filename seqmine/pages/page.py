@@ -1,7 +1,5 @@
 """A page of sections, as one file or as a notebook's output."""
 
-from __future__ import annotations
-
 import re
 from abc import abstractmethod
 from collections.abc import Iterable

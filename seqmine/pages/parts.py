@@ -1,7 +1,5 @@
 """Text, bars, tables and paths. All of it is real text, which wraps at any width."""
 
-from __future__ import annotations
-
 import math
 import zlib
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence

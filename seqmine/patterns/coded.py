@@ -1,7 +1,5 @@
 """Lists of patterns as flat arrays."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

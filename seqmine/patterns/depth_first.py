@@ -1,7 +1,5 @@
 """The depth-first search on one thread: the kernel's memory, and the loop that resumes it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 

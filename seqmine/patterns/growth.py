@@ -1,7 +1,5 @@
 """Search data in memory, split by the first item, on all cores or on a cluster."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from functools import partial
 from threading import local

@@ -44,7 +44,7 @@ class Indexed:
     longest: int  # the most cells in a sequence
 
     @classmethod
-    def of(cls, data: Sequences, codes: np.ndarray, limits: Limits) -> "Indexed":
+    def of(cls, data: Sequences, codes: np.ndarray, limits: Limits) -> Indexed:
         index = build_index(data, codes)
         windows = build_windows(index, limits, data.times) if limits else None
         longest = int(np.diff(index.starts[index.offsets]).max(initial=0))

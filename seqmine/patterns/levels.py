@@ -5,8 +5,6 @@ kernel, and counts what comes next. Only patterns that are frequent in the whole
 so it doesn't matter how small or how unlike the partitions are.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate

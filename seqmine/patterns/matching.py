@@ -1,7 +1,5 @@
 """Find given patterns in sequences, and in one another."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial, reduce

@@ -1,7 +1,5 @@
 """The miners `closed` and `orders`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
 
 from seqmine import plotting
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 def draw_bars(

@@ -1,7 +1,5 @@
 """A search's data, kind and constraints, which can be run at any support."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -105,7 +103,7 @@ class Query:
         plan, allowed = self._plan(codes, min_count), Allowance(most, self.max_work, first_only)
         try:
             return search(plan, allowed)
-        except (TooLong, Outgrown):
+        except TooLong, Outgrown:
             if not plan.prune or self.constraints.max_length is None:
                 raise
         # Pruning relies on longer patterns, which max_length turns out to forbid.

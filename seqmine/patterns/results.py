@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, Self, overload
+from typing import Any, Self, overload
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
+lazy from scipy.sparse import csc_array, csr_array
 
 from seqmine.data import Alphabet, AnyData, Data, Label, Sequences, in_memory, placed
 from seqmine.data.counting import offsets_of, take_segments
@@ -25,10 +27,7 @@ from seqmine.patterns.sequential_rules import Rules, Sizes, rules_of
 from seqmine.patterns.spells import as_searched, spells_note
 from seqmine.runtime import Tabular, chunks
 from seqmine.runtime.files import PathLike
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from scipy.sparse import csr_array
+lazy from seqmine.patterns.surprise import expected_supports, surprise_bits
 
 _BLOCK = 4096  # patterns that an iteration decodes at a time
 
@@ -235,8 +234,6 @@ class Patterns(Tabular, Sequence[Pattern]):
         >>> found.features().toarray()[2].tolist()
         [1.0, 0.0, 0.0]
         """
-        from scipy.sparse import csc_array
-
         data = None if data is None else self._loaded(data)
         indices, offsets = self.sequence_arrays(data)
         if len(indices) < 2**31:  # Many of scikit-learn's estimators take only 32-bit indices.
@@ -301,8 +298,6 @@ class Patterns(Tabular, Sequence[Pattern]):
         >>> found.by_surprise().table().columns[-2:]
         ['expected', 'surprise_bits']
         """
-        from seqmine.patterns.surprise import expected_supports, surprise_bits
-
         refuse_weights(self.data, "Ranking by surprise")
         rows, inverse = np.unique(self._rows, return_inverse=True)
         found, seed = self._found.take(rows), whole_number("seed", seed)

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from numbers import Real
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
 
 from seqmine.data import Alphabet, Data, Label
 from seqmine.data.weighting import weighting_note
@@ -20,9 +21,6 @@ from seqmine.patterns.plots import draw_bars
 from seqmine.patterns.spells import spells_note
 from seqmine.runtime import Tabular
 from seqmine.runtime.files import PathLike
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MOST_ITEMS = 10**8  # in all candidate rules together
 

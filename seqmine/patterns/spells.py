@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from seqmine.data import Data, Sequences
-from seqmine.data.partitions import D, derived
+from seqmine.data.partitions import derived
 from seqmine.data.preparing.events import collapsed
 from seqmine.errors import InputError
 
 
-def as_searched(data: D, spells: bool | None) -> D:
+def as_searched[D: Data](data: D, spells: bool | None) -> D:
     """With an event per spell if `spells`, which by default holds for a panel."""
     if spells not in (None, True, False):
         raise InputError(f"spells must be True, False or None, not {spells!r}.")

@@ -4,8 +4,6 @@ The chain has a start and an end, and each sequence is conditioned on its own le
 lengths that are all alike nor a state that always comes last make a pattern surprising.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

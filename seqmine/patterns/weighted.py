@@ -4,8 +4,6 @@ Each sequence is repeated in proportion to its weight, rounded up. A pattern wit
 then has enough copies, so the search misses none. Those that it finds are weighed exactly.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import Any

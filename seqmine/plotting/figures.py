@@ -1,7 +1,5 @@
 """A figure that can draw any script. Importing this loads Matplotlib."""
 
-from __future__ import annotations
-
 from functools import cache
 from typing import Any
 

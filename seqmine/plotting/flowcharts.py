@@ -6,16 +6,18 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.colors import to_rgb
+lazy from matplotlib.patches import FancyBboxPatch, PathPatch, Polygon
+lazy from matplotlib.path import Path
+lazy from scipy.optimize import isotonic_regression
 
 from seqmine.data.shortening import breadth
 from seqmine.plotting.layers import Layout, lay_out
 from seqmine.plotting.style import PALETTE, axes, literal
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 # Lengths are in inches.
 _LINE, _PADDING, _SPACE, _LABEL_ROW, _SLOPE, _HEAD = 0.145, 0.07, 0.2, 0.26, 0.2, 0.09
@@ -130,8 +132,6 @@ def _courses(
     layout: Layout, y: np.ndarray, depths: np.ndarray, widths: np.ndarray, heights: np.ndarray
 ) -> list[np.ndarray]:
     """Per edge, where it enters and leaves each layer. Edges spread out along a box's side."""
-    from scipy.optimize import isotonic_regression
-
     sides = defaultdict(list)
     for route in layout.routes:
         for node, bend in (route[:2], route[:-3:-1]):
@@ -173,10 +173,6 @@ def _draw_arrow(
     strength: float,
     scale: float,
 ) -> None:
-    from matplotlib.colors import to_rgb
-    from matplotlib.patches import PathPatch, Polygon
-    from matplotlib.path import Path
-
     hue = _STRESSED if arrow.stressed else _DOWN if course[-1, 1] > course[0, 1] else _UP
     colour = tuple(1 - (1 - np.array(to_rgb(hue))) * (0.5 + 0.5 * strength))
     curve, head = arrow_shape(course, strength)
@@ -199,8 +195,6 @@ def _draw_arrow(
 
 
 def _draw_box(ax: Axes, box: Box, frame: Sequence[float], scale: float) -> None:
-    from matplotlib.patches import FancyBboxPatch
-
     x, y, width, height = frame
     fill = tuple(np.array([0.98, 0.99, 1]) - box.shade**0.5 * np.array([0.22, 0.12, 0.05]))
     corner, style = (x - width / 2, y - height / 2), "round,pad=0,rounding_size=0.06"

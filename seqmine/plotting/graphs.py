@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.patches import FancyArrowPatch
 
 from seqmine.data import Label
 from seqmine.plotting.style import PALETTE, axes, captions
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 def draw_graph(
@@ -27,8 +25,6 @@ def draw_graph(
     An edge is (source, target, weight), with indices into `nodes`. Its width follows the weight,
     and its colour the weight's sign. A self-transition is written in the node's box.
     """
-    from matplotlib.patches import FancyArrowPatch
-
     ax = axes(ax, (7.5, 6) if len(nodes) > 4 else (6, 4.6) if len(nodes) > 2 else (6, 2.2))
     bend = 0.15 if positions is None else 0.0
     if positions is None:

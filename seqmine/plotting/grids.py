@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.colors import ListedColormap
+lazy from matplotlib.patches import Patch
 
 from seqmine.data import Alphabet, Label
 from seqmine.data.labels import main_states
 from seqmine.plotting.style import GREY, PALETTE, axes, captions, legend
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 def draw_heatmap(
@@ -62,9 +61,6 @@ def legend_places(
 
 def draw_shades(grid: np.ndarray, names: Sequence[str], shades: list[str], ax: Axes | None) -> Axes:
     """Sequences × steps of places in `names`, with NaN where a sequence has ended."""
-    from matplotlib.colors import ListedColormap
-    from matplotlib.patches import Patch
-
     ax = axes(ax)
     image = ax.imshow(grid, ListedColormap(shades), aspect="auto", interpolation="nearest")
     image.set_clim(-0.5, len(names) - 0.5)

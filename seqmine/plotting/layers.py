@@ -1,12 +1,11 @@
 """Place a directed graph in layers, after Sugiyama: rank, order, and then position its nodes."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from scipy import optimize, sparse
 
 _SWEEPS, _RESTARTS = 6, 8  # More hardly remove a crossing on maps of 30 states.
 _LEAST_PULL = 0.15  # of the lightest edge, where the heaviest has 1 more
@@ -71,7 +70,6 @@ def _closest(
 
     For each (a, b, distance) that is `apart`, x[b] exceeds x[a] by that distance or more.
     """
-    from scipy import optimize, sparse
 
     def differences(pairs: Sequence[tuple[int, int, float]]) -> Any:
         points = sparse.eye_array(n, format="csr")

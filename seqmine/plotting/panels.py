@@ -5,9 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.colors import is_color_like, to_hex
+lazy from matplotlib.patches import Patch
 
 from seqmine.data import AnyData, Label, Sequences, in_memory, pack
 from seqmine.data.counting import ranges
@@ -16,9 +19,6 @@ from seqmine.errors import InputError, as_list, counted, listing, whole_number
 from seqmine.plotting.grids import legend_places
 from seqmine.plotting.step_axis import StepAxis
 from seqmine.plotting.style import GREY, axes, captions, legend, new_figure, state_colours
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MOST_PANELS = 30  # More don't fit a page.
 _MOST_STEPS, _SHOWN_WHOLE = 200, 0.98  # so that a few long sequences don't squeeze all others
@@ -34,8 +34,6 @@ class Key(NamedTuple):
     @classmethod
     def of(cls, data: Sequences, states: Iterable[Label] | None, colours: Any) -> Key:
         """With `states` first and in their order, and `colours` in place of the usual ones."""
-        from matplotlib.colors import is_color_like, to_hex
-
         alphabet, usual = data.alphabet, state_colours(data)
         given = [] if states is None else as_list(states)
         first = [alphabet.texts[alphabet.code(state)] for state in given]
@@ -59,8 +57,6 @@ class Key(NamedTuple):
 
     def draw(self, panels: Sequence[Axes], *, upward: bool = False) -> None:
         """One legend for all panels. `upward` lists the states as they are stacked."""
-        from matplotlib.patches import Patch
-
         order = slice(None, None, -1 if upward else 1)
         marks = [Patch(color=colour) for colour in self.colours]
         top_right = max(panels, key=lambda ax: tuple(np.round(ax.get_position().max, 6)[::-1]))
@@ -161,7 +157,7 @@ def titled_panels(
     if groups is None:
         return [Panel(panel_axes(1, ax, size)[0], np.arange(len(data)))]
     axes_of_groups = panel_axes(len(groups.labels), ax, size)
-    panels = list(map(Panel, axes_of_groups, groups.members()))
+    panels = list(map(Panel, axes_of_groups, groups.members(), strict=True))
     for (own, rows), title in zip(panels, captions(group_titles(groups), 40), strict=True):
         share = data.weights[rows].sum() / (data.weights.sum() or 1)
         weighted = "" if data.weight is None else " weighted"

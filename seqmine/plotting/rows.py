@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.colors import ListedColormap
+lazy from matplotlib.ticker import PercentFormatter
 
 from seqmine.data import Alphabet, AnyData, Label, Sequences, pack
 from seqmine.data.strata import per_sequence
 from seqmine.errors import InputError, as_list, counted, whole_number
 from seqmine.plotting.panels import Sheet, group_titles, panel_axes
 from seqmine.plotting.style import captions
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+lazy from seqmine.data.variants import Variants
 
 _LINES = 2000  # of an image whose rows differ in height: finer than a printed page shows
 _MOST_REPRESENTATIVES = 100  # Each has a line of text.
@@ -22,8 +23,6 @@ _MOST_REPRESENTATIVES = 100  # Each has a line of text.
 
 def _draw_rows(sheet: Sheet, ax: Axes, grid: np.ndarray, heights: np.ndarray) -> np.ndarray:
     """The rows of `grid` from the top down. Returns their edges."""
-    from matplotlib.colors import ListedColormap
-
     edges = np.cumulative_sum(heights, include_initial=True)
     if len(grid):
         if np.ptp(heights) > 0:
@@ -159,8 +158,6 @@ def frequency_plot(
     >>> frequency_plot(data, top=2).get_ylabel()
     'the 2 most frequent: 75.0%'
     """
-    from matplotlib.ticker import PercentFormatter
-
     sheet, top = Sheet.of(data, by, steps, states, colours, axis), whole_number("top", top, 1)
     variants, panels = _variants(sheet), sheet.panels(ax)
     for own, rows in panels:
@@ -176,8 +173,6 @@ def frequency_plot(
 
 def _variants(sheet: Sheet) -> np.ndarray:
     """Per sequence, the index of the first one with the same states at the same steps."""
-    from seqmine.data.variants import Variants  # It loads Numba, which the other plots don't need.
-
     data = sheet.data
     paths = Variants.of(data.codes, data.offsets[:-1], data.offsets[1:])
     entries = sheet.entries * (data.lengths > 0)  # Empty sequences are all alike.

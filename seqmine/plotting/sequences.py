@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 from seqmine.data import AnyData, Label, in_memory, starts_of_runs, tally
 from seqmine.data.counting import pack, ranges
 from seqmine.errors import counted, unknown, whole_number
 from seqmine.plotting.panels import Sheet
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _THINNEST_RIBBON = 0.002  # as a share of the sequences: about one pixel
 

@@ -6,17 +6,15 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 from seqmine.data import text
 from seqmine.data.calendar import month_in
 from seqmine.errors import InputError, counted, whole_number
 from seqmine.plotting.style import captions
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MONTH_STRIDES = (1, 2, 3, 6, 12, 24, 60, 120)  # so that ticks fall on the same months each year
 _STRIDES = (1, 2, 5, 10, 20, 50, 100)

@@ -7,7 +7,11 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from matplotlib import pyplot, rc_context
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
 
 from seqmine.data import Label, Sequences
 from seqmine.data.labels import main_states
@@ -15,10 +19,7 @@ from seqmine.data.shortening import in_order, shortened
 from seqmine.errors import unknown
 from seqmine.io.layouts.wide import GAP
 from seqmine.runtime.files import PathLike, replacing
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+lazy from seqmine.plotting.figures import FallbackFigure, add_fallback_fonts
 
 # Okabe and Ito's colours, then four of Paul Tol's: both sets suit colour-blind readers.
 PALETTE = (
@@ -59,10 +60,6 @@ def state_colours(data: Sequences) -> dict[str, str]:
 
 
 def new_figure(size: tuple[float, float]) -> Figure:
-    from matplotlib import pyplot
-
-    from seqmine.plotting.figures import FallbackFigure
-
     return pyplot.figure(figsize=size, layout="constrained", FigureClass=FallbackFigure)
 
 
@@ -127,8 +124,6 @@ def save(ax: Axes, path: PathLike) -> None:
 
 def to_svg(ax: Axes) -> bytes:
     """The figure that holds `ax`, which is then closed. The viewer's fonts draw its text."""
-    from matplotlib import rc_context
-
     buffer = io.BytesIO()
     settings = rc_context({"svg.fonttype": "none", "svg.hashsalt": "seqmine"})
     with _finished(ax) as figure, settings, warnings.catch_warnings():
@@ -140,10 +135,6 @@ def to_svg(ax: Axes) -> bytes:
 @contextmanager
 def _finished(ax: Axes) -> Iterator[Figure]:
     """The figure, with installed fonts to fall back on for scripts that the first one lacks."""
-    from matplotlib import pyplot
-
-    from seqmine.plotting.figures import add_fallback_fonts
-
     figure = ax.get_figure(root=True)
     assert figure is not None
     add_fallback_fonts(figure)  # The figure may be the user's own.

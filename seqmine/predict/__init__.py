@@ -1,7 +1,5 @@
 """Score open cases: what comes next, when, and how they end."""
 
-from typing import TYPE_CHECKING, Any
-
 from seqmine.data.splits import held_out
 from seqmine.predict.cards import ReportCard
 from seqmine.predict.evaluating import evaluate
@@ -10,9 +8,7 @@ from seqmine.predict.learners import Learner
 from seqmine.predict.predictor import Predictor
 from seqmine.predict.term_tables import Terms, terms
 from seqmine.runtime.completion import offering
-
-if TYPE_CHECKING:
-    from seqmine.predict.transformer import TermTransformer
+lazy from seqmine.predict.transformer import TermTransformer
 
 __all__ = [
     "Learner",
@@ -26,12 +22,3 @@ __all__ = [
     "terms",
 ]
 __dir__ = offering(__all__, but="Learner held_out")
-
-
-def __getattr__(name: str) -> Any:
-    """scikit-learn is optional, and slow to import."""
-    if name != "TermTransformer":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from seqmine.predict.transformer import TermTransformer
-
-    return TermTransformer

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.ticker import PercentFormatter
 
 from seqmine.errors import capitalised, counted, unknown
 from seqmine.evidence.gains import Gain
@@ -16,9 +17,7 @@ from seqmine.mining.phrases import span
 from seqmine.pages import Intro, Page, Reported
 from seqmine.plotting import GREY, PALETTE, axes
 from seqmine.predict.page import of_card
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+lazy from seqmine.plotting.style import literal
 
 _NAMES = {"model": PALETTE[0], "chain": GREY}
 _FEWEST_PLOTTED = 5  # steps in a tenth of the probabilities
@@ -195,10 +194,6 @@ class ReportCard(Reported):
 
     def plot(self, target: str | None = None, *, ax: Axes | None = None) -> Axes:
         """The calibration plot: observed against predicted rates, with areas by their steps."""
-        from matplotlib.ticker import PercentFormatter
-
-        from seqmine.plotting.style import literal
-
         marks, ax = self._of(target), axes(ax, (5.2, 5))
         ax.plot([0, 1], [0, 1], color="black", linewidth=0.6)
         for name, colour in reversed(_NAMES.items()):

@@ -1,7 +1,5 @@
 """Sequences that go on beyond their last event: the likeliest ways, and drawn ones."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

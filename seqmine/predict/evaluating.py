@@ -1,7 +1,5 @@
 """Fit on one part of the data, and give the report card of the other."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any, Literal
 

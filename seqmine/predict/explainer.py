@@ -1,7 +1,5 @@
 """What a predictor may learn from: attributes, miners' features, and the explanation."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import ClassVar

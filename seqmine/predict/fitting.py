@@ -1,7 +1,5 @@
 """Fit the best model that seqmine can make."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace

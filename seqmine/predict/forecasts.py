@@ -1,7 +1,5 @@
 """A predictor's parts, and what they say together after each sequence's last event."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 

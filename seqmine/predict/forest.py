@@ -6,8 +6,6 @@ A leaf is an effect: the splits above it are its condition, and its weights say 
 more or less likely. The sum has a leaf of each tree.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial

@@ -3,8 +3,6 @@
 One tree serves all labels, so a condition that matters is found once and not once per label.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

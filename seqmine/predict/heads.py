@@ -1,7 +1,5 @@
 """All that predicts one target: the chain, a forest, counted groups, and plugins' models."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property

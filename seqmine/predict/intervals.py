@@ -1,7 +1,5 @@
 """A report card's headline figures, with 95% intervals that count each unit once."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Plugins' learners, from the entry-point group `seqmine.predictors`, and their shares."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Protocol, runtime_checkable
 

@@ -1,7 +1,5 @@
 """Score a predictor and its chain on unseen steps, for a report card."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """The miners' groups as features. A probabilistic group gives its probability."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

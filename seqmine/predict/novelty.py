@@ -1,7 +1,5 @@
 """What open cases have that a predictor never saw, which is often only another spelling."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 import numpy as np

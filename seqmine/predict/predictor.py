@@ -1,7 +1,5 @@
 """The model that `seqmine.predict.fit` returns."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The effects behind a prediction: the features that move its log odds most, and other parts."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache

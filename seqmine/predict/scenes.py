@@ -1,10 +1,7 @@
 """The events to predict from, with the features that all of a predictor's questions share."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 import numpy as np
 
@@ -16,7 +13,6 @@ from seqmine.mining.features import Binned, Feature, Timeline
 from seqmine.runtime import parallel_map
 from seqmine.runtime.threads import chunks
 
-T = TypeVar("T")
 _MOST_SOURCES = 200  # that have a bin of their own
 _PIECE = 2**17  # events; the features of so many stay in the processor's cache
 
@@ -35,7 +31,7 @@ class Scene:
     def data(self) -> Sequences:
         return self.timeline.data
 
-    def if_known(self, compute: Callable[..., T], *arguments: object) -> T | None:
+    def if_known[T](self, compute: Callable[..., T], *arguments: object) -> T | None:
         """`compute(*arguments)`, or None for what imagined events can't give."""
         try:
             return compute(*arguments)
@@ -61,7 +57,7 @@ class Scene:
         return column.binned(column.feature.values(self.timeline).take(self.events)).bins
 
 
-def over_pieces(
+def over_pieces[T](
     columns: Sequence[ByFeature],
     data: Sequences,
     events: np.ndarray,

@@ -5,8 +5,6 @@ may lower m others, its `top` likeliest are among those that it treats apart and
 `top` + m likeliest.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The terms of explanations and predictors, as features for any learner."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal

@@ -1,7 +1,5 @@
 """The terms as a step of a scikit-learn pipeline."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any, Self
 

@@ -1,7 +1,5 @@
 """Choose a head's settings on held-out steps, and then fit it on all."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property

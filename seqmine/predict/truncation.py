@@ -4,8 +4,6 @@ So a forest is fitted to p(y | past) · P(y comes before the log ends), and pred
 factor alone. Otherwise it would learn that slow steps have become rare, just where open cases are.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from seqmine.data import pack

@@ -1,7 +1,5 @@
 """The time to the next event as a target: its eighth among the waits after the same state."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import ClassVar
 

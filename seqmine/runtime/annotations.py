@@ -3,18 +3,17 @@
 import dataclasses
 import reprlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from numbers import Integral, Real
-from types import NoneType, UnionType
-from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
-
-T = TypeVar("T")
+from types import NoneType
+from typing import Any, Literal, TypeAliasType, Union, get_args, get_origin, get_type_hints
 
 # JSON has one kind of list, so any of these may come back as another.
 _LISTS = (list, tuple, set, frozenset, Sequence, Collection, Iterable)
 
 
-def checked(value: T, annotation: Any, name: str) -> T:
+def checked[T](value: T, annotation: Any, name: str) -> T:
     """The value, or a `TypeError` that names it, which `Format.opened` reports as damage.
 
     >>> checked([1, 2.5], list[float], "shares")
@@ -52,14 +51,17 @@ def _annotations(cls: type) -> dict[str, Any]:
         try:
             annotation = get_type_hints(alone)["_"]
             found[field.name] = annotation | None if field.default is None else annotation
-        except (AttributeError, NameError, SyntaxError, TypeError):
+        except AttributeError, NameError, SyntaxError, TypeError:
             continue
     return found
 
 
 def _fits(value: Any, annotation: Any) -> bool:
+    if isinstance(annotation, TypeAliasType):
+        with suppress(NameError):  # It may name what is imported only for a type checker.
+            return _fits(value, annotation.__value__)
     origin, inner = get_origin(annotation) or annotation, get_args(annotation)
-    if origin in (Union, UnionType):
+    if origin is Union:
         return any(_fits(value, each) for each in inner)
     if origin is Literal:
         return any(type(value) is type(each) and value == each for each in inner)
@@ -77,7 +79,7 @@ def _fits(value: Any, annotation: Any) -> bool:
         if isinstance(value, str | Mapping) or not isinstance(value, Collection):
             return False
         if origin is tuple and inner and inner[-1] is not ...:
-            return len(value) == len(inner) and all(map(_fits, value, inner))
+            return len(value) == len(inner) and all(map(_fits, value, inner, strict=True))
         return not inner or _all_fit(value, inner[0])
     try:  # A named tuple is saved as a plain one.
         return isinstance(value, tuple if issubclass(origin, tuple) else origin)

@@ -1,7 +1,5 @@
 """Tasks on a Dask cluster. This is the one module that speaks to Dask."""
 
-from __future__ import annotations
-
 import logging
 import pickle
 import signal
@@ -18,6 +16,7 @@ import numpy as np
 import polars as pl
 
 from seqmine.errors import InputError, whole_number
+from seqmine.runtime.lazy_imports import pickle_lazy_imports
 from seqmine.runtime.progress_bars import notify_once
 from seqmine.runtime.threads import one_thread
 
@@ -34,6 +33,7 @@ except ModuleNotFoundError:
 _INLINE_BYTES = 2**16
 _ANSWER_SECONDS = 5  # how long to wait for a scheduler
 _submitting = Lock()
+pickle_lazy_imports()
 
 
 def _dumps(value: Any, buffers: list[pickle.PickleBuffer] | None = None) -> bytes:

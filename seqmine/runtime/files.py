@@ -9,12 +9,11 @@ from contextlib import contextmanager
 from itertools import combinations
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
+
+lazy import polars as pl
+lazy import polars.selectors as cs
 
 from seqmine.errors import InputError, unknown
-
-if TYPE_CHECKING:  # `seqmine --help` imports this module, and must not wait for Polars.
-    import polars as pl
 
 PathLike = str | os.PathLike[str]
 
@@ -139,8 +138,6 @@ def write_delimited(parts: Iterable[pl.DataFrame], path: Path, separator: str) -
     Readers strip spaces that are not in quotes, and may take a lone pair of quotes around a line
     end for stray ones. So with such cells, all text is in quotes.
     """
-    import polars.selectors as cs
-
     with path.open("wb") as file:
         for place, flat in enumerate(map(_for_spreadsheets, parts)):
             spaced = any(
@@ -156,9 +153,6 @@ def write_delimited(parts: Iterable[pl.DataFrame], path: Path, separator: str) -
 
 def _for_spreadsheets(table: pl.DataFrame) -> pl.DataFrame:
     """Lists become text and durations seconds. An apostrophe keeps text from being a formula."""
-    import polars as pl
-    import polars.selectors as cs
-
     formula, quoted = r"^('*[=+\-@\t\r])", "'${1}"
     flat = table.with_columns(
         cs.list().cast(pl.List(pl.String)).list.join(", "),

@@ -32,7 +32,7 @@ class Format:
             scratch.write_text(json.dumps(saved, allow_nan=False, separators=(",", ":")), "utf-8")
 
     @contextmanager
-    def opened(self, path: PathLike, *others: "Format") -> Iterator[dict[str, Any]]:
+    def opened(self, path: PathLike, *others: Format) -> Iterator[dict[str, Any]]:
         """Yield the content of a file in this format, or in one of the `others`.
 
         An error in using it is reported as damage to the file, unless a plugin is missing.

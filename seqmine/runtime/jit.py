@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any, TypeVar, overload
+from typing import Any, overload
 
 import numba
 from numba.core import event
@@ -12,13 +12,11 @@ from numba.extending import is_jitted
 from seqmine.runtime.kernel_cache import KernelCache
 from seqmine.runtime.progress_bars import notify_once
 
-F = TypeVar("F", bound=Callable[..., Any])
-
 
 @overload
-def kernel(function: F, /) -> F: ...
+def kernel[F: Callable[..., Any]](function: F, /) -> F: ...
 @overload
-def kernel(**options: Any) -> Callable[[F], F]: ...
+def kernel[F: Callable[..., Any]](**options: Any) -> Callable[[F], F]: ...
 def kernel(function: Any = None, /, **options: Any) -> Any:
     """Compile a function on first use, release the GIL in it, and cache the machine code.
 

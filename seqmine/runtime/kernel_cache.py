@@ -5,9 +5,7 @@ kernel's file. This one misses when a callee or a constant changes, wherever it 
 survives other edits, also in the kernel's file.
 """
 
-import dis
 import sys
-from collections.abc import Iterator
 from enum import EnumMeta
 from hashlib import sha256
 from importlib import import_module
@@ -19,6 +17,8 @@ from numba.core import entrypoints
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.runtime import rtsys
 from numba.core.typing.templates import builtin_registry
+
+from seqmine.runtime.lazy_imports import globals_read
 
 # Numba has its own implementations of these, and its cache checks Numba's version.
 _IMPLEMENTED_BY_NUMBA = {"numba", "numpy", *sys.stdlib_module_names}
@@ -41,7 +41,7 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
             _register_symbols(target_context)
             with self._guard_against_spurious_io_errors():
                 return self._load_overload(sig, target_context)
-        except (ImportError, AttributeError):
+        except ImportError, AttributeError:
             # The index pickles the classes of earlier arguments, and one has moved or is gone.
             self.flush()
             return None
@@ -58,19 +58,11 @@ def _register_symbols(target_context: Any) -> None:
     entrypoints.init_all()
 
 
-def global_names(code: CodeType) -> Iterator[str]:
-    """The global names that the code reads, also in the functions nested in it."""
-    yield from (step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL")
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from global_names(constant)
-
-
 def _describe(value: Any, seen: dict[Any, int]) -> Any:
     """A value as nested lists, whose text is the same in every process."""
     if isinstance(value, tuple | list):
         return [getattr(value, "_fields", None), *(_describe(each, seen) for each in value)]
-    if isinstance(value, dict):
+    if isinstance(value, dict | frozendict):
         return _describe(sorted(value.items()), seen)
     if isinstance(value, set | frozenset):
         return sorted(map(repr, value))
@@ -103,7 +95,7 @@ def _ingredients(function: FunctionType) -> list[Any]:
     """A function's code, the values that it reads, and its `numba.extending.overload`s."""
     code = function.__code__
     constants = tuple(None if each is function.__doc__ else each for each in code.co_consts)
-    read = [function.__globals__.get(name) for name in dict.fromkeys(global_names(code))]
+    read = list(globals_read(function).values())
     read += [cell.cell_contents for cell in function.__closure__ or ()]
     for value in read:  # The list grows, which follows `package.module.callee` to its end.
         if isinstance(value, ModuleType) and not _is_numbas(value.__name__):

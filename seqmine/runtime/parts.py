@@ -1,18 +1,14 @@
 """A value per partition, in this process or on a cluster: "compute on each, sum, decide"."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, pairwise
-from typing import Any, Generic, NoReturn, Protocol, TypeVar
+from typing import Any, NoReturn, Protocol
 
 from seqmine.runtime.threads import n_threads, parallel_map
-
-T = TypeVar("T", covariant=True)
-R = TypeVar("R")
+lazy from seqmine.runtime.cluster import Cluster
 
 # The most results that one task sums, and the most partitions that one task sends pieces to.
 _FAN_IN, _FAN_OUT = 16, 64
@@ -58,8 +54,6 @@ def place_of(client: Any) -> Place:
     """This process for None, and else the cluster of a `dask.distributed.Client`."""
     if client is None:
         return HERE
-    from seqmine.runtime.cluster import Cluster
-
     return Cluster.of(client)
 
 
@@ -82,7 +76,7 @@ def _evaluate(step: _Step, inputs: tuple[_Step, ...], *values: Any) -> Any:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Parts(Generic[T]):
+class Parts[T]:
     """A value per partition. `map` is lazy: a chain of them runs as one task, each time it is used.
 
     Functions and their arguments travel by pickle, so take functions from a module's top level.
@@ -98,7 +92,7 @@ class Parts(Generic[T]):
     _held: Mapping[_Step, list[Any]]
 
     @staticmethod
-    def of(values: Iterable[R], place: Place = HERE) -> Parts[R]:
+    def of[R](values: Iterable[R], place: Place = HERE) -> Parts[R]:
         """These values, one per partition, sent to `place`."""
         return _holding(place, place.put(values))
 
@@ -108,7 +102,7 @@ class Parts(Generic[T]):
     def __reduce__(self) -> NoReturn:
         raise TypeError("Parts can't travel inside a task. Give them to map as an argument.")
 
-    def map(self, function: Callable[..., R], *arguments: Any) -> Parts[R]:
+    def map[R](self, function: Callable[..., R], *arguments: Any) -> Parts[R]:
         """`function(value, *arguments)`. An argument that is `Parts` gives its own value there."""
         given = (self, *arguments)
         held = {k: v for a in given if isinstance(a, Parts) for k, v in a._held.items()}
@@ -155,8 +149,8 @@ class Parts(Generic[T]):
         rows = [[handles[index] for index in group] for group in groups]
         return _holding(self.place, self.place.run(partial(_combined, combine), rows, urgent=True))
 
-    def exchanged(
-        self: Parts[Mapping[int, Any]], n: int, combine: Callable[[list[Any]], R]
+    def exchanged[M: Mapping[int, Any], R](
+        self: Parts[M], n: int, combine: Callable[[list[Any]], R]
     ) -> Parts[R]:
         """From `{partition: piece}` in each, `n` kept partitions: `combine` of the pieces for it.
 
@@ -180,7 +174,7 @@ def _combined(combine: Callable[[list[Any]], Any], *values: Any) -> Any:
     return values[0] if len(values) == 1 else combine(list(values))
 
 
-def _batches(items: Sequence[R], size: int) -> list[Sequence[R]]:
+def _batches[R](items: Sequence[R], size: int) -> list[Sequence[R]]:
     return [items[start : start + size] for start in range(0, len(items), size)]
 
 
@@ -218,5 +212,5 @@ def _merged(*senders: Addressed) -> Addressed:
     return list(chain.from_iterable(senders))
 
 
-def _received(combine: Callable[[list[Any]], R], *senders: Addressed) -> R:
+def _received[R](combine: Callable[[list[Any]], R], *senders: Addressed) -> R:
     return combine([piece for _, piece in _merged(*senders)])

@@ -6,10 +6,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from threading import Timer
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from rich.progress import Progress
+lazy from rich.console import Console
+lazy from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 # Where standard error is a file or a pipe, work that lasts this long gets a line instead of a bar.
 _LONG_SECONDS = 3.0
@@ -27,9 +26,6 @@ _displays: list[_Display] = []
 @contextmanager
 def show_progress() -> Iterator[None]:
     """Show the progress of seqmine's work within this block, as the commands do."""
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
-
     bars = Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(),

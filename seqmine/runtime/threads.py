@@ -6,14 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import pairwise
-from typing import TypeVar
 
 import numpy as np
 
 from seqmine.errors import InputError
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _alone = ContextVar("alone", default=False)
 
@@ -39,7 +35,7 @@ def n_threads() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def parallel_map(function: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
+def parallel_map[T, R](function: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
     """Yield `function(task)` in the order of the tasks. Ctrl-C drops those not yet begun."""
     tasks = list(tasks)
     workers = min(n_threads(), len(tasks))

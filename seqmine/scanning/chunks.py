@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from seqmine.errors import InputError
 from seqmine.io.batches import Batch
@@ -16,8 +16,6 @@ from seqmine.io.readers import with_file
 from seqmine.io.sources import Source
 from seqmine.runtime.parts import Parts, Place
 from seqmine.runtime.threads import one_thread
-
-T = TypeVar("T")
 
 # The most that a task reads: characters of text, or cells of Parquet.
 TASK_TEXT, TASK_CELLS = 2**26, 2**24
@@ -61,7 +59,7 @@ def tasks(sources: list[Source], options: Options, width: int, place: Place) -> 
     return _bundled(chunks, [chunk.load for chunk in chunks], n)
 
 
-def _bundled(items: Iterable[T], loads: list[float], least: int) -> list[list[T]]:
+def _bundled[T](items: Iterable[T], loads: list[float], least: int) -> list[list[T]]:
     """Runs of items with a load of at most 1, and about `least` runs even if all would fit one."""
     capacity, room = min(sum(loads) / least, 1), -1.0
     bundles: list[list[T]] = []

@@ -27,7 +27,7 @@ class Piece(NamedTuple):
     dtypes: tuple[pl.DataType, ...]
 
     @classmethod
-    def of(cls, frame: pl.DataFrame, places: tuple[tuple[str, str], ...]) -> "Piece":
+    def of(cls, frame: pl.DataFrame, places: tuple[tuple[str, str], ...]) -> Piece:
         file = io.BytesIO()
         frame.write_parquet(file, compression="zstd", compression_level=1, statistics=False)
         return cls(file.getvalue(), places, tuple(frame.dtypes))

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate, chain
 from operator import itemgetter
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -29,7 +29,6 @@ from seqmine.runtime.threads import one_thread
 from seqmine.scanning.chunks import Chunk, tasks
 from seqmine.scanning.pieces import Piece, as_table, cells, flattened, groups
 
-T = TypeVar("T")
 Pairs = list[tuple[str, str]]  # of a session and its user
 
 _CELLS_PER_EVENT = 16  # In a wider table, a row weighs more than one event.
@@ -108,7 +107,7 @@ def _collected(
 ) -> tuple[Piece | None, _Report | InputError]:
     """An error is returned, so that the one raised is the first in the files, as in `read`."""
     notes: list[str] = []
-    batches = chain.from_iterable(chunk.batches(form, notes) for chunk in chunks)
+    batches = (*chunk.batches(form, notes) for chunk in chunks)
     try:
         with one_thread():  # Other tasks use the other cores.
             table, survey = collect(batches, plan, options)
@@ -140,7 +139,7 @@ def _total(reports: list[Any]) -> _Report | InputError:
     )
 
 
-def _chained(lists: list[list[T]]) -> list[T]:
+def _chained[T](lists: list[list[T]]) -> list[T]:
     return list(chain(*lists))
 
 

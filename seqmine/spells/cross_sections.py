@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
 
 from seqmine.data import AnyData, pack, starts_of_runs
 from seqmine.data.counting import Counts
@@ -16,9 +17,6 @@ from seqmine.runtime import Tabular
 from seqmine.spells.cells import entropies
 from seqmine.spells.grouped import Grouped, step_names
 from seqmine.spells.plots import draw_entropy
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
 
 from seqmine.data import AnyData, Label, Sequences, quoted
 from seqmine.errors import InputError, counted
@@ -16,9 +17,6 @@ from seqmine.runtime import Tabular
 from seqmine.spells.grouped import Grouped
 from seqmine.spells.plots import draw_mean_times, draw_survival
 from seqmine.spells.runs import find
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _HALF = 0.5 + 1e-12  # A survival of exactly a half may be rounded up.
 

@@ -1,7 +1,5 @@
 """From a row per spell to a state per step."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple

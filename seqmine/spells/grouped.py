@@ -1,7 +1,5 @@
 """What the descriptions by group share: their input, their tables' first columns, and wording."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any

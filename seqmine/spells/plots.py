@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
 
 from seqmine.data import Alphabet
 from seqmine.errors import InputError
@@ -15,9 +16,6 @@ from seqmine.plotting.panels import Key, group_titles, titled_panels
 from seqmine.plotting.step_axis import StepAxis
 from seqmine.plotting.style import captions
 from seqmine.spells.grouped import Grouped
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _Z = 1.96  # standard errors, for a 95% interval
 _BINS = 30

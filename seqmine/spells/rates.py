@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
 
 from seqmine.data import Alphabet, AnyData, Label, Sequences, pack, placed, tally
 from seqmine.data.counting import Counts
@@ -17,9 +18,6 @@ from seqmine.runtime import Tabular
 from seqmine.spells.cells import dense, ratio
 from seqmine.spells.grouped import step_names, weighted_by
 from seqmine.spells.plots import draw_rates, draw_rates_by_step
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, eq=False, repr=False)

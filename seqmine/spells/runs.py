@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
 
 from seqmine.data import AnyData, Sequences, in_memory, offsets_of
 from seqmine.data.preparing.events import starts_of_spells
@@ -14,9 +15,6 @@ from seqmine.errors import counted
 from seqmine.io.layouts.wide import GAP
 from seqmine.plotting import index_plot
 from seqmine.runtime import Tabular
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
 
 from seqmine.data import AnyData, pack
 from seqmine.data.counting import Counts
@@ -17,9 +18,7 @@ from seqmine.spells.cells import entropies, ratio
 from seqmine.spells.grouped import Grouped
 from seqmine.spells.plots import draw_histograms
 from seqmine.spells.runs import Spells, find
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+lazy from seqmine.spells._kernels import count_subsequences
 
 _MEASURES = ("length", "states", "changes", "entropy", "turbulence", "complexity")
 
@@ -119,8 +118,6 @@ def indicators(data: AnyData, *, by: Any = None) -> Indicators:
 
 
 def _turbulence(spells: Spells) -> np.ndarray:
-    from seqmine.spells._kernels import count_subsequences
-
     data, owners, n_spells = spells.data, spells.sequence_index, spells.lengths
     subsequences = np.empty(len(data))
     unseen = np.full(len(data.alphabet), -np.inf)

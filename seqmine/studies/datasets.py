@@ -30,7 +30,7 @@ class Dataset:
     effect: float | None = None
     steps: Mapping[str, Any] = field(default_factory=dict)  # prepare each draw of a generator
 
-    def prepared(self, steps: Mapping[str, Any]) -> "Dataset":
+    def prepared(self, steps: Mapping[str, Any]) -> Dataset:
         """With these steps, which are tried at once so that a mistake doesn't fail every cell."""
         found = replace(self, steps=steps)
         found.draw(0).require_transitions("A study")

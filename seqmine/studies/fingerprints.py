@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from seqmine.data import Alphabet, Sequences
-from seqmine.runtime.kernel_cache import global_names
+from seqmine.runtime.lazy_imports import globals_read
 from seqmine.studies.contents import as_text
 
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, range, type(...))
@@ -46,7 +46,7 @@ class Fingerprints:
     def _parts(self, value: Any) -> list[Any]:
         if type(value) in (list, tuple):
             return [type(value).__name__, *value]
-        if type(value) is dict:
+        if type(value) in (dict, frozendict):
             return ["dict", *value.items()]
         if isinstance(value, set | frozenset):
             return ["set", *sorted(map(self.of, value))]
@@ -79,7 +79,7 @@ class Fingerprints:
             return [module, name, self._package(module)]
         if isinstance(value, type):
             return [name, value.__bases__, _members(value)]
-        used = {key: value.__globals__.get(key) for key in global_names(value.__code__)}
+        used = globals_read(value)
         enclosed = [cell.cell_contents for cell in value.__closure__ or ()]
         return [value.__code__, value.__defaults__, value.__kwdefaults__, enclosed, used]
 

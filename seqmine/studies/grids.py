@@ -2,13 +2,11 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import product
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from seqmine.errors import InputError
-
-T = TypeVar("T")
 
 
 def alternatives(value: Any) -> list[Any]:
@@ -38,7 +36,7 @@ def labelled(name: str, parameters: Mapping[str, Any]) -> str:
     return f"{name} ({', '.join(shown)})" if parameters else name
 
 
-def by_label(what: str, given: Any, entry: Callable[[Any], tuple[str, T]]) -> dict[str, T]:
+def by_label[T](what: str, given: Any, entry: Callable[[Any], tuple[str, T]]) -> dict[str, T]:
     """Flatten lists and dicts. A dict's key replaces the label that `entry` gives an item."""
     found: dict[str, T] = {}
     for label, item in _flattened(given, None):

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import math
 from itertools import cycle
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
 
 from seqmine.evidence.verdicts import ALPHA
 from seqmine.plotting import GREY, PALETTE, axes, caption, colours
 from seqmine.plotting.style import captions, captions_by_label, new_figure
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MARKERS = "osD^vP<>"
 _PANELS_PER_ROW = 3

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 from scipy.special import chdtrc
+lazy from matplotlib.axes import Axes
+lazy from scipy.stats import studentized_range
 
 from seqmine.errors import counted, listing, unknown
 from seqmine.evidence.measures import RANKS
@@ -16,9 +17,6 @@ from seqmine.evidence.verdicts import ALPHA
 from seqmine.runtime import Tabular
 from seqmine.studies.cells import FAILED, OK
 from seqmine.studies.plots import plot_ranks
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 # Whether more is better.
 MEASURES = {
@@ -119,8 +117,6 @@ class Ranks(Tabular):
     @cached_property
     def _differences(self) -> np.ndarray:
         """Nemenyi's critical difference for each pair, from the numbers of their datasets."""
-        from scipy.stats import studentized_range
-
         k, shares = len(self.miners), 1 / self.n_datasets
         variances = k * (k + 1) / 12 * np.add.outer(shares, shares) / 2
         np.fill_diagonal(variances, 0)

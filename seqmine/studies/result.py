@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 from scipy.special import betaincinv
+lazy from matplotlib.axes import Axes
 
 from seqmine.errors import InputError, counted, unknown
 from seqmine.evidence.verdicts import ALPHA
@@ -18,9 +18,6 @@ from seqmine.studies.cells import FAILED, NOT_APPLICABLE, OK
 from seqmine.studies.page import page_of
 from seqmine.studies.plots import plot_additions, plot_power
 from seqmine.studies.ranks import CLEAR, Ranks
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _OK, _NOT_APPLICABLE, _FAILED = (pl.col("status") == s for s in (OK, NOT_APPLICABLE, FAILED))
 _COUNTS = {"runs": _OK.sum(), "failed": _FAILED.sum()}

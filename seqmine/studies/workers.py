@@ -11,15 +11,17 @@ from dataclasses import dataclass
 from multiprocessing import current_process
 from queue import Empty, LifoQueue
 from threading import Thread
-from typing import Any, TypeVar
+from typing import Any
 
 import psutil
 from loky import ProcessPoolExecutor
 from loky.process_executor import TerminatedWorkerError
 
 from seqmine.errors import failure
+from seqmine.runtime.lazy_imports import pickle_lazy_imports
 
-T = TypeVar("T")
+pickle_lazy_imports()
+
 
 _THREADS = ("SEQMINE_THREADS", "POLARS_MAX_THREADS", "NUMBA_NUM_THREADS", "OMP_NUM_THREADS")
 _BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
@@ -41,7 +43,7 @@ class Failure:
     timed_out: bool = False
 
     @classmethod
-    def of(cls, error: BaseException) -> "Failure":
+    def of(cls, error: BaseException) -> Failure:
         if isinstance(error, TerminatedWorkerError):
             return cls("Its worker process crashed or was killed, perhaps for lack of memory.")
         return cls(failure(error))
@@ -98,7 +100,7 @@ class _Worker:
 _spare: LifoQueue[_Worker] = LifoQueue()
 
 
-def run_isolated(task: Callable[[], T], timeout: float | None) -> T | Failure:
+def run_isolated[T](task: Callable[[], T], timeout: float | None) -> T | Failure:
     """One task's outcome, for a Dask worker, which could neither stop it nor outlive its crash.
 
     The process stays for a moment, so that the next task finds its kernels loaded.
@@ -116,7 +118,7 @@ def run_isolated(task: Callable[[], T], timeout: float | None) -> T | Failure:
     return outcome
 
 
-def run_tasks(
+def run_tasks[T](
     tasks: Mapping[str, Callable[[], T]], n_workers: int, timeout: float | None
 ) -> Generator[tuple[str, T | Failure]]:
     """Yield each task's key and outcome as it ends. Closing the iterator ends the workers."""

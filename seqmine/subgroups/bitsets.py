@@ -1,7 +1,5 @@
 """Which transitions of a partition each condition covers, as bits."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import NamedTuple
@@ -121,7 +119,7 @@ class ConditionBits:
         # Row n covers everything. It goes into a table that has other rows, to spare one.
         lengths, level = (len(part), part.n_transitions), not levels[0]
         levels[level][n] = _packed(np.ones(lengths[level], bool))
-        of_sequences, of_transitions = map(_Table.of, levels, lengths)
+        of_sequences, of_transitions = map(_Table.of, levels, lengths, strict=True)
         sizes = np.maximum(part.lengths - 1, 0)
         return cls(sizes, cell, n_cells, of_sequences, of_transitions, weights)
 

@@ -1,7 +1,5 @@
 """The conditions that a search may combine, with cut points and values from the data."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass

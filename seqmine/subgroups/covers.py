@@ -3,8 +3,6 @@
 A set of candidates is an array `members`, with the numbers of one's conditions in each row.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace

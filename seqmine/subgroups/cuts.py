@@ -1,7 +1,5 @@
 """Round numbers at which to cut a feature's values."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """Conditions, and the groupings made of them. All are plain data, and apply to new sequences."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, field, replace
 from typing import ClassVar

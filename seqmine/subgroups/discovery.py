@@ -1,7 +1,5 @@
 """Find subgroups: screen the attributes, search, choose, and test."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable
 from copy import copy

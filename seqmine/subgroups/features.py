@@ -1,7 +1,5 @@
 """What a condition can look at: an attribute, a part of a time, the position, the time elapsed."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -1,7 +1,5 @@
 """The null model of the permutation test: whole units exchange their attributes."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 from functools import partial

@@ -1,7 +1,5 @@
 """P-values from repeating the whole search with the attributes of whole units exchanged."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext

@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
 
 from seqmine.plotting import caption, draw_graph, draw_heatmap
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _STATES = 20
 _ARROWS = 8

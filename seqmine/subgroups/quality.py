@@ -1,7 +1,5 @@
 """Quality measures: how exceptional a subgroup's transitions are."""
 
-from __future__ import annotations
-
 import math
 from abc import ABC, abstractmethod
 from copy import copy

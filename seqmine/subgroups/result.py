@@ -6,10 +6,10 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
 
 from seqmine.data import Alphabet
 from seqmine.data.weighting import weighting_note
@@ -21,9 +21,6 @@ from seqmine.runtime import Tabular
 from seqmine.subgroups import plots
 from seqmine.subgroups.descriptions import Description
 from seqmine.subgroups.quality import effective_counts
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _CLOSE = 0.5  # of the highest deviance. What is more likely is easier to picture than what is less.
 

@@ -1,7 +1,5 @@
 """Choose the features to describe by, and say why the others are set aside."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from seqmine.data import Data

@@ -1,7 +1,5 @@
 """Beam search and exhaustive search over conjunctions."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Choose the best subgroups that don't repeat each other, from all that a search rated."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, compress, islice, product

@@ -3,8 +3,6 @@
 Only sequences with a transition count. No answer depends on the partitioning.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Subgroups of whole sequences, each with a chain of its own best order (Schouten et al. 2022)."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple

@@ -1,7 +1,5 @@
 """Conditions in words: a short form for names and tables, and a clause for sentences."""
 
-from __future__ import annotations
-
 import math
 
 from seqmine.data.calendar import UNITS, WEEKDAYS

@@ -1,7 +1,5 @@
 """Which sequences began too near the log's end to tell their outcome."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

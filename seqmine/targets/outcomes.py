@@ -1,7 +1,5 @@
 """Targets with one label per sequence: whether it reaches a state, or the value of an attribute."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -404,8 +402,8 @@ def _telling_states(
     later = (data.positions > 0) & (labels[sequence] >= 0)
     visits = np.unique(pack(sequence[later], data.codes[later], n_states))
     sequences, states = np.divmod(visits, n_states)
-    counts = np.bincount(pack(states, labels[sequences], width), minlength=n_states * width)
-    counts = counts.reshape(n_states, width)
+    cells = pack(states, labels[sequences], width)
+    counts = np.bincount(cells, minlength=n_states * width).reshape(n_states, width)
     sizes, best = counts.sum(axis=1), counts.argmax(axis=1)
     # Per sequence and label, the share of the sequences with the same first state that have it.
     known = np.flatnonzero((labels >= 0) & (data.lengths > 0))

@@ -1,7 +1,5 @@
 """The attributes that say an outcome over again, and so can't explain it."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from seqmine.data import Sequences, pack

@@ -1,7 +1,5 @@
 """Targets that ask of each event what follows it: which state, whether any, and how soon."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import ClassVar, Self

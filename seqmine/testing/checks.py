@@ -1,7 +1,5 @@
 """Check that a miner keeps the rules that `explore` and saved runs rely on."""
 
-from __future__ import annotations
-
 import json
 import warnings
 from collections.abc import Iterable, Iterator

@@ -1,7 +1,5 @@
 """The attributes of sequences as categories and numbers, for asking who is in which type."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """Weighted PAM and Ward on a matrix of distances."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 

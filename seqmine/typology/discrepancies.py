@@ -1,7 +1,5 @@
 """Discrepancy analysis (Studer and others, 2011): an analysis of variance on distances."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """Find types of sequences, or clusters in any matrix of distances, and measure their quality."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """The quality of a partition, as Studer (2013) defines it for weighted data."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

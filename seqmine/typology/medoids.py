@@ -1,7 +1,5 @@
 """The part of a typology that is saved: each type's medoid, and the measure to find the nearest."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, fields
 from typing import Any
 

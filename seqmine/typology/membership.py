@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import compress
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 from scipy.linalg import null_space
 from scipy.special import stdtr, stdtrit
 from threadpoolctl import threadpool_limits
+lazy from matplotlib.axes import Axes
 
 from seqmine.data import AnyData, Sequences, in_memory, listed, quoted, text
 from seqmine.data.strata import MISSING
@@ -33,9 +34,6 @@ from seqmine.typology.attributes import (
 from seqmine.typology.clustering import MOST_TYPES
 from seqmine.typology.points import drawn, normalised
 from seqmine.typology.regression import Regression
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MOST_SEQUENCES = 100_000  # These give a share to within half a point.
 _UNITS_PER_TERM = 10  # With fewer, the intervals of a logit are too narrow.

@@ -1,7 +1,5 @@
 """The miner of types."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import ClassVar
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
 
 from seqmine import plotting
 from seqmine.data import Sequences
@@ -16,9 +17,6 @@ from seqmine.plotting import GREY, axes, captions, colours, legend
 from seqmine.plotting.panels import side_by_side
 from seqmine.plotting.style import captions_by_label
 from seqmine.typology.attributes import AS_IT_IS
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 PANELS = ("distribution", "index", "frequency", "modal")
 _MEASURES = {

@@ -1,7 +1,5 @@
 """Sequences, or a sample of them, as weighted points of a matrix. Equal ones share a row."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -123,7 +121,7 @@ def measure_of(data: Sequences, measure: Measure | None = None, **options: Any) 
 def _checked_matrix(distances: Any) -> np.ndarray:
     try:
         matrix = np.asarray(distances, np.float32)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         matrix = np.empty(0, np.float32)
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or not matrix.size:
         raise InputError("distances must be a square matrix, as sm.distances.pairwise gives it.")
@@ -137,7 +135,7 @@ def _checked_matrix(distances: Any) -> np.ndarray:
 def _checked(weights: Any, n: int) -> np.ndarray:
     try:
         numbers = np.asarray(weights, np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         numbers = np.empty(0)
     if numbers.shape != (n,) or not (n and numbers.min() >= 0 and 0 < numbers.sum() < np.inf):
         raise InputError(f"weights must be {n:,} numbers of at least 0, and not all 0.")

@@ -6,8 +6,6 @@ is the two-step estimator of latent class analysis, and the plain logit where L 
 Regressing the likeliest type instead would shrink each effect by the share of wrong labels.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

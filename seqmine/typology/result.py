@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
 
 from seqmine import plotting
 from seqmine.data import AnyData, Sequences, listed, pack, quoted
@@ -20,11 +21,6 @@ from seqmine.typology import discrepancies, membership, plots, typical
 from seqmine.typology.medoids import Medoids, labelled, path_of
 from seqmine.typology.page import of_typology
 from seqmine.typology.validation import Procedure, Sharpness, stability_word
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-T = TypeVar("T")
 
 PLOTS = (*plots.PANELS, "medoids", "representatives", "quality", "covariates")
 _ALGORITHM_NAMES = {"pam": "PAM", "ward": "Ward's method", "ward2": "Ward's method on squares"}
@@ -75,7 +71,7 @@ class Typology(Medoids):
         channels = self.channels_of(self.data)
         states = zip(*map(self._main_states, channels.values()), strict=True)
         named = [dict(zip(channels, own, strict=True)) for own in states]
-        sentences = map(self._sentence, range(self.n_types), named, stability)
+        sentences = map(self._sentence, range(self.n_types), named, stability, strict=True)
         return (
             super()
             .table()
@@ -256,7 +252,7 @@ class Typology(Medoids):
             return ax
         return plots.panels(kind, channels, **options)
 
-    def _once(self, key: Any, compute: Callable[[], T]) -> T:
+    def _once[T](self, key: Any, compute: Callable[[], T]) -> T:
         if key not in self._known:
             self._known[key] = compute()
         return self._known[key]

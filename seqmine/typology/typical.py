@@ -1,7 +1,5 @@
 """Representative sequences (Gabadinho and others, 2011): the few that have most others nearby."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from numbers import Real
 from typing import Any

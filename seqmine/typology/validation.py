@@ -1,7 +1,5 @@
 """Whether types hold up: under resampling, and beside those of a chain per step."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 

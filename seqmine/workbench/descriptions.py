@@ -1,7 +1,5 @@
 """Describe a mined hypothesis by what the test data says of it, and never by the mining part."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import replace
 

@@ -3,8 +3,6 @@
 Nothing here holds the id, the times or the attributes of a sequence.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath

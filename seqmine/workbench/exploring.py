@@ -1,7 +1,5 @@
 """The main jobs: mine one part of the data, and judge what was found on the other."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Container, Iterable
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """Any hypothesis of a run as a model that predicts and generates."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, field, replace
 from typing import Any

@@ -1,7 +1,5 @@
 """Divide data into the part that miners see and the part that judges them."""
 
-from __future__ import annotations
-
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce

@@ -1,7 +1,5 @@
 """Read hypotheses from a TOML file. It names kinds from fixed lists, and so can run no code."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from inspect import Parameter, signature

@@ -1,7 +1,5 @@
 """Open a saved run or model."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache

@@ -1,14 +1,12 @@
 """Run the chosen miners on the mining part. One that fails stops nothing."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from functools import cached_property, partial
 from itertools import islice
 from threading import Lock
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +20,6 @@ from seqmine.runtime import progress
 from seqmine.workbench.runs import MinerReport
 from seqmine.workbench.trial import generator
 
-T = TypeVar("T")
 _AT_ONCE = 8  # miners on a cluster, so that one long task leaves no worker idle
 
 
@@ -45,7 +42,7 @@ def chosen_miners(miners: Iterable[str | Miner] | None) -> list[str | Miner]:
 
 
 @dataclass
-class Miners(Generic[T]):
+class Miners[T]:
     """`check(hypothesis)` gives what is kept of each hypothesis, and may raise."""
 
     mining: Data

@@ -1,7 +1,5 @@
 """The counts behind a page's map and its states over time, kept so that it needs no data."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -85,7 +83,7 @@ def _weighted(steps: pl.DataFrame, data: Sequences, weights: np.ndarray) -> pl.D
     event, source, target = data.transitions
     of_source = np.bincount(data.codes, weights)[source]
     shares = weights[event] / np.where(of_source > 0, of_source, 1)
-    each = pl.DataFrame(list(map(data.alphabet.column, _STEPS[:2], (source, target))))
+    each = pl.DataFrame(list(map(data.alphabet.column, _STEPS[:2], (source, target), strict=True)))
     sums = each.with_columns(share=shares).group_by(_STEPS[:2]).agg(pl.col("share").sum())
     return steps.drop("share").join(sums, on=_STEPS[:2], maintain_order="left")
 

@@ -1,7 +1,5 @@
 """From weighed hypotheses to verdicts, sentences and the details of a result."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
 

@@ -9,6 +9,7 @@ from seqmine.data import Alphabet, Data, Sequences, text
 from seqmine.data.partitions import derived
 from seqmine.errors import InputError, listing
 from seqmine.io import read_table
+lazy from seqmine.spells import expand
 
 # What each step takes. Times and lengths of time are text or numbers, and a dict may be a `Path`.
 STEPS: dict[str, type] = {
@@ -77,8 +78,6 @@ def _expanded(data: Data, asked: dict[str, Any]) -> Data:
         if until is not None:
             raise InputError("--observed-until belongs to --expand-spells.")
         return data
-    from seqmine.spells import expand  # It brings kernels and plots, which few commands need.
-
     if step == "step":
         step, until = None, int(until) if until and until.isdecimal() else until
     return expand(data, step=step, until=until, gaps=gaps)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
 
 from seqmine.effects.explanation import Explanation
 from seqmine.errors import InputError, unknown
@@ -24,9 +25,6 @@ from seqmine.workbench.finding_models import FindingModel, Prediction
 from seqmine.workbench.page import page_of
 from seqmine.workbench.runs import Run
 from seqmine.workbench.saving import save
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _COLUMNS = {
     "hypothesis": pl.String,

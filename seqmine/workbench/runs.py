@@ -1,7 +1,5 @@
 """The record of how a result was made."""
 
-from __future__ import annotations
-
 import platform
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Measure hypotheses on one set of test sequences, against one baseline."""
 
-from __future__ import annotations
-
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Mapping

@@ -1,7 +1,5 @@
 """The one checked path from a hypothesis to its measures, for `compare` and `explore` alike."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property

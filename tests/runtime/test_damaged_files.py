@@ -84,14 +84,19 @@ def _few():
     return sm.Sequences.from_lists(["abcab", "bacab"] * 20)
 
 
+type Side = Literal["left", "right"]
+type Unseen = OnlyForTypeCheckers  # noqa: F821
+
+
 @sm.register("tests.annotated")
 @dataclass(frozen=True)
 class Annotated:
     names: list[str]
     shares: Mapping[str, float]
-    side: Literal["left", "right"]
-    unknown: "OnlyForTypeCheckers"  # noqa: F821
+    side: Side
+    unknown: OnlyForTypeCheckers  # noqa: F821
     limit: float = None
+    other: Unseen = 1
 
 
 def test_a_plugins_kind_is_checked_as_far_as_its_annotations_tell():

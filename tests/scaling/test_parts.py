@@ -60,7 +60,9 @@ def test_a_threshold_is_the_weighted_quantile(seed, span, n_parts):
     n = rng.choice([5, 80_000], p=[0.8, 0.2])
     keys, weights = rng.integers(span, size=n, dtype=np.uint64), rng.integers(1, 4, n)
     wanted = int(rng.integers(weights.sum())) + 1
-    parts = Parts.of(map(Keyed, np.array_split(keys, n_parts), np.array_split(weights, n_parts)))
+    parts = Parts.of(
+        map(Keyed, np.array_split(keys, n_parts), np.array_split(weights, n_parts), strict=True)
+    )
     assert threshold(parts, wanted) == np.sort(np.repeat(keys, weights))[wanted - 1]
 
 

@@ -1,5 +1,6 @@
 """Paths that occur more or less often than their shorter parts predict (HYPA)."""
 
-import lazy_loader
+lazy from seqmine_anomalies.miner import AnomaliesMiner
+lazy from seqmine_anomalies.results import Anomalies, find
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = ["Anomalies", "AnomaliesMiner", "find"]

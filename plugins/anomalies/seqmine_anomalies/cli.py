@@ -18,6 +18,7 @@ from seqmine.cli import (
     reads_data,
 )
 from seqmine_anomalies.limits import MAX_K, MAX_PATHS
+lazy from seqmine_anomalies.wording import ARROW
 
 
 @reads_data
@@ -38,8 +39,6 @@ def command(
     json: Json = False,
 ) -> None:
     """Find paths that occur more or less often than their shorter parts predict."""
-    from seqmine_anomalies.wording import ARROW
-
     found = seqmine_anomalies.find(data, k, fdr=fdr)
     table = found.table(paths, max_paths=max_paths)
     draw(plot, lambda: found.plot(picture))

@@ -7,8 +7,6 @@ weighted degree have a closed form: out(head) · in(tail) / total(middle). That 
 iterative proportional fitting stops.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 import seqmine as sm
 from seqmine.data import Alphabet, offsets_of
@@ -15,9 +16,6 @@ from seqmine.pages import Content, note, path, table
 from seqmine_anomalies import plots
 from seqmine_anomalies.results import Anomalies, check_settings, find
 from seqmine_anomalies.wording import Finding
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _SEARCHED_EVENTS = 2_000_000  # bounds the time; a sample of this size misses only rare paths
 _SHOWN = 8

@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 from seqmine.errors import counted
 from seqmine.plotting import GREY, PALETTE, axes, draw_graph, legend
 from seqmine_anomalies.wording import ARROW, Finding
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MOST_EDGES = 60
 _OVER, _UNDER = PALETTE[0], PALETTE[5]  # as draw_graph paints positive and negative weights

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Real
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
+lazy import networkx as nx
+lazy from matplotlib.axes import Axes
 
 from seqmine.data import AnyData, Label, unweighted
 from seqmine.errors import InputError, counted, unknown, whole_number
@@ -18,10 +20,6 @@ from seqmine_anomalies.debruijn import DeBruijn, Paths
 from seqmine_anomalies.ensemble import q_values, score
 from seqmine_anomalies.limits import MAX_K, MAX_PATHS
 from seqmine_anomalies.wording import ARROW, Finding
-
-if TYPE_CHECKING:
-    import networkx as nx
-    from matplotlib.axes import Axes
 
 Which = Literal["anomalous", "observed", "possible"]
 
@@ -167,8 +165,6 @@ class Anomalies(Tabular):
 
     def graph(self, paths: Which = "anomalous", *, max_paths: int = MAX_PATHS) -> nx.DiGraph:
         """These paths as a De Bruijn graph. A node is a tuple of k labels; an edge has its row."""
-        import networkx as nx
-
         rows = self.table(paths, max_paths=max_paths).iter_rows(named=True)
         return nx.DiGraph((tuple(row["path"][:-1]), tuple(row["path"][1:]), row) for row in rows)
 

@@ -1,13 +1,12 @@
 """LightGBM's trees, which start from the first-order chain and learn what it leaves."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
+lazy import lightgbm
 
 import seqmine as sm
 from seqmine.data import Alphabet, Sequences
@@ -69,8 +68,6 @@ class BoostedTrees(StepBelief):
 
     @cached_property
     def _booster(self) -> Any:
-        import lightgbm
-
         try:
             return lightgbm.Booster(model_str=self.trees)
         except lightgbm.basic.LightGBMError as error:
@@ -157,8 +154,6 @@ def fit(
     >>> result.findings["trees"].verdict
     'confirmed'
     """
-    import lightgbm
-
     if target is not None:
         target = target.watching(data).fitted(data)
     steps = Steps.labelled(data, target)

@@ -1,6 +1,27 @@
 """Communities of travellers, from topic models of their places and hours."""
 
-import lazy_loader
+lazy from seqmine_communities.agreement import nmi
+lazy from seqmine_communities.fitting import Communities, fit
+lazy from seqmine_communities.generator import commuters
+lazy from seqmine_communities.graph import Partition, louvain, overlap_graph
+lazy from seqmine_communities.groups import MainSoFar, MembershipsSoFar
+lazy from seqmine_communities.miner import CommunitiesMiner
+lazy from seqmine_communities.selection import Selection, select
+lazy from seqmine_communities.topics import Topics, load
 
-# The public names are listed in __init__.pyi, and each loads on first use.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = [
+    "Communities",
+    "CommunitiesMiner",
+    "MainSoFar",
+    "MembershipsSoFar",
+    "Partition",
+    "Selection",
+    "Topics",
+    "commuters",
+    "fit",
+    "load",
+    "louvain",
+    "nmi",
+    "overlap_graph",
+    "select",
+]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -27,9 +27,6 @@ from seqmine.cli import (
     write,
 )
 from seqmine.errors import unknown
-
-if TYPE_CHECKING:
-    pass
 
 _METHODS = ("slda", "tlda", "stlda", "louvain")
 

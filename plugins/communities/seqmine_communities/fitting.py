@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
 
 import seqmine as sm
 from seqmine.data import AnyData
@@ -19,9 +19,6 @@ from seqmine_communities.sampler import Chain, Corpus, Emitted
 from seqmine_communities.seeding import first_topics
 from seqmine_communities.topics import MODELS, Topics, membership_table, posterior_shares
 from seqmine_communities.visits import MINUTES, Visits
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MAX_TOPICS = 1000
 MAX_CELLS = 100_000_000

@@ -1,7 +1,5 @@
 """The graph method: join travellers by the places that they share, and run Louvain."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 import seqmine as sm
 from seqmine.pages import Content, note, profile
@@ -14,9 +15,6 @@ from seqmine.runtime import chunks, parallel_map
 from seqmine_communities import _kernels
 from seqmine_communities.topics import Topics
 from seqmine_communities.visits import Visits
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _CHUNK = 2**18
 _MOST_TOPICS, _MOST_PLACES = 6, 4  # on a page

@@ -6,6 +6,11 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.collections import PathCollection
+lazy from matplotlib.patches import Patch
+lazy from matplotlib.path import Path
+lazy from matplotlib.transforms import IdentityTransform
 
 import seqmine as sm
 from seqmine.errors import listing
@@ -13,8 +18,6 @@ from seqmine.evidence import Distance
 from seqmine.plotting import GREY, PALETTE, axes, colours, draw_heatmap, legend
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
     from seqmine_communities.topics import Topics
 
 _HEAT_TOPICS, _HEAT_PLACES = 30, 24
@@ -26,8 +29,6 @@ def _names(topics: Topics, most: int) -> list[str]:
 
 
 def _legend(ax: Axes, topics: Topics) -> None:
-    from matplotlib.patches import Patch
-
     names = _names(topics, len(PALETTE))
     if rest := topics.n_topics - len(names):
         names.append(f"{rest:,} more")
@@ -59,10 +60,6 @@ def hours(topics: Topics, ax: Axes | None) -> Axes:
 
 
 def on_coordinates(topics: Topics, coordinates: Any, ax: Axes | None) -> Axes:
-    from matplotlib.collections import PathCollection
-    from matplotlib.path import Path
-    from matplotlib.transforms import IdentityTransform
-
     located = cast(Distance, sm.beliefs.distance(coordinates, scale=1, repeats="mean"))
     codes = topics.states.encode(located.states)
     visits = np.append(topics.place_counts.sum(axis=1), 0)[codes]

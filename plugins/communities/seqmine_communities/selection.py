@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
 
 import seqmine as sm
 from seqmine.data import AnyData
@@ -16,9 +17,6 @@ from seqmine.runtime import Tabular
 from seqmine_communities import plots
 from seqmine_communities.fitting import fit
 from seqmine_communities.visits import Visits
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _LEAST_TRAVELLERS = 10
 # Larger data is sampled down to this many visits, but to no fewer travellers than this.

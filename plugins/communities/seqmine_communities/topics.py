@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, fields, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
 
 import seqmine as sm
 from seqmine.data import Alphabet, AnyData, listed, pack, quoted, tally
@@ -16,9 +17,6 @@ from seqmine.evidence import dump, restore
 from seqmine.runtime import Format, Tabular, chunks, parallel_map
 from seqmine_communities import _kernels, plots
 from seqmine_communities.visits import Visits, bin_names
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MODELS = {"slda": "place", "tlda": "hour", "stlda": "place and hour"}
 _FORMAT = Format("seqmine.communities", 1, "a saved set of topics")

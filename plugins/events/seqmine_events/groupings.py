@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 import seqmine as sm
 from seqmine.data import Alphabet, quoted
@@ -13,9 +13,6 @@ from seqmine.pages import Content, note, tag
 from seqmine.plotting import GREY, PALETTE, axes
 from seqmine_events import times
 from seqmine_events.periods.results import phase_axis
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _STAGES = ("has not begun", "is going on", "is over")
 

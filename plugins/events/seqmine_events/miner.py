@@ -17,6 +17,7 @@ from seqmine_events.groupings import Phase, UnderWay
 from seqmine_events.periods.results import Period
 from seqmine_events.periods.search import clearest_on_clock
 from seqmine_events.periods.series import Series, singles
+lazy from seqmine_events.intervals.search import arrangements
 
 # These sizes bound the search's time, and most grow with the budget's effort. They decide what is
 # proposed, while the verdict rests on the test part.
@@ -67,8 +68,6 @@ class EventsMiner:
     def _under_way(
         self, data: sm.Sequences, rng: np.random.Generator, effort: float
     ) -> list[_Candidate]:
-        from seqmine_events.intervals.search import arrangements
-
         size = max(_ARRANGED_ITEMS * effort, 1000) * data.n_events / len(data.items)
         part = sm.mining.sample(data, size, rng)
         # Long sequences are cut into pieces, so that a single one has frequent arrangements too.

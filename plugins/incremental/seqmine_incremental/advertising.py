@@ -4,19 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
+lazy from scipy.optimize import linear_sum_assignment
 
 from seqmine.data import Alphabet, Label, text
 from seqmine.errors import InputError, listing, unknown, whole_number
 from seqmine.patterns import draw_bars
 from seqmine.runtime import Tabular
 from seqmine_incremental.ranking import Ranking
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 Ads = pl.DataFrame | Mapping[Any, float] | Iterable[Label]
 
@@ -79,8 +78,6 @@ def assign_ads(ranking: Ranking, ads: Ads, *, slots: int = 1) -> Placements:
     >>> placed.table().select("page", "ad").row(0)
     ('cart', 'shoes')
     """
-    from scipy.optimize import linear_sum_assignment
-
     slots = whole_number("slots", slots, 1)
     names, values = _values(_offers(ads), Alphabet(ranking.pages))
     places = np.repeat(np.arange(len(ranking)), min(slots, len(names)))
@@ -135,6 +132,6 @@ def _value(name: str, value: Any) -> float:
     try:
         if 0 <= (number := float(value)) < np.inf:
             return number
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pass
     raise InputError(f"The value of {name!r} must be a number of at least 0, not {value!r}.")

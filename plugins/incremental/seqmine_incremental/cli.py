@@ -23,6 +23,7 @@ from seqmine.cli import (
     tabulate,
 )
 from seqmine.errors import InputError, listing
+lazy from seqmine_incremental.visitors import pseudonym, read_key
 
 if TYPE_CHECKING:
     from seqmine_incremental.following import Follower
@@ -143,8 +144,6 @@ def next_pages(
 ) -> None:
     """Rank a visitor's next pages, and assign advertisements to them."""
     if profile_key is not None:
-        from seqmine_incremental.visitors import pseudonym, read_key
-
         if visitor is None:
             raise InputError("--profile-key needs the --visitor to look up.")
         visitor = pseudonym(read_key(profile_key), visitor)

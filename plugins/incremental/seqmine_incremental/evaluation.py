@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
 
 import seqmine as sm
 from seqmine import plotting
@@ -18,9 +19,6 @@ from seqmine_incremental._profile_kernels import Steps
 from seqmine_incremental.profiles import Visits
 from seqmine_incremental.store import PatternStore
 from seqmine_incremental.visitors import visitor_numbers
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 class ProfileGain(NamedTuple):
@@ -173,7 +171,7 @@ def hit_rates(store: PatternStore, test: AnyData, top: int = 10) -> HitRates:
 
 def _is_held(test: sm.Sequences, store: PatternStore) -> bool:
     """Whether most visits are in the store by id and pages. A few can be, where ids are numbers."""
-    held = sum(map(store.holds, test.ids, test.to_lists()))
+    held = sum(map(store.holds, test.ids, test.to_lists(), strict=True))
     return 2 * held > len(test)
 
 

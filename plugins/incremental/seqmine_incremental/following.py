@@ -1,7 +1,5 @@
 """Feed a pattern store from a growing access log."""
 
-from __future__ import annotations
-
 import os
 import time
 import zlib

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
 
 from seqmine.data import Alphabet, Label, offsets_of
 from seqmine.errors import InputError, as_list, counted, whole_number
@@ -15,9 +15,6 @@ from seqmine.patterns import Coded, Patterns, draw_bars, frequent
 from seqmine.plotting import caption
 from seqmine.runtime import Tabular
 from seqmine_incremental.contexts import Contexts
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 ARROW = " → "
 _PRIOR = 5.0  # the weight, in sequences, that a path leaves to its shorter ending

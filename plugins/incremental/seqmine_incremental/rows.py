@@ -23,16 +23,16 @@ class Joined:
     ids: pl.Series
 
     @classmethod
-    def of(cls, rows: Mapping[str, bytes]) -> "Joined":
+    def of(cls, rows: Mapping[str, bytes]) -> Joined:
         lengths = np.fromiter(map(len, rows.values()), np.int64, len(rows)) // _BYTES
         codes = np.frombuffer(bytearray().join(rows.values()), np.int32)
         return cls(Coded(codes, offsets_of(lengths)), pl.Series("sequence", list(rows), pl.String))
 
-    def without_first(self, n: int) -> "Joined":
+    def without_first(self, n: int) -> Joined:
         codes, offsets = self.coded.codes, self.coded.offsets[min(n, len(self.ids)) :]
         return Joined(Coded(codes[offsets[0] :], offsets - offsets[0]), self.ids[n:])
 
-    def continued(self, rows: dict[str, bytes]) -> "Joined":
+    def continued(self, rows: dict[str, bytes]) -> Joined:
         """All of `rows`, which start with these."""
         if not len(self.ids):
             return Joined.of(rows)
@@ -81,7 +81,7 @@ class Vocabulary:
             self._by_text = np.array([self.numbers[key] for key in sorted(self.numbers)], np.int32)
         return self._by_text
 
-    def view(self, rows: "Joined") -> "View":
+    def view(self, rows: Joined) -> View:
         """These rows as `Sequences`, whose states are the labels in them, sorted as text."""
         coded = rows.coded
         marks = np.zeros((len(self.labels), 2), bool)  # per number: starts an event, joins one

@@ -3,8 +3,6 @@
 A file is known by its content: by its first request, and by the last one that was read from it.
 """
 
-from __future__ import annotations
-
 import os
 import zlib
 from collections.abc import Iterator

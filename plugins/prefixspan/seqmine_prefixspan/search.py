@@ -5,8 +5,6 @@ low, which loses patterns when a score and its bound order them differently, and
 generator filters are wrong.
 """
 
-from __future__ import annotations
-
 import heapq
 import math
 from collections.abc import Callable, Hashable, Iterator

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
 
 import seqmine as sm
 from seqmine.data import Alphabet, AnyData, Label, flag, text
@@ -16,9 +17,6 @@ from seqmine.runtime import Tabular
 from seqmine_rules.lattice import Lattice, Splits, checked_length, frequent
 from seqmine_rules.settings import MAX_RULES, within
 from seqmine_rules.transactions import Baskets, as_baskets
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 Side = Label | list[Any] | set[Any]  # an item, or several
 

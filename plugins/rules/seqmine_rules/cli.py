@@ -27,6 +27,7 @@ from seqmine.cli import (
 )
 from seqmine.errors import InputError
 from seqmine_rules.settings import CANDIDATES, MAX_RULES, MAX_RULES_PER_WINDOW
+lazy from seqmine_rules.posts import reading_options, tags_of
 
 MOST_DRAWN = 50
 
@@ -76,8 +77,6 @@ def reads_baskets(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(reading)
     def run(data: str, **given: Any) -> None:
         if given.get("hashtags") is not None:
-            from seqmine_rules.posts import reading_options
-
             usual = reading_options(given["hashtags"])
             given |= {name: given[name] or value for name, value in usual.items()}
         reading(data, **given)
@@ -86,8 +85,6 @@ def reads_baskets(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def baskets_of(data: sm.Sequences, hashtags: str | None, **options: Any) -> seqmine_rules.Baskets:
-    from seqmine_rules.posts import tags_of
-
     return seqmine_rules.baskets(data, **options) if hashtags is None else tags_of(data)
 
 

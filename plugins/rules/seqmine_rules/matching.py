@@ -1,7 +1,5 @@
 """Match the rules of two consecutive windows by the similarity of their sides."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

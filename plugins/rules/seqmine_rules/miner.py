@@ -6,10 +6,11 @@ import calendar
 import re
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
 
 import seqmine as sm
 from seqmine.data import pack, tally
@@ -17,9 +18,6 @@ from seqmine.errors import whole_number
 from seqmine.pages import Content, Line, Scale, series
 from seqmine.plotting import colours
 from seqmine_rules import plots, windows
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _SEARCHED_EVENTS = 1_000_000  # bounds the search's time; the beliefs are fitted on all events
 _SEARCHED_RULES = 400  # Rarer transitions have too few cases per window to show a change.

@@ -1,7 +1,5 @@
 """A stream of posts with planted stories."""
 
-from __future__ import annotations
-
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 

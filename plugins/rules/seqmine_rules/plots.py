@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
 
 from seqmine.data import text
 from seqmine.plotting import GREY, PALETTE, axes, caption, captions, colours, legend
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
     from seqmine_rules.following.telling import Topic
 
 # Each class of change, in the order in which they are shown, with its colour and its marker.

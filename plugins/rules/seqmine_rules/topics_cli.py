@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
+lazy import polars as pl
 
 import seqmine as sm
 import seqmine_rules
@@ -81,8 +82,6 @@ def planted_posts(
     json: Json = False,
 ) -> None:
     """Write a stream of posts with planted stories, and list those."""
-    import polars as pl
-
     posts, stories = seqmine_rules.planted_posts(
         n_stories, n_days=n_days, posts_per_day=posts_per_day, share=share, seed=seed
     )

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
 
 import seqmine as sm
 from seqmine.data import AnyData, flag
@@ -18,9 +19,6 @@ from seqmine_rules.lattice import checked_length, frequent
 from seqmine_rules.matching import CHANGES, DEAD, NEW, Matches, match
 from seqmine_rules.settings import MAX_RULES_PER_WINDOW, within
 from seqmine_rules.transactions import Baskets, as_baskets
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 # A share suits windows of any size, and the count keeps chance pairs of small ones out.
 _USUAL_FRACTION, _USUAL_COUNT = 0.03, 5

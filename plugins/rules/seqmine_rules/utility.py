@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from statistics import NormalDist
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 from scipy.special import ndtr
+lazy from matplotlib.axes import Axes
 
 import seqmine as sm
 from seqmine.data import AnyData, flag, offsets_of
@@ -21,9 +22,6 @@ from seqmine_rules.lattice import checked_length, frequent
 from seqmine_rules.ledger import Ledger
 from seqmine_rules.settings import CANDIDATES, MAX_RULES, within
 from seqmine_rules.transactions import Baskets, as_baskets
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _CELLS_PER_TASK = 2**20
 _ROUNDING = 1e-9  # Sums of prices that differ by less than this share are equal.

@@ -119,7 +119,7 @@ def _by_number(times: pl.Series, window: Window, about: int) -> Windows:
     numbers = times.to_numpy()
     try:
         width = _round_width(numbers, about) if window is None else float(window)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         width = math.nan
     if not 0 < width < math.inf:
         raise InputError(

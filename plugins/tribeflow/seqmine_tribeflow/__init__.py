@@ -1,6 +1,20 @@
 """TribeFlow: latent environments that users move between, and a personal ranking of next items."""
 
-import lazy_loader
+lazy from seqmine_tribeflow.environments import Environments
+lazy from seqmine_tribeflow.fitting import fit
+lazy from seqmine_tribeflow.generator import listeners
+lazy from seqmine_tribeflow.groups import EnvironmentSoFar, LikeliestSoFar
+lazy from seqmine_tribeflow.miner import TribeFlowMiner
+lazy from seqmine_tribeflow.model import TribeFlow
+lazy from seqmine_tribeflow.predictor import TribeFlowPredictor
 
-# The public names are listed in __init__.pyi, and each loads on first use.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = [
+    "EnvironmentSoFar",
+    "Environments",
+    "LikeliestSoFar",
+    "TribeFlow",
+    "TribeFlowMiner",
+    "TribeFlowPredictor",
+    "fit",
+    "listeners",
+]

@@ -25,7 +25,7 @@ class Moves(NamedTuple):
     target: np.ndarray
     wait: np.ndarray
 
-    def take(self, chosen: np.ndarray) -> "Moves":
+    def take(self, chosen: np.ndarray) -> Moves:
         return Moves(*(codes[chosen] for codes in self))
 
 

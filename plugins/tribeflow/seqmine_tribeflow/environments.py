@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 from scipy.special import entr
+lazy from matplotlib.axes import Axes
 
 import seqmine as sm
 from seqmine.data import Alphabet
@@ -15,10 +15,6 @@ from seqmine.errors import counted, whole_number
 from seqmine.mining import span
 from seqmine.runtime import Tabular
 from seqmine_tribeflow import plots
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 
 _LEAST_MARK = 0.05  # of the commonest item's visits; a rarer item doesn't describe an environment
 

@@ -1,7 +1,5 @@
 """Follow users through their events, and say which environment each next move is in."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 import seqmine as sm
 from seqmine.data import listed, quoted
 from seqmine.pages import Content, note, profile
 from seqmine_tribeflow.model import TribeFlow
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MOST_ENVIRONMENTS, _MOST_ITEMS = 6, 4  # on a page
 

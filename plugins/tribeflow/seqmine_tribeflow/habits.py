@@ -1,7 +1,5 @@
 """What environments blur: the routes between single items, and a user's returns to their own."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any

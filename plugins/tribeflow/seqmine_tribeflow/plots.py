@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+lazy from matplotlib.axes import Axes
+
 from seqmine.plotting import draw_heatmap
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
     from seqmine_tribeflow.environments import Environments
 
 _ROWS, _ITEMS = 15, 30

@@ -5,8 +5,6 @@ more than Σ_k w_k · max ψ_k from the environments. So a move needs only the i
 cut where that is too little, and those of its habits.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any

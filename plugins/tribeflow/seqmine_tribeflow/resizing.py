@@ -1,7 +1,5 @@
 """Split and merge environments, by the evidence for two against one."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

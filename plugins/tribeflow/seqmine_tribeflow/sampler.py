@@ -1,7 +1,5 @@
 """A collapsed Gibbs sampler of each move's environment, which also learns its priors."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.special import digamma
 

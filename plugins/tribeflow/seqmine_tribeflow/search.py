@@ -1,7 +1,5 @@
 """The search for environments: rounds of sweeps, splits and mergers, on a sample of large data."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

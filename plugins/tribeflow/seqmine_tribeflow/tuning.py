@@ -1,7 +1,5 @@
 """From counts to predictions, with settings that are chosen on held-out moves."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple

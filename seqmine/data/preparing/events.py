@@ -11,7 +11,7 @@ from seqmine.data.alignment import state_counts
 from seqmine.data.columns import carried_forward
 from seqmine.data.counting import offsets_of, pack, starts_of_runs
 from seqmine.data.labels import Alphabet, Label, text
-from seqmine.data.partitions import D
+from seqmine.data.partitions import Data
 from seqmine.data.preparing.rebuilding import (
     is_sorted,
     rebuilt,
@@ -23,6 +23,7 @@ from seqmine.data.preparing.rebuilding import (
 from seqmine.data.sequences import Sequences
 from seqmine.data.sorting import sortable, stable_order
 from seqmine.errors import InputError, counted, unknown
+lazy from seqmine.data.preparing._kernels import follow_back
 
 _SECONDS = {
     name: seconds
@@ -40,7 +41,7 @@ _LONGEST = 1e12  # seconds: longer than any span of dates, and within what a tim
 _DURATION = re.compile(rf"(\d+(?:\.\d+)?)\s*({'|'.join(_SECONDS)})(?![a-z])\s*")
 
 
-def sessions(data: D, gap: str | float | timedelta) -> D:
+def sessions[D: Data](data: D, gap: str | float | timedelta) -> D:
     parts = data.parts.map(_sessions, gap).kept()
     before, after = counted(len(data), "sequence"), counted(parts.map(len).total(), "session")
     return rebuilt(data, parts, f"Cut {before} into {after} at pauses longer than {gap}.")
@@ -69,7 +70,7 @@ def duration(
         try:
             if (number := float(value)) >= 0:  # type: ignore[arg-type]
                 return number
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             pass
         raise InputError(f"The times are plain numbers, so {name} is 0 or more, not {value!r}.")
     if value in (0, "0"):
@@ -90,7 +91,7 @@ def _running_max(column: pl.Series, data: Sequences) -> pl.Series:
     return column.gather(order[highest % max(len(column), 1)])
 
 
-def merge_ties(data: D) -> D:
+def merge_ties[D: Data](data: D) -> D:
     parts = data.parts.map(_merged_ties).kept()
     _, n_events, n_items = sizes(parts)
     note = f"Merged {counted(data.n_events - n_events, 'event')} into the itemset of the same time."
@@ -116,7 +117,7 @@ def _merged_ties(data: Sequences) -> Sequences:
     return regrouped(replace(merged, item_attributes=data.item_attributes), data.items, owners)
 
 
-def collapse_repeats(data: D) -> D:
+def collapse_repeats[D: Data](data: D) -> D:
     parts = data.parts.map(collapsed).kept()
     repeats = counted(data.n_events - sizes(parts)[1], "event")
     return rebuilt(data, parts, f"Collapsed {repeats} equal to the one before.")
@@ -144,7 +145,7 @@ def _one_per_run(data: Sequences, first: np.ndarray, chosen: np.ndarray) -> Sequ
     return replace(result, ends=pl.Series("end", latest).cast(data.ends.dtype))
 
 
-def resolve_back(data: D, label: Label, mode: str) -> D:
+def resolve_back[D: Data](data: D, label: Label, mode: str) -> D:
     if mode not in ("resolve", "drop"):
         raise unknown("mode for the back button", mode, ("resolve", "drop"))
     if data.has_itemsets:
@@ -166,8 +167,6 @@ def resolve_back(data: D, label: Label, mode: str) -> D:
 
 
 def _without_back(data: Sequences, code: int, mode: str) -> Sequences:
-    from seqmine.data.preparing._kernels import follow_back
-
     shown, stays = np.empty(data.n_events, np.int64), np.zeros(data.n_events, bool)
     follow_back(data.items == code, data.offsets, shown, np.empty(data.max_length, np.int64), stays)
     if mode == "drop":
@@ -175,7 +174,7 @@ def _without_back(data: Sequences, code: int, mode: str) -> Sequences:
     return replace(data, items=data.items[shown]).take_events(np.flatnonzero(shown >= 0))
 
 
-def add_boundaries(data: D, start: Label | None, end: Label | None) -> D:
+def add_boundaries[D: Data](data: D, start: Label | None, end: Label | None) -> D:
     added = [label for label in (start, end) if label is not None]
     if not added:
         return data
@@ -185,7 +184,7 @@ def add_boundaries(data: D, start: Label | None, end: Label | None) -> D:
     return rebuilt(data, data.parts.map(_padded, start, end), f"Added {labels} to each sequence.")
 
 
-def finished(data: D) -> D:
+def finished[D: Data](data: D) -> D:
     return rebuilt(data, data.parts.map(_finished), "Took every sequence as finished.")
 
 

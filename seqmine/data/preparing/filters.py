@@ -12,7 +12,7 @@ import polars as pl
 
 from seqmine.data.counting import starts_of_runs
 from seqmine.data.labels import Alphabet, Label, encode_column, text, usable_name
-from seqmine.data.partitions import D, Data, Partitioned
+from seqmine.data.partitions import Data, Partitioned
 from seqmine.data.preparing.rebuilding import (
     rebuilt,
     regrouped,
@@ -30,7 +30,7 @@ _ORDERS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator
 _CONDITION = re.compile(r"\s*(.+?)\s*(<=|>=|!=|==?|<|>)\s*(.*?)\s*", re.DOTALL)
 
 
-def filter_sequences(
+def filter_sequences[D: Data](
     data: D,
     where: Condition | Iterable[Condition] | None,
     since: Any,
@@ -68,7 +68,7 @@ def filter_sequences(
     return data
 
 
-def drop_states(data: D, labels: Label | Iterable[Label]) -> D:
+def drop_states[D: Data](data: D, labels: Label | Iterable[Label]) -> D:
     labels, alphabet = as_list(labels), Alphabet(data.states)
     stays = np.ones(len(alphabet), bool)
     stays[[alphabet.code(label) for label in labels]] = False
@@ -93,7 +93,7 @@ def _compare_lengths(data: Sequences, sign: str, bound: int) -> np.ndarray:
     return _in_all(data, _ORDERS[sign](data.lengths, bound))
 
 
-def _keep(
+def _keep[D: Data](
     data: D, masks: Parts[np.ndarray], reason: str, dropped: Sequence[Label] = (), fix: str = ""
 ) -> D:
     """The items under the masks, in the events and sequences that still have any."""
@@ -213,7 +213,7 @@ def _compare(column: pl.Series, sign: str, bound: Any) -> np.ndarray:
     else:
         try:
             bound = int(bound) if re.fullmatch(r"-?\d{1,18}", str(bound)) else float(bound)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(f"{column.name!r} holds numbers, but {bound!r} is none.") from None
     return _ORDERS[sign](column, bound).fill_null(False).to_numpy()
 

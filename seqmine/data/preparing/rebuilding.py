@@ -10,7 +10,7 @@ from seqmine.data.alignment import aligned, state_counts
 from seqmine.data.columns import merged_items
 from seqmine.data.counting import offsets_of, pack, starts_of_runs
 from seqmine.data.labels import Alphabet, Label, text
-from seqmine.data.partitions import D, Data, like
+from seqmine.data.partitions import Data, like
 from seqmine.data.sequences import Sequences
 from seqmine.runtime.parts import Parts
 
@@ -19,7 +19,7 @@ def noted(data: Sequences, note: str) -> Sequences:
     return replace(data, origin=replace(data.origin, notes=(*data.origin.notes, note)))
 
 
-def rebuilt(data: D, parts: Parts[Sequences], note: str) -> D:
+def rebuilt[D: Data](data: D, parts: Parts[Sequences], note: str) -> D:
     """The result of a step on `data`, from its changed partitions and the note on what it did."""
     parts = parts.map(noted, note)
     return like(data, parts if isinstance(data, Sequences) else aligned(parts)[0])

@@ -6,13 +6,13 @@ from typing import Any
 
 from seqmine.data.alignment import state_counts
 from seqmine.data.labels import Label, text
-from seqmine.data.partitions import D, Data
+from seqmine.data.partitions import Data
 from seqmine.data.preparing.rebuilding import rebuilt, relabelled
 from seqmine.data.sequences import Sequences
 from seqmine.errors import InputError, counted, listing, whole_number
 
 
-def pool_rare(data: D, min_count: int, label: Label) -> D:
+def pool_rare[D: Data](data: D, min_count: int, label: Label) -> D:
     counts = data.parts.map(state_counts).total()
     rare = counts < whole_number("min_count", min_count, least=1)
     if not text(label) or text(label) in map(text, data.states):
@@ -26,7 +26,7 @@ def pool_rare(data: D, min_count: int, label: Label) -> D:
     )
 
 
-def rename(data: D, mapping: Mapping[Any, Label]) -> D:
+def rename[D: Data](data: D, mapping: Mapping[Any, Label]) -> D:
     names = _by_text(mapping, data)
     labels = [names.get(text(state), state) for state in data.states]
     absent = sorted(names.keys() - set(map(text, data.states)))
@@ -36,7 +36,9 @@ def rename(data: D, mapping: Mapping[Any, Label]) -> D:
     return rebuilt(data, data.parts.map(_grouped, labels), note)
 
 
-def roll_up(data: D, parents: Mapping[Any, Label] | None, separator: str | None, level: int) -> D:
+def roll_up[D: Data](
+    data: D, parents: Mapping[Any, Label] | None, separator: str | None, level: int
+) -> D:
     level = whole_number("level", level, least=1)
     labels: list[Label]
     if parents is not None and separator is None:

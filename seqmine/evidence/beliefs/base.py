@@ -1,7 +1,5 @@
 """A belief's weights over the codes of one alphabet."""
 
-from __future__ import annotations
-
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass

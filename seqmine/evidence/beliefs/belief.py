@@ -1,7 +1,5 @@
 """What a belief is, and how beliefs compose: mixtures, products and masks."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -8,6 +8,7 @@ from contextlib import nullcontext
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+lazy from threadpoolctl import threadpool_limits
 
 from seqmine.runtime import parallel_map, progress
 
@@ -46,8 +47,6 @@ def visit(
     weights: Weights, sources: np.ndarray, targets: np.ndarray, values: np.ndarray
 ) -> np.ndarray:
     """For each source, Σ weight · value. A row is left once the rest can't change its sum."""
-    from threadpoolctl import threadpool_limits
-
     ceiling, sums = weights.ceiling, np.zeros(len(sources))
     route = weights.route(sources, targets, values, NEGLIGIBLE if ceiling < math.inf else 0.0)
     weights.check_visit(route.n_cells)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+lazy from scipy.sparse import csr_array
 
 from seqmine.data import Alphabet, Label
 from seqmine.data.counting import pack, tally
@@ -44,8 +45,6 @@ class Features(Costly):
             features[codes[codes >= 0]] = self.values[codes >= 0]
             inner = Inner(n, features)
             return inner if features.min() >= 0 else _Clipped(n, inner)
-        from scipy.sparse import csr_array
-
         state, feature = codes[self.cells[0]], self.cells[1]
         entries = self.values[state >= 0], (state[state >= 0], feature[state >= 0])
         return Inner(n, csr_array(entries, shape=(n, feature.max(initial=0) + 1)))

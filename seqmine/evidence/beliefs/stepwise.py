@@ -1,7 +1,5 @@
 """Beliefs that have a row of their own for every step."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Iterator
 from typing import ClassVar

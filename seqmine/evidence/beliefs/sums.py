@@ -4,8 +4,6 @@ A composition expands into terms. A term with a sparse factor is summed over tha
 one with shared features feature by feature, and one with a single factor by that factor's own rule.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -14,6 +12,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+lazy from scipy.sparse import csc_array
 
 from seqmine.evidence.beliefs.base import Term, Weights
 from seqmine.evidence.beliefs.brute_force import Route
@@ -163,8 +162,6 @@ class Inner(Summed):
 
     def by_feature(self, states: np.ndarray) -> Iterable[tuple[np.ndarray, np.ndarray]]:
         """For each feature, the places in `states` of those that have it, and their amounts."""
-        from scipy.sparse import csc_array
-
         columns = csc_array(self.features[states])
         cuts = columns.indptr[1:-1]
         return zip(np.split(columns.indices, cuts), np.split(columns.data, cuts), strict=True)

@@ -95,7 +95,7 @@ def numbers_of(columns: Table, *, first: int = 1, signed: bool = True) -> np.nda
     for name, column in list(columns.items())[first:]:
         try:
             values = np.fromiter(column, np.float64)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             values = np.array(list(map(_number, column)))
         if (bad := ~np.isfinite(values) | (values < (-np.inf if signed else 0))).any():
             row = int(bad.argmax())
@@ -110,7 +110,7 @@ def numbers_of(columns: Table, *, first: int = 1, signed: bool = True) -> np.nda
 def _number(value: Any) -> float:
     try:
         return float(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return math.nan
 
 

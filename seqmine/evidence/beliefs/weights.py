@@ -103,7 +103,7 @@ class Sparse(Weights):
     @classmethod
     def summed(
         cls, n_states: int, source: np.ndarray, target: np.ndarray, values: np.ndarray
-    ) -> "Sparse":
+    ) -> Sparse:
         """From cells in any order. Repeats add up, and a cell with a code of -1 is dropped."""
         known = (source >= 0) & (target >= 0)
         if not known.all():
@@ -115,7 +115,7 @@ class Sparse(Weights):
         return cls(n_states, _int32(source), _int32(target), np.asarray(values, np.float64))
 
     @classmethod
-    def identity(cls, n_states: int) -> "Sparse":
+    def identity(cls, n_states: int) -> Sparse:
         codes = np.arange(n_states, dtype=np.int32)
         return cls(n_states, codes, codes, np.ones(n_states))
 

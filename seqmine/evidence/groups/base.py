@@ -1,7 +1,5 @@
 """What a grouping is, and the checked form of its result."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -142,7 +140,7 @@ def improper_row(values: np.ndarray) -> int | None:
 def _checked_probabilities(groups: np.ndarray) -> np.ndarray:
     try:
         values = np.require(groups, np.float64, ["C", "W"])
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError("The probabilities of groups must be numbers.") from None
     if (row := improper_row(values)) is not None:
         raise InputError(

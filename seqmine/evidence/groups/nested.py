@@ -1,7 +1,5 @@
 """The groups of the row `combination` in runs saved in format 1 and 2, for testing them again."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

@@ -181,7 +181,7 @@ def _second_of_day(moment: Any) -> float:
         return 0
     try:
         clock = moment if isinstance(moment, time) else time.fromisoformat(moment.zfill(5))
-    except (AttributeError, ValueError):
+    except AttributeError, ValueError:
         raise InputError(f'{moment!r} is no time of day. Write 7, 7.5 or "07:30".') from None
     return clock.hour * 3600 + clock.minute * 60 + clock.second
 

@@ -29,7 +29,7 @@ class Lines:
         self._blocks = blocks
         self._block, self._place = "", 0
 
-    def __iter__(self) -> "Lines":
+    def __iter__(self) -> Lines:
         return self
 
     def __next__(self) -> str:

@@ -38,7 +38,7 @@ def batches(source: Source, options: Options, notes: list[str]) -> Iterator[Batc
     return batches_below(lines, past_header(lines, source, options, notes), notes)
 
 
-def past_header(lines: Lines, source: Source, options: Options, notes: list[str]) -> "_Parser":
+def past_header(lines: Lines, source: Source, options: Options, notes: list[str]) -> _Parser:
     """Read up to the first row of data, and give the parser of the rows."""
     start = lines.rest_of_block() or "\n"
     if options.quotes is None and _OWN_QUOTED_HEADER.match(start):
@@ -52,7 +52,7 @@ def past_header(lines: Lines, source: Source, options: Options, notes: list[str]
     return parser
 
 
-def batches_below(lines: Lines, parser: "_Parser", notes: list[str]) -> Iterator[Batch]:
+def batches_below(lines: Lines, parser: _Parser, notes: list[str]) -> Iterator[Batch]:
     if not lines.has_more():
         yield Batch(pl.DataFrame(schema=parser.schema), parser.source, [])
     while text := lines.rest_of_block():

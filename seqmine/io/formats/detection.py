@@ -19,6 +19,7 @@ from seqmine.io.options import Options
 from seqmine.io.series import find_series
 from seqmine.io.sources import Source
 from seqmine.io.values import is_number
+lazy from seqmine.io.formats import excel
 
 _BY_ENDING = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xls"), "excel"),
@@ -44,8 +45,6 @@ _WIDEST = 2**19  # characters in a header
 
 
 def _excel(source: Source, options: Options, notes: list[str]) -> Iterator[Batch]:
-    from seqmine.io.formats import excel  # Its library is slow to import.
-
     return excel.batches(source, options, notes)
 
 

@@ -92,7 +92,7 @@ def _instant(time: Any) -> datetime:
     """A value with no time is there from the start. An event's bad time is refused later."""
     try:
         parsed = datetime.fromisoformat(time)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         parsed = datetime.min
     return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
 

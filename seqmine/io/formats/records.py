@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+lazy import narwhals as nw
 
 from seqmine.data.labels import with_usable_names
 from seqmine.errors import InputError
@@ -139,8 +140,6 @@ def as_polars(frame: Any) -> pl.DataFrame:
 def _converted(frame: Any) -> pl.DataFrame:
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
         return frame.lazy().collect(engine="in-memory")
-    import narwhals as nw
-
     try:
         if isinstance(frame, Mapping):
             return pl.DataFrame(dict(frame), strict=False)
@@ -166,7 +165,7 @@ def _from_pandas(name: str, column: Any) -> pl.Series:
         column = column.dt.start_time
     try:
         return pl.Series(name, column, nan_to_null=True)
-    except (ImportError, TypeError, ValueError):  # PyArrow is absent, or the types are mixed.
+    except ImportError, TypeError, ValueError:  # PyArrow is absent, or the types are mixed.
         values = column.astype(object).where(column.notna(), None).tolist()
         return pl.Series(name, values, strict=False)
 

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+lazy import pyreadstat
+lazy import rdata
 
 from seqmine.errors import InputError, flag, listing, unknown
 from seqmine.io import names
@@ -60,8 +62,6 @@ def spss(source: Source, options: Options, notes: list[str]) -> Iterator[Batch]:
 
 def _readstat(function: str, source: Source, options: Options) -> _Table:
     """Stata's .a to .z and the values that SPSS declares missing come as nulls."""
-    import pyreadstat
-
     encoding = {"encoding": options.encoding} if options.encoding else {}
     with source.on_disk() as path:
         frame, about = getattr(pyreadstat, function)(path, output_format="polars", **encoding)
@@ -70,8 +70,6 @@ def _readstat(function: str, source: Source, options: Options) -> _Table:
 
 def r(source: Source, options: Options, notes: list[str]) -> Iterator[Batch]:
     with _reading(source, "R"), warnings.catch_warnings():
-        import rdata
-
         warnings.simplefilter("ignore")  # It warns of each class that it reads as its parent.
         ending = ".rds" if source.ending == ".rds" else ".rda"
         parsed = rdata.parser.parse_data(b"".join(source.byte_blocks()), extension=ending)

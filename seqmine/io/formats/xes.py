@@ -15,6 +15,7 @@ from seqmine.io.layouts.ids import distinct_ids
 from seqmine.io.options import Options
 from seqmine.io.sources import Source
 from seqmine.io.values import without_empty_text
+lazy from seqmine.io.formats.xes_elements import Log
 
 CASE = "case:concept:name"
 ORDER_ONLY = "seqmine:timestampsOnlyGiveOrder"  # an attribute of a log that had no dates
@@ -26,8 +27,6 @@ _TRUTH = {"true": True, "1": True, "false": False, "0": False}
 
 
 def batches(source: Source, options: Options, notes: list[str]) -> Iterator[Batch]:
-    from seqmine.io.formats.xes_elements import Log  # No other format needs Numba.
-
     log = Log(source, options.encoding)
     if not len(owners := np.concatenate(log.owners)):
         raise InputError(f"{source.name} has no events. In XES, they lie within a log's traces.")

@@ -103,7 +103,7 @@ def _in_brackets(transaction: re.Match[str]) -> str:
     items, utilities = transaction[1].split(), transaction[2].split()
     if len(items) != len(utilities):
         return transaction[0]
-    return " ".join(map("{}[{}]".format, items, utilities))
+    return " ".join(map("{}[{}]".format, items, utilities, strict=True))
 
 
 def _add_names(block: str, names: dict[int, str], source: str) -> None:

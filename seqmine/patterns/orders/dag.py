@@ -1,7 +1,5 @@
 """The graph of an order, from its maximal paths."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 

@@ -8,14 +8,16 @@ from statistics import fmean
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
+lazy from matplotlib.path import Path
+lazy from scipy.optimize import isotonic_regression
 
 from seqmine import plotting
 from seqmine.errors import InputError
 from seqmine.plotting import PALETTE, axes
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
     from seqmine.patterns.orders.dag import Dag
 
 Edges = Sequence[tuple[int, int]]
@@ -74,8 +76,6 @@ def _layers(n: int, edges: Edges) -> list[int]:
 
 def _across(rows: list[list[int]], links: Edges, widths: np.ndarray) -> np.ndarray:
     """Sweep to and fro, and move each node as near to its neighbours' mean as its row allows."""
-    from scipy.optimize import isotonic_regression
-
     earlier: list[list[int]] = [[] for _ in widths]
     later: list[list[int]] = [[] for _ in widths]
     for a, b in links:
@@ -131,8 +131,6 @@ def _canvas(ax: Axes | None, points: np.ndarray) -> tuple[Axes, float]:
 
 
 def _draw_box(ax: Axes, words: str, centre: np.ndarray, size: np.ndarray, scale: float) -> None:
-    from matplotlib.patches import FancyBboxPatch
-
     look: dict[str, Any] = {"facecolor": "#F3F7FA", "edgecolor": "#555555", "linewidth": scale}
     (x, y), (width, height) = centre, size
     corner, style = (x - width / 2, y - height / 2), "round,pad=0,rounding_size=4"
@@ -142,9 +140,6 @@ def _draw_box(ax: Axes, words: str, centre: np.ndarray, size: np.ndarray, scale:
 
 def _draw_arrow(ax: Axes, centres: np.ndarray, reaches: np.ndarray, scale: float) -> None:
     """From the first box's far side, straight through each bend, to the last box's near side."""
-    from matplotlib.patches import FancyArrowPatch
-    from matplotlib.path import Path
-
     points = np.stack([centres - reaches, centres + reaches], axis=1).reshape(-1, 2)[1:-1]
     look: dict[str, Any] = {
         "color": PALETTE[0],

@@ -1,7 +1,5 @@
 """What a split of the transitions adds to prediction, fast enough to try thousands."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from seqmine.data import Sequences

@@ -5,8 +5,6 @@ cuts it down to a child. The walk knows a set by a 64-bit hash of its sequences,
 Two of a million sets share a hash less than once in 10^7 searches.
 """
 
-from __future__ import annotations
-
 from functools import partial
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Candidates for a hypothesis, and the candidates that lie one change away."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations, islice

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 from seqmine import pages
 from seqmine.data import Alphabet, Label, Sequences, text
@@ -19,9 +19,6 @@ from seqmine.patterns.orders._kernels import NEVER, mark_done
 from seqmine.patterns.orders.dag import Dag, Path, items_of, maximal_paths
 from seqmine.patterns.orders.drawing import draw_order
 from seqmine.patterns.orders.wording import ORDINALS, formula, in_words, step_in_words
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MOST_STEPS = 8  # a bit for each in one byte per event
 _KNOWN_BYTES = 2**25  # for the events that match steps, which the next order may have too

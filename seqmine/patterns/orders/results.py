@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, overload
 
 import numpy as np
 import polars as pl
+lazy import networkx as nx
+lazy from matplotlib.axes import Axes
 
 from seqmine.data import Data, in_memory
 from seqmine.errors import InputError, whole_number
@@ -23,9 +25,6 @@ from seqmine.runtime import Tabular
 from seqmine.runtime.files import PathLike
 
 if TYPE_CHECKING:
-    import networkx as nx
-    from matplotlib.axes import Axes
-
     from seqmine.patterns.orders.lattice import Lattice
     from seqmine.patterns.results import Patterns
 
@@ -58,8 +57,6 @@ class PartialOrder:
     @property
     def graph(self) -> nx.DiGraph:
         """A transitively reduced DAG whose maximal paths are `paths`. Nodes have a `label`."""
-        import networkx as nx
-
         graph = nx.DiGraph(support=self.support)
         graph.add_nodes_from((node, {"label": step}) for node, step in enumerate(self.dag.steps))
         graph.add_edges_from(self.dag.edges)
@@ -161,8 +158,6 @@ class PartialOrders(Tabular):
     @property
     def lattice(self) -> nx.DiGraph:
         """A node per index, with its `order`, `label` and `support`, and the `edges`."""
-        import networkx as nx
-
         graph = nx.DiGraph()
         for node, order in enumerate(self):
             graph.add_node(node, order=order, label=str(order), support=order.support)

@@ -1,7 +1,5 @@
 """Mine the closed partial orders of Casas-Garriga (2005)."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -266,6 +264,6 @@ def _lowest_fitting(request: _Request, too_low: int, most: int) -> PartialOrders
         middle = max(round((low * high) ** 0.5), low + 1)
         try:
             best, high = trial.orders(middle, most), middle
-        except (TooManySets, TooMuchWork, Outgrown, _TooManyOccurrences):
+        except TooManySets, TooMuchWork, Outgrown, _TooManyOccurrences:
             low = middle
     return best

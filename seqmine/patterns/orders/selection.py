@@ -5,8 +5,6 @@ neighbour that does best after the same source states. Keeping to those states k
 one effect, where a free climb would fuse unrelated ones into a pattern that nobody can read.
 """
 
-from __future__ import annotations
-
 import heapq
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field

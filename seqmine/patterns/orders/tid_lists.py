@@ -1,7 +1,5 @@
 """Each pattern's list of sequences (its tid-list), and its support within sets of sequences."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any

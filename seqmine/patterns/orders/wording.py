@@ -1,7 +1,5 @@
 """An order as a formula or in words, with what its paths share written once."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 

@@ -3,8 +3,6 @@
 Each learner tunes itself on the cases marked `tuning`, from the others, and then counts them all.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple

@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
 
 import seqmine as sm
 from seqmine.errors import InputError, whole_number
 from seqmine.mining import span
 from seqmine.plotting import GREY, PALETTE, axes, captions, legend
 from seqmine.runtime import Tabular
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 LEARNED = 0.8  # the share of the data that a backtest learns from, and a learner tunes after
 _FEWEST_UNITS = 10  # With fewer, one unit would be all that is held out.
@@ -90,7 +88,9 @@ class Backtest(Tabular):
         bars, dated = [], table["measure"].str.ends_with(_SECONDS)
         for i, colour in enumerate((PALETTE[0], GREY)):
             bars.append(ax.barh(places + 0.4 * i - 0.2, shares[:, i], 0.4, color=colour))
-            ax.bar_label(bars[i], list(map(span, values[:, i], dated)), padding=3, fontsize=8)
+            ax.bar_label(
+                bars[i], list(map(span, values[:, i], dated, strict=True)), padding=3, fontsize=8
+            )
         ax.set_yticks(places, table["measure"].str.strip_suffix(_SECONDS).to_list())
         ax.set(xticks=[], xlim=(0, 1.2), ylim=(table.height - 0.4, -0.6))
         legend(ax, bars, table.columns[2:])

@@ -1,7 +1,5 @@
 """What it tells that nothing has begun since a sequence's last start or end."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import NamedTuple
 

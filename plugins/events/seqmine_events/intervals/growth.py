@@ -1,7 +1,5 @@
 """The depth-first search, over batches of arrangements of one length."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial

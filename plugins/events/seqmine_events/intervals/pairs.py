@@ -4,8 +4,6 @@ Any three intervals of a frequent arrangement form three frequent pairs, which o
 at least as many sequences. Bit sets check that far faster than a search of the occurrences.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from seqmine.data import offsets_of, pack, starts_of_runs

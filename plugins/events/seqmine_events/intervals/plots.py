@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 from seqmine.errors import InputError
 from seqmine.plotting import GREY, axes, captions
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _WITHIN_TOLERANCE = 0.08  # of a step
 

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
-from typing import TYPE_CHECKING, NamedTuple, overload
+from typing import NamedTuple, overload
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
 
 import seqmine as sm
 from seqmine.data import Alphabet, Label, offsets_of
@@ -18,9 +19,6 @@ from seqmine.plotting import state_colours
 from seqmine.runtime import Tabular
 from seqmine_events import times
 from seqmine_events.intervals.plots import draw_bars
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 RELATIONS = ("before", "meets", "overlaps", "finished by", "contains", "starts", "equals")
 _BEFORE, _MEETS = 0, 1

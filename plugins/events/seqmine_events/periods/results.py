@@ -4,18 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
 
 from seqmine.errors import InputError
 from seqmine.plotting import PALETTE, axes, caption
 from seqmine.runtime import Tabular
 from seqmine_events.times import DAY, DAYS, HOUR, WEEK, length_text, phase_text
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _COLUMNS: dict[str, Any] = {
     **dict.fromkeys(("pattern", "every", "peak"), pl.String),

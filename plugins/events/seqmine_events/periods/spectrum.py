@@ -3,8 +3,6 @@
 Frequencies are counted in cycles over the whole span, so independent ones lie 1 apart.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product

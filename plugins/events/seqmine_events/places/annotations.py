@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Real
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 from scipy.special import bdtrc, ndtr
+lazy from matplotlib.axes import Axes
 
 import seqmine as sm
 from seqmine.data import Alphabet, AnyData, Label, pack, tally, text, unweighted
@@ -17,9 +18,6 @@ from seqmine.errors import InputError, counted, listing, unknown, whole_number
 from seqmine.runtime import Tabular, parallel_map
 from seqmine_events.facets import Facet, Hierarchy, attribute, one_or_more, term, time_slots
 from seqmine_events.places.clusters import Clusters, cluster, draw_lifts
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MAX_VALUES = 50  # An attribute with more values is likelier an id or free text than a context.
 _MIN_UNITS = 20  # With fewer, a variance clustered by unit is itself too uncertain to use.

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
+lazy from matplotlib.axes import Axes
+lazy from scipy.cluster.hierarchy import fcluster, linkage
+lazy from scipy.spatial.distance import cdist
 
 from seqmine.errors import InputError
 from seqmine.plotting import draw_heatmap
 from seqmine.runtime import Tabular
 from seqmine_events.facets import Facet, term
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 # Ward's method is quadratic, so the rarer places only join the nearest cluster of these.
 _MAX_LINKED = 2000
@@ -130,9 +129,6 @@ def _noise(totals: np.ndarray, overall: np.ndarray) -> float:
 
 
 def _ward(profiles: np.ndarray, n: int | None, noise: float) -> np.ndarray:
-    from scipy.cluster.hierarchy import fcluster, linkage
-    from scipy.spatial.distance import cdist
-
     linked = profiles[:_MAX_LINKED]
     if n == 1 or len(linked) == 1 or (n is None and linked.var(axis=0).sum() < 2 * noise):
         return np.zeros(len(profiles), np.int64)

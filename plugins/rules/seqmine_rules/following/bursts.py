@@ -1,7 +1,5 @@
 """The windows in which a rule of two items is far more common than it is otherwise."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
 from scipy import sparse
+lazy from matplotlib.axes import Axes
 
 from seqmine.data import Alphabet, AnyData
 from seqmine.errors import counted, flag, listing, whole_number
@@ -20,9 +21,6 @@ from seqmine_rules.following.telling import Teller, Topic
 from seqmine_rules.settings import within
 from seqmine_rules.transactions import Baskets, as_baskets
 from seqmine_rules.trcm import cut_up, least_in_window
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _USUAL_FRACTION = 0.005  # A story is a small part of a stream, and the tests keep chance out.
 _USUAL_WINDOWS = 20  # A story needs some for its rise and its end, and quiet ones beside it.

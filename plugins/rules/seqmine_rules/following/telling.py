@@ -1,7 +1,5 @@
 """Count a topic's baskets, find its turns, and tell its course in sentences."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
