@@ -87,8 +87,11 @@ def failure(error: BaseException) -> str:
     places = {}
     for frame, line in walk_tb(error.__traceback__):
         package = frame.f_globals.get("__name__", "").partition(".")[0]
-        if package not in _LIBRARIES and not frame.f_code.co_filename.startswith("<frozen"):
-            places[package] = f"{frame.f_code.co_filename}, line {line}"
+        file = frame.f_code.co_filename
+        if file == "<dynamic-code>":  # cloudpickle's name for a script's or a notebook's code
+            file = frame.f_globals.get("__file__", frame.f_code.co_qualname)
+        if package not in _LIBRARIES and not file.startswith("<frozen"):
+            places[package] = f"{file}, line {line}"
     own = places.pop("seqmine", None)
     place = next(iter(places.values()), own)
     return f"{words}. See {place}" if place else words
