@@ -1,6 +1,7 @@
 from collections import Counter
 from datetime import datetime, timedelta
 from itertools import permutations, product
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
@@ -274,3 +275,16 @@ def test_the_hierarchy_is_read_and_not_overwritten(cli, tmp_path):
     command = "intervals", data, "--min-count", 2, "--parents", tree
     assert [row["pattern"] for row in cli.json(*command)["table"]] == ["x overlaps c"]
     assert "is an input" in cli(*command, "-o", tree, status=2).err
+
+
+def test_a_hopeless_search_is_refused_from_its_first_intervals(monkeypatch):
+    data = interval_data([[("abcde"[i * i % 5], 2 * i, 2 * i + 1) for i in range(1100)]])
+    whole = arrangements(data, max_length=3).table()
+    monkeypatch.setattr(growth, "_START", 10)
+    assert arrangements(data, max_length=3).table().equals(whole)
+    with (
+        patch.object(growth, "_with_twins", wraps=growth._with_twins) as searched,
+        pytest.raises(sm.InputError, match=r"more than 20 arrangements.*into sessions"),
+    ):
+        arrangements(data, max_patterns=20)
+    assert [len(call.args[0].label) for call in searched.call_args_list] == [10]

@@ -19,6 +19,7 @@ _BATCH = 20_000  # occurrences
 _MAX_CELLS = 2**25  # of one table, and more in step with the data
 _CELLS_PER_INTERVAL = 16
 _MAX_HELD = 6  # tables' worth of occurrences that wait to be extended
+_START = 1000  # intervals, which may show a search to be hopeless
 
 
 class Outgrown(Exception):
@@ -53,6 +54,9 @@ class Search:
 
     def run(self, data: Intervals) -> list[Level]:
         """All frequent arrangements, in batches of one length each."""
+        if self.min_count == 1 and len(data.label) > 100 * _START:
+            # All that the start holds is frequent. If it passes a limit, so does the whole.
+            self.run(_first(_START, data))
         data, singles = self._singles(data)
         levels, n_found = [singles.level], 0
         for level in self._longer(data, singles):
@@ -137,6 +141,11 @@ class Search:
                 return children, batch.cut(done, len(old.support)), steps
             _check_room(sizes[status] * (old.length + 3), data)
             sizes[status] *= 4
+
+
+def _first(n: int, data: Intervals) -> Intervals:
+    start, end, label, item, stop, twin = (column[:n] for column in data[:6])
+    return Intervals(start, end, label, item, np.minimum(stop, n), twin, *data[6:])
 
 
 def _with_twins(data: Intervals) -> Intervals:

@@ -88,8 +88,11 @@ def arrangements(
             else:
                 levels = search.run(intervals)
     except Outgrown as limit:
+        advice = "Raise min_count (--min-count)"
+        if len(data) == 1:
+            advice = "Support counts sequences, so cut this one into sessions (--session-gap)"
         raise InputError(
-            f"At a support of {least:,}, the search {limit}. Raise min_count (--min-count), or "
+            f"At a support of {least:,}, the search {limit}. {advice}, or "
             "set max_length (--max-length) or max_time_gap (--max-time-gap)."
         ) from None
     kept = [level for level in levels if level.length >= shortest]
