@@ -132,3 +132,49 @@ def align(
         for i in range(n):
             for k in range(i):
                 saved[i, k] = saved[k, i]
+
+
+@kernel
+def chain(
+    tokens: np.ndarray,
+    offsets: np.ndarray,
+    related_offsets: np.ndarray,
+    related: np.ndarray,
+    savings: np.ndarray,
+    place_offsets: np.ndarray,
+    places: np.ndarray,
+    owners: np.ndarray,
+    bounds: np.ndarray,
+) -> np.ndarray:
+    """What each sequence saves with each reference, where few pairs of tokens save anything.
+
+    The best alignment is then the heaviest rising chain of such pairs. A token has its `related`
+    tokens with their `savings`, and those have their `places` in the references, which are cut at
+    `bounds`. A Fenwick tree per reference holds the most that is saved up to each of its steps.
+    """
+    saved = np.zeros((len(offsets) - 1, len(bounds) - 1), np.int64)
+    tree, reached = np.empty(len(places), np.int64), np.empty(len(places), np.int64)
+    met = np.empty(len(places), np.int32)
+    for i in range(len(saved)):
+        tree.fill(0)
+        for at in range(offsets[i], offsets[i + 1]):
+            # A token aligns once, so all its pairs are looked up before any is entered.
+            n_met = 0
+            for pair in range(related_offsets[tokens[at]], related_offsets[tokens[at] + 1]):
+                for entry in range(place_offsets[related[pair]], place_offsets[related[pair] + 1]):
+                    start = bounds[owners[entry]]
+                    node, before = places[entry] - start, 0
+                    while node > 0:
+                        before = max(before, tree[start + node - 1])
+                        node &= node - 1
+                    met[n_met], reached[n_met] = entry, before + savings[pair]
+                    n_met += 1
+            for k in range(n_met):
+                owner = owners[met[k]]
+                saved[i, owner] = max(saved[i, owner], reached[k])
+                start = bounds[owner]
+                node = places[met[k]] - start + 1
+                while start + node <= bounds[owner + 1]:
+                    tree[start + node - 1] = max(tree[start + node - 1], reached[k])
+                    node += node & -node
+    return saved

@@ -83,6 +83,23 @@ class Channel:
         costs[i, j] = self.substitution(a[i], b[j])
         return costs
 
+    @property
+    def is_mostly_default(self) -> bool:
+        return self.costs is None or self._exceptions is not None
+
+    def related(self, a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Of two sorted sets of codes, the places of the pairs that may not cost the default.
+
+        They are in the order of `a`. The channel must be mostly default.
+        """
+        n = 0 if self.costs is None else len(self.states)
+        _, i, j = np.intersect1d(a, b, assume_unique=True, return_indices=True)
+        if n == 0:
+            return i, j
+        new = a[i] >= n
+        known = self._exceptions[a[a < n]][:, b[b < n]].nonzero()
+        return np.append(known[0], i[new]), np.append(known[1], j[new])
+
     @cached_property
     def _exceptions(self) -> Any:
         """The cells of a large table that differ from the default, as a sparse matrix, if few."""
@@ -98,8 +115,19 @@ class Channel:
         if self.costs is not None and self.costs.ndim == 3:
             costs[: len(self.costs)] = self.costs[:n_steps].max(axis=(1, 2))
         elif self.costs is not None:
-            costs[:] = self.costs.max()
+            costs[:] = self._extremes[1]
         return self.weight * costs
+
+    @property
+    def cheapest(self) -> float:
+        """The weighted cost of the cheapest substitution that costs anything."""
+        return self.weight * (self.default if self.costs is None else self._extremes[0])
+
+    @cached_property
+    def _extremes(self) -> tuple[float, float]:
+        """The lowest cost above 0 and the highest. A pass over a large table takes a second."""
+        costs = np.asarray(self.costs)
+        return costs.min(initial=self.default, where=costs > 0), costs.max()
 
     def table(self) -> pl.DataFrame:
         """A row per ordered pair of states: `source`, `target` and the unweighted `cost`.

@@ -24,6 +24,7 @@ from seqmine.runtime import parallel_map
 
 LONGEST = 50_000  # steps. Time grows with the square, and one such pair takes seconds.
 _MOST_TOKENS = 1024  # in a block, so that the table of savings between two blocks stays small
+_FEW_RELATED = 0.02  # of a block's pairs of steps. It may then have any number of tokens.
 _FEW_TOKENS = 64  # With more, their savings don't stay in the cache.
 # Costs are rounded to a unit that is this share of the smallest, so a distance is off by at most
 # half of it. The unit is a power of 2, which keeps costs such as 1 and 0.5 exact.
@@ -38,6 +39,7 @@ class _Block(NamedTuple):
     kinds: np.ndarray  # the codes of the channels and, for a spell, its steps after the first
     totals: np.ndarray  # per sequence, the sum of its indels in units
     shared: np.ndarray
+    is_sparse: bool  # whether it has too many tokens for a table, of which few are related
 
 
 class Matching(Method):
@@ -51,11 +53,16 @@ class Matching(Method):
         self.indel = sum(channel.weight * channel.indel for channel in channels)
         self.dearest = sum(float(channel.dearest(1)[0]) for channel in channels)
         self.scorer = _counting_scorer(channels) if duration_cost is None else None
+        # Whether most substitutions save nothing, so that only related states need a look.
+        self.may_be_sparse = (
+            duration_cost is None
+            and len(channels) == 1
+            and channels[0].default >= 2 * channels[0].indel
+            and channels[0].is_mostly_default
+        )
         amounts = [self.indel, duration_cost or self.indel]
         finest = max(amounts) * _FINEST
-        for channel in channels:
-            costs = np.zeros(0) if channel.costs is None else channel.costs
-            amounts.append(channel.weight * costs.min(initial=channel.default, where=costs > 0))
+        amounts += [channel.cheapest for channel in channels]
         smallest = min(amount for amount in amounts if amount > 0)
         self.unit = 2.0 ** np.floor(np.log2(max(smallest * _PRECISION, finest)))
 
@@ -77,21 +84,31 @@ class Matching(Method):
             for codes, met in zip(rows.T, self.met, strict=False):  # A spell's length stays.
                 codes[~np.isin(codes, met)] = met.max(initial=0) + 1
         kinds, tokens = tokens_of(rows)
-        if len(kinds) > _MOST_TOKENS and len(coded) > 1:
+        is_sparse = len(kinds) > _MOST_TOKENS and self._has_few_related(kinds, tokens)
+        if len(kinds) > _MOST_TOKENS and len(coded) > 1 and not is_sparse:
             return None
         totals = self._units(self.indel) * np.diff(offsets)
         if self.duration_cost is not None:
             totals += self._units(self.duration_cost) * (coded.lengths - np.diff(offsets))
         shared = shared_prefixes(tokens, offsets)
-        return _Block(coded.lengths, tokens, offsets, kinds, totals, shared)
+        return _Block(coded.lengths, tokens, offsets, kinds, totals, shared, is_sparse)
+
+    def _has_few_related(self, kinds: np.ndarray, tokens: np.ndarray) -> bool:
+        if not self.may_be_sparse:
+            return False
+        i, j = self.channels[0].related(kinds[:, 0], kinds[:, 0])
+        shares = np.bincount(tokens) / len(tokens)
+        return bool(np.sum(shares[i] * shares[j]) < _FEW_RELATED)
 
     def tile(self, rows: _Block, columns: _Block) -> np.ndarray:
-        if self.scorer is not None and not (_is_panel(rows) and _is_panel(columns)):
+        is_sparse = rows.is_sparse or columns.is_sparse
+        if self.scorer is not None and not (is_sparse or (_is_panel(rows) and _is_panel(columns))):
             own = _as_lists(rows)
             counts = cdist(own, own if rows is columns else _as_lists(columns), scorer=self.scorer)
             found = counts * (self._units(self.indel) * self.unit)
         else:
-            found = self._saved(rows, columns, _kernels.SAME if rows is columns else _kernels.PAIRS)
+            mode = _kernels.SAME if rows is columns else _kernels.PAIRS
+            found = self._chained(rows, columns) if is_sparse else self._saved(rows, columns, mode)
             np.subtract(columns.totals * self.unit, found, out=found)
             found += rows.totals[:, None] * self.unit
         return self._normalised(found, rows.lengths[:, None], columns.lengths)
@@ -100,7 +117,9 @@ class Matching(Method):
         if self.duration_cost is not None:  # A spell under way is another token at each step.
             return super().prefixes(coded, references)
         found = np.empty((len(coded.codes), len(references)), np.float32)
-        theirs = blocks(self, references)
+        dense = copy(self)
+        dense.may_be_sparse = False
+        theirs = blocks(dense, references)
 
         def fill(block: Block) -> None:
             span, own = block
@@ -113,7 +132,7 @@ class Matching(Method):
                 indels = (a + b) * (self._units(self.indel) * self.unit)
                 found[steps, columns] = self._normalised(indels - saved, a, b)
 
-        list(parallel_map(fill, blocks(self.against(references), coded)))
+        list(parallel_map(fill, blocks(dense.against(references), coded)))
         return found
 
     def _normalised(self, found: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -140,12 +159,27 @@ class Matching(Method):
         _kernels.align(*sequences, columns.tokens, columns.offsets, savings, mode, saved)
         return saved * (factor * self.unit)
 
+    def _chained(self, rows: _Block, columns: _Block) -> np.ndarray:
+        """As `_saved`, from the pairs of steps with related states alone."""
+        [channel], a, b = self.channels, rows.kinds[:, 0], columns.kinds[:, 0]
+        i, j = channel.related(a, b)
+        savings = self._below_two_indels(channel.substitution(a[i], b[j]))
+        related = offsets_of(np.bincount(i, minlength=len(a))), j.astype(np.int32), savings
+        places = np.argsort(columns.tokens, kind="stable").astype(np.int32)
+        owners = np.repeat(np.arange(len(columns.lengths), dtype=np.int32), columns.lengths)
+        index = offsets_of(np.bincount(columns.tokens)), places, owners[places], columns.offsets
+        return _kernels.chain(rows.tokens, rows.offsets, *related, *index) * self.unit
+
+    def _below_two_indels(self, costs: np.ndarray) -> np.ndarray:
+        """What substitutions at these costs save, in units. It overwrites the costs."""
+        both = 2 * self._units(self.indel)
+        savings = self._units(np.minimum(costs, both * self.unit, out=costs))
+        return np.subtract(both, savings, out=savings)
+
     def _savings(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         require_room(40 * len(a) * len(b), "Matching so many states", "Merge rare states.")
         costs = reduce(add, (c.between(a[:, i], b[:, i]) for i, c in enumerate(self.channels)))
-        a, b, both = a[:, None], b[None], 2 * self._units(self.indel)
-        savings = self._units(np.minimum(costs, both * self.unit, out=costs))
-        np.subtract(both, savings, out=savings)
+        a, b, savings = a[:, None], b[None], self._below_two_indels(costs)
         if self.duration_cost is not None:
             # Spells of one state pay for the steps that only one has, and others for all steps.
             i, j = np.nonzero((a[..., :-1] == b[..., :-1]).all(axis=-1))

@@ -1,4 +1,5 @@
 from functools import partial
+from unittest.mock import patch
 
 import distances_helpers as naive
 import numpy as np
@@ -7,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import seqmine as sm
-from seqmine.distances import _kernels, matching, tiles
+from seqmine.distances import _kernels, channels, matching, tiles
 from seqmine.distances.methods import METHODS
 
 LISTS = st.lists(st.lists(st.sampled_from([*"abc", naive.GAP]), max_size=9), min_size=1, max_size=6)
@@ -130,6 +131,39 @@ def test_thousands_of_states_against_a_few_references(method, costs):
     chosen = [*near[:12], *range(890, 900)]
     expected = naive.matrix([lists[i] for i in chosen], lists[:3], distance)
     np.testing.assert_allclose(found[chosen], expected, 1e-5)
+
+
+@given(LISTS, COSTS, INDELS)
+def test_chains_of_related_states_give_the_best_alignment(lists, costs, indel):
+    """The measure knows the first sequences only, so the others may bring new states."""
+    known = [*lists[:2], ["a", "b"]]
+    cost = naive.rate_cost(known, [1] * len(known)) if costs == "transition_rates" else None
+    seen = {state for each in known for state in each}
+
+    def substitute(x, y):
+        if cost is None or not {x, y} <= seen:
+            return (costs if cost is None else 2) * (x != y)
+        return cost(x, y)
+
+    with (
+        patch.multiple(matching, _MOST_TOKENS=0, _FEW_RELATED=2),
+        patch.multiple(channels, _MOST_CACHED=0, _FEW_EXCEPTIONS=2),
+    ):
+        measure = sm.distances.measure(sm.Sequences.from_lists(known), "om", costs, indel=indel)
+        found = measure.pairwise(sm.Sequences.from_lists(lists))
+    check(found, lists, partial(naive.matching, cost=substitute, indel=indel))
+
+
+@pytest.mark.parametrize("costs", ["transition_rates", 2])
+def test_thousands_of_states_give_the_same_with_and_without_chains(costs, monkeypatch):
+    data = sm.Sequences.from_lists(naive.sticky(400, (1, 60), 1500))
+    measure = sm.distances.measure(data, "om", costs, normalise="auto")
+    with patch.object(_kernels, "chain", wraps=_kernels.chain) as chain:
+        chained, prefixes = np.asarray(measure.pairwise(data)), measure.prefixes(data, range(3))
+    assert chain.called
+    monkeypatch.setattr(matching, "_FEW_RELATED", 0)
+    assert (np.asarray(measure.pairwise(data)) == chained).all()
+    assert (measure.prefixes(data, range(3)) == prefixes).all()
 
 
 @pytest.mark.parametrize("method", METHODS)
