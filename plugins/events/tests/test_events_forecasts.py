@@ -362,6 +362,14 @@ def test_a_planned_end_is_not_the_end_of_the_log():
     assert found.table().filter(label="z").height > 230
 
 
+def test_one_late_return_holds_no_finished_case_open():
+    """Cases end with b, an hour after a. Of 2,000, only the first came back, after 1,500 hours."""
+    rows = [(case, label, case + wait) for case in range(2000) for wait, label in enumerate("ab")]
+    rows += [(0, "c", 1501), (2000, "a", 2000)]
+    found = events.next_intervals(intervals([(c, e, hours(t), None) for c, e, t in rows]))
+    assert found.table()["sequence"].to_list() == [1999, 2000]
+
+
 def test_open_cases_have_been_silent_until_the_end_of_the_history():
     known, asked = in_hours(stays(500)), in_hours([(0, "a", 0, 5)])
     assert events.next_intervals(asked, known, as_of="last").table().height == 1

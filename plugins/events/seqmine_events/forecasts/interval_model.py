@@ -11,7 +11,7 @@ import polars as pl
 from scipy import sparse
 
 import seqmine as sm
-from seqmine.data import Alphabet, starts_of_runs
+from seqmine.data import Alphabet
 from seqmine.errors import InputError
 from seqmine_events.facets import labelled
 from seqmine_events.forecasts.learners import Cases, Medians, Mixture
@@ -69,7 +69,9 @@ class Past(NamedTuple):
     def silences(self) -> Silences:
         line, (case, row) = self.line, self.line.next_intervals(self.at)
         waits = line.start[row] - line.time[self.at][case]
-        return Silences.of(self.contexts[_LAST][case], line.label[row], waits)
+        last = line.lasts
+        unended = line.changes[_LAST][last], line.start.max() - line.time[last]
+        return Silences.of(self.contexts[_LAST][case], line.label[row], waits, unended)
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,9 +173,9 @@ class Asked(NamedTuple):
     silent: _Silent | None = None
 
     def until(self, now: float, past: Past) -> Asked:
-        """If nothing has begun by `now`: the moments after which some sequence waited longer."""
+        """If nothing has begun by `now`: the moments after which something still may."""
         silence, known = np.maximum(now - self.line.time[self.at], 0), past.silences()
-        kept = known.are_known(self.contexts[_LAST], silence)
+        kept = known.may_end(self.contexts[_LAST], silence)
         contexts = {kind: keys[kept] for kind, keys in self.contexts.items()}
         return self._replace(
             at=self.at[kept], contexts=contexts, silent=_Silent(silence[kept], known)
@@ -190,8 +192,7 @@ def _drains(line: Moments, at: np.ndarray) -> bool:
     n_under_way = np.count_nonzero(line.lasts_until(np.nextafter(middle, np.inf)) & is_recent)
     label = line.label[line.begun - 1]
     is_final = np.bincount(label, line.has_next) < _FINAL * np.bincount(label)
-    is_last = np.roll(starts_of_runs(line.sequence), -1)
-    n_open = np.count_nonzero(is_last & ~is_final[label] & (line.time > late))
+    n_open = np.count_nonzero((~is_final[label] & (line.time > late))[line.lasts])
     return bool(n_under_way >= max(_FEWEST_UNDER_WAY, _NOTABLE * len(at), 4.0 * int(n_open)))
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 import seqmine as sm
-from seqmine.data import Alphabet, AnyData, starts_of_runs, unweighted
+from seqmine.data import Alphabet, AnyData, unweighted
 from seqmine.errors import InputError, counted, unknown, whole_number
 from seqmine_events.forecasts.interval_backtests import check
 from seqmine_events.forecasts.interval_model import Asked, Model, Past
@@ -71,7 +71,7 @@ def _forecast(
     """The table, its summary, and whether any sequence has been silent."""
     past = Past.of(known, Alphabet(known.states).extended(data.states))
     line = past.line if known is data else Moments.of(data, past.states, past.longest)
-    last = np.flatnonzero(np.roll(starts_of_runs(line.sequence), -1))
+    last = line.lasts
     asked = every = Asked(data, line, last, line.contexts(last, past.periods))
     when = ""
     latest = max(line, past.line, key=lambda own: own.start.max())  # An end may be only planned.
@@ -86,8 +86,8 @@ def _forecast(
     )
     if n_silent := len(last) - len(asked.at):
         summary += (
-            f" Left out {counted(n_silent, 'sequence')}, since none has gone on from the same "
-            "point after so long a silence."
+            f" Left out {counted(n_silent, 'sequence')}, since at most 1% have gone on from the "
+            "same point after so long a silence."
         )
     if n_open := np.count_nonzero(line.end == np.inf):
         summary += f" Took {counted(n_open, 'interval')} with no length to be still going on."

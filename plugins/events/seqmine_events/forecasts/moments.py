@@ -117,6 +117,11 @@ class Moments:
     def has_next(self) -> np.ndarray:
         return np.append(self.owner, -1)[self.begun] == self.sequence
 
+    @property
+    def lasts(self) -> np.ndarray:
+        """The index of each sequence's last moment."""
+        return np.flatnonzero(np.roll(starts_of_runs(self.sequence), -1))
+
     def lasts_until(self, time: float) -> np.ndarray:
         """Per moment, whether it is its sequence's last before this time, and another follows."""
         return self.has_next & (self.time < time) & (np.roll(self.time, -1) >= time)

@@ -11,6 +11,7 @@ from seqmine_events.forecasts.moments import joined, numbered
 CANDIDATES = 20  # labels at least, since one that was unlikely at first may be all that is left
 # If a smaller share of a label's waits outlast the silence, their median replaces the model's.
 _TELLING = 0.9
+_OPEN_SHARE = 0.01  # If fewer have gone on after so long a silence, a sequence is over.
 
 
 class _Beyond(NamedTuple):
@@ -42,22 +43,34 @@ class _Waits(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Silences:
-    """The known waits after each last start or end: all, and those for each next label."""
+    """The known waits after each last start or end: all, and those for each next label.
+
+    `unended` has how long each known sequence had been silent when its log ended.
+    """
 
     after: _Waits
     for_label: _Waits
+    unended: _Waits
 
     @classmethod
-    def of(cls, last: np.ndarray, label: np.ndarray, waits: np.ndarray) -> Silences:
-        return cls(_Waits.of(last, waits), _Waits.of(joined(last, label), waits))
+    def of(
+        cls,
+        last: np.ndarray,
+        label: np.ndarray,
+        waits: np.ndarray,
+        unended: tuple[np.ndarray, np.ndarray],
+    ) -> Silences:
+        for_label = _Waits.of(joined(last, label), waits)
+        return cls(_Waits.of(last, waits), for_label, _Waits.of(*unended))
 
     @property
     def longest(self) -> float:
         return float(self.after.ordered.imag.max())
 
-    def are_known(self, last: np.ndarray, silence: np.ndarray) -> np.ndarray:
-        """Whether any sequence has gone on after so long a silence."""
-        return np.asarray((silence == 0) | (self.after.beyond(last, silence).n_longer > 0))
+    def may_end(self, last: np.ndarray, silence: np.ndarray) -> np.ndarray:
+        """Whether more than a few of the sequences that were silent for so long have gone on."""
+        went_on, stayed = (own.beyond(last, silence).n_longer for own in (self.after, self.unended))
+        return np.asarray((silence == 0) | (went_on > _OPEN_SHARE * (went_on + stayed)))
 
     def _outlasting(
         self, last: np.ndarray, label: np.ndarray, silence: np.ndarray
