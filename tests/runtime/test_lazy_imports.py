@@ -39,3 +39,26 @@ with Client(processes=False, dashboard_address=None) as client:
     print(sm.data.placed(data, client).parts.map(lambda part: fmean([len(part)])).total())
 """
     assert printed(tmp_path, code) == ["40.0"]
+
+
+def test_submodules_load_on_the_worker_and_a_missing_package_fails_only_where_it_is_used(tmp_path):
+    code = """
+lazy import xml.dom.minidom
+lazy import xml.sax.saxutils
+lazy import not_installed
+
+class Optional(Even):
+    def __init__(self, name):
+        self.name = name
+
+    def mine(self, data, *, rng, budget):
+        xml.dom.minidom.parseString(f"<a>{xml.sax.saxutils.escape('&')}</a>")
+        if self.name == "needs":
+            not_installed.run()
+        return super().mine(data, rng=rng, budget=budget)
+
+miners = [Optional("spares"), Optional("needs")]
+table = sm.study([data], miners, repeats=1, workers=1, journal="cells.journal").table()
+print(*table["status"], "No module named 'not_installed'" in table["message"][1])
+"""
+    assert printed(tmp_path, code) == ["ok", "failed", "True"]
