@@ -55,6 +55,10 @@ def unknown(what: str, name: object, known: Iterable[object], where: str = "") -
     return InputError(message + choices)
 
 
+def needs_extra(what: str, extra: str) -> InputError:
+    return InputError(f'{what}. In the checkout, run: pip install ".[{extra}]"')
+
+
 def as_list(given: Any) -> list[Any]:
     """One name or several, as a list. Text is one name, and never its letters."""
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]

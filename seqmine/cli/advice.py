@@ -9,7 +9,8 @@ from seqmine.errors import InputError, capitalised
 # `min_count (--min-count)`, `--min-count`, or a keyword such as `min_count` or `min_count=5`
 _MENTION = re.compile(
     r"""(?P<quoted>(?<!\w)'[^']*')
-    | (?:(?<![\w/.-])[a-z_]+(?:=(?:"\w+"|\w*))?[ ])?\((?P<both>--[a-z][a-z-]*)(?P<value>[ ]\w+)?\)
+    | (?:(?<![\w/.-])[a-z_]+(?:=(?:"[\w:]+"|\w*))?[ ])?
+      \((?P<both>--[a-z][a-z-]*)(?P<value>[ ][\w:]+)?\)
     | (?<![\w/.-])(?P<flag>--[a-z][a-z-]*)
     | (?<![\w/.-])(?P<keyword>(?:min|max)_[a-z_]+|top_k|[a-z_]+(?=="))\b(?!\.\w|/)(?P<equals>=?)""",
     re.VERBOSE,

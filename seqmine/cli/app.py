@@ -33,6 +33,8 @@ def _root(
     """Mine categorical sequences, and rank the findings by their evidence on held-out data.
 
     Start with: seqmine explore shop
+
+    More commands come with the plugins: in the checkout, run python plugins/install.py
     """
     if show_version:
         print(f"seqmine {version('seqmine')}")

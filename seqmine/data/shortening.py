@@ -4,7 +4,7 @@ import re
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterable
-from os.path import commonprefix
+from itertools import takewhile
 from unicodedata import category, east_asian_width
 
 from seqmine.data.labels import Label, text
@@ -73,7 +73,13 @@ def shortened(labels: Iterable[Label], width: int = 28, lines: int = 1) -> list[
 
 def _shared_start(texts: Iterable[str]) -> str:
     """As far as a word ends."""
-    return re.sub(r"[^\W_]+$", "", commonprefix(list(texts)))  # noqa: RUF071 - labels, not paths
+    return re.sub(r"[^\W_]+$", "", _shared_letters(list(texts)))
+
+
+def _shared_letters(texts: list[str]) -> str:
+    """What the first and the last in the alphabet start with, all others do."""
+    pairs = zip(min(texts, default=""), max(texts, default=""), strict=False)
+    return "".join(letter for letter, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
 
 
 def _without_shared_ends(texts: list[str], width: int) -> dict[str, str]:
@@ -101,7 +107,7 @@ def _distinct(texts: list[str], width: int, lines: int) -> dict[str, str]:
         if len(group) == 1:
             short[group[0]] = fitted
             continue
-        shared = commonprefix(group)  # noqa: RUF071 - labels, not paths
+        shared = _shared_letters(group)
         # A few shared letters stay, so that what differs doesn't begin inside a word.
         start = len(re.sub(rf"\w{{1,{max(width // 4, 1)}}}$", "", shared))
         for number, words in enumerate(group, 1):

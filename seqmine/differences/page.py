@@ -134,7 +134,9 @@ def of_contrast(found: Contrast) -> Page:
 
 
 def _seconds(day: date, later: int = 0) -> float:
-    return float((np.datetime64(day) + later).astype("datetime64[s]").astype(float))
+    return float(
+        (np.datetime64(day) + np.timedelta64(later, "D")).astype("datetime64[s]").astype(float)
+    )
 
 
 def of_drift(found: Drift, batches: str) -> Page:

@@ -64,7 +64,8 @@ class Row:
 
     @property
     def sentence(self) -> str:
-        opening = FATES.get(self.fate) or ("" if self.verdict == "confirmed" else "not confirmed")
+        doubt = "not the best condition" if self.measured.better_rival else "not confirmed"
+        opening = FATES.get(self.fate) or ("" if self.verdict == "confirmed" else doubt)
         words = f"{opening}: " * bool(opening) + f"{self.claim}: {self.figures}."
         if self.before is not None:
             words += f" Before, it was {sentences.earlier_figures(self.before)}."

@@ -5,7 +5,7 @@ from importlib.metadata import EntryPoint
 
 import polars as pl
 
-from seqmine.errors import failure, unknown
+from seqmine.errors import InputError, failure, unknown
 from seqmine.mining.protocol import Miner
 from seqmine.runtime.plugins import installed
 
@@ -36,7 +36,12 @@ def load_miner(name: str) -> Miner:
     for entry in _entries():
         if entry.name == name:
             return _build(entry)
-    raise unknown("miner", name, miner_names())
+    raise unknown_miner(name)
+
+
+def unknown_miner(name: str) -> InputError:
+    advice = "Others come with the plugins in the checkout's folder plugins."
+    return InputError(f"{unknown('miner', name, miner_names())} {advice}")
 
 
 def installed_miners() -> pl.DataFrame:

@@ -1,5 +1,7 @@
 """Score open cases: what comes next, when, and how they end."""
 
+from importlib.util import find_spec
+
 from seqmine.data.splits import held_out
 from seqmine.predict.cards import ReportCard
 from seqmine.predict.evaluating import evaluate
@@ -14,11 +16,12 @@ __all__ = [
     "Learner",
     "Predictor",
     "ReportCard",
-    "TermTransformer",
     "Terms",
     "evaluate",
     "fit",
     "held_out",
     "terms",
 ]
+if find_spec("sklearn"):  # `help` and `import *` load every name that is listed.
+    __all__ += ["TermTransformer"]
 __dir__ = offering(__all__, but="Learner held_out")

@@ -7,16 +7,14 @@ import numpy as np
 import polars as pl
 
 from seqmine.data import Sequences
-from seqmine.errors import InputError
+from seqmine.errors import needs_extra
 from seqmine.predict.term_tables import terms
 
 try:
     from sklearn.base import BaseEstimator, TransformerMixin
     from sklearn.utils.validation import check_is_fitted, validate_data
 except ImportError:
-    raise InputError(
-        'TermTransformer needs scikit-learn. In the checkout, run: pip install ".[sklearn]"'
-    ) from None
+    raise needs_extra("TermTransformer needs scikit-learn", "sklearn") from None
 
 
 class TermTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from seqmine.errors import InputError, whole_number
+from seqmine.errors import InputError, needs_extra, whole_number
 from seqmine.runtime.lazy_imports import pickle_lazy_imports
 from seqmine.runtime.progress_bars import notify_once
 from seqmine.runtime.threads import one_thread
@@ -27,7 +27,7 @@ try:
     from distributed import Client, KilledWorker, LocalCluster
     from distributed.system import MEMORY_LIMIT
 except ModuleNotFoundError:
-    raise InputError("A cluster needs Dask. Install seqmine with its extra, [dask].") from None
+    raise needs_extra("A cluster needs Dask", "dask") from None
 
 # A larger function goes to each worker once, and not with each task.
 _INLINE_BYTES = 2**16
@@ -152,9 +152,7 @@ def local_client(workers: int, *, memory_limit: str | int | None = None) -> Iter
     need a certificate that is made for the occasion, which keeps the machine's other users out.
     """
     if find_spec("cryptography") is None:
-        raise InputError(
-            "A local cluster needs cryptography. Install seqmine with its extra, [dask]."
-        )
+        raise needs_extra("A local cluster needs cryptography", "dask")
     nodes = "scheduler", "worker"
     settings: dict[str, Any] = {f"distributed.{node}.http.routes": [] for node in nodes}
     # Only a dashboard would show the profile and the ticks, which keep an idle cluster busy.

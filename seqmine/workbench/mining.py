@@ -12,10 +12,10 @@ import numpy as np
 
 from seqmine.data import Data, Partitioned, Sequences
 from seqmine.effects.explaining import FeatureSource
-from seqmine.errors import InputError, NotApplicable, failure, unknown
+from seqmine.errors import InputError, NotApplicable, failure
 from seqmine.evidence import Estimate, Hypothesis, estimate
 from seqmine.mining import Budget, Miner, load_miner, sample
-from seqmine.mining.registry import miner_names
+from seqmine.mining.registry import miner_names, unknown_miner
 from seqmine.runtime import progress
 from seqmine.workbench.runs import MinerReport
 from seqmine.workbench.trial import generator
@@ -31,7 +31,7 @@ def chosen_miners(miners: Iterable[str | Miner] | None) -> list[str | Miner]:
     for miner in [miners] if single else miners:
         if isinstance(miner, str):
             if miner not in miner_names():
-                raise unknown("miner", miner, miner_names())
+                raise unknown_miner(miner)
         elif isinstance(miner, type) or not isinstance(miner, Miner):
             raise InputError(
                 f"{miner!r} is no miner. Give a name, or an object with name and mine."

@@ -159,6 +159,7 @@ def test_a_row_that_a_rival_beats_is_still_told_with_that_rival(tmp_path):
     row = found.told[1]
     assert row.verdict == "inconclusive"
     assert "It predicts better to say that “twin”" in row.sentence
+    assert row.sentence.startswith("Not the best condition: ")
 
 
 def test_the_one_time_of_a_path_is_no_tie(tmp_path):

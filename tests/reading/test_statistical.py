@@ -1,13 +1,13 @@
 """Files of Stata, SPSS and R. `samples/make.R` wrote those in that folder."""
 
 import gzip
-import sys
 from datetime import date
 from pathlib import Path
 
 import pandas as pd
 import pyreadstat
 import pytest
+from installation_helpers import run_without
 from reading_helpers import by_id, notes
 
 import seqmine as sm
@@ -63,11 +63,11 @@ def test_what_spss_declares_missing_is_no_state(tmp_path):
 
 
 @pytest.mark.parametrize("name", FILES)
-def test_packed_damaged_and_without_the_extra(read, monkeypatch, name):
+def test_packed_damaged_and_without_the_extra(read, name):
     content = (SAMPLES / name).read_bytes()
     if name != "log.rds":  # R has packed it.
         assert read(gzip.compress(content), name + ".gz").n_events == 3
     read.refuses(content[:200], "Can't read|cut short", name)
-    for library in ("pyreadstat", "rdata"):
-        monkeypatch.setitem(sys.modules, library, None)
-    read.refuses(content, r"extra, \[stats\]", name)
+    ended = run_without(["pyreadstat", "rdata"], "describe", SAMPLES / name)
+    assert ended.returncode == 2
+    assert 'pip install ".[stats]"' in ended.stderr

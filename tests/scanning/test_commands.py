@@ -8,6 +8,7 @@ from contextlib import nullcontext
 
 import pytest
 from distributed import KilledWorker, LocalCluster
+from installation_helpers import run_without
 from scanning_helpers import write_files
 
 import seqmine as sm
@@ -79,10 +80,10 @@ def test_both_options_are_refused(cli):
     assert "not both" in cli("describe", "shop", "--workers", 2, "--scheduler", "x", status=2).err
 
 
-def test_without_dask_the_extra_is_named(cli, monkeypatch):
-    monkeypatch.setitem(sys.modules, "distributed", None)
-    monkeypatch.delitem(sys.modules, cluster.__name__)
-    assert "[dask]" in cli("describe", "shop", "--workers", 2, status=2).err
+def test_without_dask_the_extra_is_named():
+    ended = run_without(["distributed"], "describe", "shop", "--workers", 2)
+    assert ended.returncode == 2
+    assert 'pip install ".[dask]"' in ended.stderr
 
 
 def test_workers_that_keep_dying_give_one_message():

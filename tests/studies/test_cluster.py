@@ -1,6 +1,6 @@
 """A study on a cluster has the table of one that runs here."""
 
-import sys
+import json
 from contextlib import nullcontext
 from dataclasses import replace
 
@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 import psutil
 import pytest
+from installation_helpers import run_without
 from polars.testing import assert_frame_equal
 from study_helpers import TIMED, Splitter, Trouble, in_process, small  # noqa: F401
 
@@ -140,11 +141,11 @@ def test_the_command_scans_on_a_cluster(cli, client, tmp_path, monkeypatch):
     assert asked == [(2, None), (None, "ADDRESS")]
 
 
-@pytest.mark.usefixtures("in_process")
-def test_workers_need_no_dask(cli, tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "seqmine.runtime.cluster", None)
+def test_workers_need_no_dask(tmp_path):
     (file := tmp_path / "study.toml").write_text('datasets = ["soccer"]\nminers = ["markov"]')
-    assert len(cli.json("study", file, "--workers", 2, "--repeats", 1)["table"]) == 1
+    options = "--workers", 2, "--repeats", 1, "--json"
+    ended = run_without(["dask", "distributed"], "study", file, *options)
+    assert [row["status"] for row in json.loads(ended.stdout)["table"]] == ["ok"]
 
 
 def test_refusals(client):

@@ -13,7 +13,7 @@ import polars as pl
 lazy import pyreadstat
 lazy import rdata
 
-from seqmine.errors import InputError, flag, listing, unknown
+from seqmine.errors import InputError, flag, listing, needs_extra, unknown
 from seqmine.io import names
 from seqmine.io.batches import Batch
 from seqmine.io.formats.arrow_types import flattened
@@ -41,8 +41,8 @@ def _reading(source: Source, program: str) -> Iterator[None]:
     except InputError:
         raise
     except ImportError:
-        raise InputError(
-            f"{source.name} is a file of {program}. Install seqmine with its extra, [stats]."
+        raise needs_extra(
+            f"{source.name} is a file of {program}, which needs an extra", "stats"
         ) from None
     except Exception as error:  # On a damaged file, these libraries raise errors of any class.
         raise InputError(f"Can't read {source.name} as a file of {program}: {error}") from error
