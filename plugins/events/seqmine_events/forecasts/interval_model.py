@@ -175,7 +175,7 @@ class Asked(NamedTuple):
     def until(self, now: float, past: Past) -> Asked:
         """If nothing has begun by `now`: the moments after which something still may."""
         silence, known = np.maximum(now - self.line.time[self.at], 0), past.silences()
-        kept = known.may_end(self.contexts[_LAST], silence)
+        kept = known.may_go_on(self.contexts[_LAST], silence)
         contexts = {kind: keys[kept] for kind, keys in self.contexts.items()}
         return self._replace(
             at=self.at[kept], contexts=contexts, silent=_Silent(silence[kept], known)

@@ -67,7 +67,7 @@ class Silences:
     def longest(self) -> float:
         return float(self.after.ordered.imag.max())
 
-    def may_end(self, last: np.ndarray, silence: np.ndarray) -> np.ndarray:
+    def may_go_on(self, last: np.ndarray, silence: np.ndarray) -> np.ndarray:
         """Whether more than a few of the sequences that were silent for so long have gone on."""
         went_on, stayed = (own.beyond(last, silence).n_longer for own in (self.after, self.unended))
         return np.asarray((silence == 0) | (went_on > _OPEN_SHARE * (went_on + stayed)))

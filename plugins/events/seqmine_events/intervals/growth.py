@@ -55,7 +55,8 @@ class Search:
     def run(self, data: Intervals) -> list[Level]:
         """All frequent arrangements, in batches of one length each."""
         if self.min_count == 1 and len(data.label) > 100 * _START:
-            # All that the start holds is frequent. If it passes a limit, so does the whole.
+            # All that the start holds is frequent, so the whole has no fewer arrangements. It may
+            # have more room for occurrences, but also over 100 times as many intervals.
             self.run(_first(_START, data))
         data, singles = self._singles(data)
         levels, n_found = [singles.level], 0
